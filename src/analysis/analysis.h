@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "hardware/cache_flow.h"
 
 /* Where traffic went. A generic access is counted where its addresses pointed. */
 typedef enum {
@@ -44,6 +45,7 @@ typedef struct {
     uint32_t width_bytes; /* per lane */
     uint64_t requests, cost, ideal_cost;
     ww_warp_sample first, worst; /* the worst has the most cost above its ideal */
+    ww_cache_flow flow;
 } ww_traffic;
 
 typedef struct {

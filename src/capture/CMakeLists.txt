@@ -6,7 +6,7 @@ if(NOT sources)
   set(sources "${PROJECT_BINARY_DIR}/empty.c")
 endif()
 add_library(ww_capture OBJECT ${sources} ${runtime_sources})
-target_link_libraries(ww_capture PUBLIC ww_record ww_hardware ww_ptx ww::cuda_headers)
+target_link_libraries(ww_capture PUBLIC ww_model ww_ptx ww::cuda_headers)
 
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 foreach(variant IN LISTS WARPWISE_VARIANTS)

@@ -200,7 +200,9 @@ static void add_traffic(ww_recorder *recorder, watched_kernel *watched, const wa
         (int64_t)worst->cost - worst->ideal_cost > ww_sample_excess(&access->record->worst))
         access->record->worst = ww_recorder_sample(recorder, worst, block);
     ww_record_cost cost = {traffic->requests, traffic->cost, traffic->ideal_cost};
-    ww_cost_add(&traffic_of(recorder, shape->profile, access)->total, cost);
+    ww_record_traffic *sums = traffic_of(recorder, shape->profile, access);
+    ww_cost_add(&sums->total, cost);
+    ww_cache_flow_add(&sums->flow, &traffic->flow, 1);
     ww_counters_add_access(&shape->record->counters, access->record, cost);
 }
 

@@ -9,12 +9,19 @@
 #include <stdint.h>
 
 typedef struct {
+#define WW_RATE(field, meaning) double field;
+#include "hardware/rates.def"
+} ww_rates;
+
+typedef struct {
     char name[32];        /* "h100" */
     char device_name[96]; /* "NVIDIA H100 80GB HBM3" */
 #define WW_PROPERTY(type, field, member) type field;
 #define WW_PROPERTY_LIST(field, count, member) int field[count];
 #define WW_FIGURE(type, field) type field;
 #include "hardware/properties.def"
+    ww_rates rates;
+    bool calibrated; /* its rates were measured on one, not worked out from its data sheet */
 } ww_gpu;
 
 /* `name` is that of a built-in GPU, in either case, or the path of a file that ends in ".gpu". */

@@ -23,6 +23,19 @@ static inline void ww_cost_add(ww_record_cost *sum, ww_record_cost more) {
     sum->ideal_cost += more.ideal_cost;
 }
 
+static inline void ww_time_add(ww_record_time *sum, const ww_record_time *more) {
+    sum->predicted_ns += more->predicted_ns;
+    sum->longest_blocks += more->longest_blocks;
+    sum->measured_ns += more->measured_ns;
+    sum->predicted_launches += more->predicted_launches;
+    sum->measured_launches += more->measured_launches;
+}
+
+/* Measured where that is known, else predicted, else 0. */
+static inline double ww_time_ns(const ww_record_time *time) {
+    return time->measured_launches ? time->measured_ns : time->predicted_ns;
+}
+
 static inline uint64_t ww_cost_excess(ww_record_cost cost) {
     return cost.cost > cost.ideal_cost ? cost.cost - cost.ideal_cost : 0;
 }

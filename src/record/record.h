@@ -4,8 +4,10 @@
  * whole whenever the process dies. Entries refer to each other by ordinary pointers into that
  * mapping; the reader checks each one and moves it into its own copy. A record is read only by the
  * release that wrote it. Enumerations and flags are stored as integers, because a damaged file may
- * hold any value. Times are not here: they come from the model. */
+ * hold any value. */
 #pragma once
+
+#include "hardware/cache_flow.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -108,6 +110,14 @@ typedef struct {
     uint64_t pooled;          /* several shapes add to it */
 } ww_record_profile;
 
+/* Sums over launches. Time is not linear in counts, so each launch is predicted by itself. */
+typedef struct {
+    double predicted_ns;
+    double longest_blocks; /* the longest block's rounds over the mean block's */
+    double measured_ns;
+    uint64_t predicted_launches, measured_launches;
+} ww_record_time;
+
 /* The launches of one kernel with one shape. A grid of zeros stands for many different grids. */
 typedef struct {
     const ww_record_kernel *kernel;
@@ -118,6 +128,7 @@ typedef struct {
     uint64_t begun, ended;
     uint64_t skipped, stopped; /* of those that ended */
     ww_counters counters;
+    ww_record_time time;
 } ww_record_shape;
 
 /* Memory */
@@ -172,6 +183,7 @@ typedef struct {
     const ww_record_profile *profile;
     const ww_record_access *access;
     ww_record_cost total;
+    ww_cache_flow flow; /* all zeros for shared loads and stores */
 } ww_record_traffic;
 
 typedef enum {

@@ -108,6 +108,8 @@ static void merge_shape(merger *merge, const void *entry) {
 
     ww_run_shape *shape = shape_like(merge, kernel, recorded);
     shape->launches += launches;
+    ww_time_add(&shape->time, &recorded->time);
+    ww_time_add(&kernel->time, &recorded->time);
     ww_counters_add(&shape->counters, &recorded->counters);
     if (recorded->profile) {
         shape->pooled |= recorded->profile->pooled != 0;
@@ -136,6 +138,7 @@ static void merge_traffic(merger *merge, const void *entry) {
     ww_run_access *access = merged(merge, traffic->access);
     ww_run_profile *profile = merged(merge, traffic->profile);
     ww_cost_add(&access->total, traffic->total);
+    ww_cache_flow_add(&access->flow, &traffic->flow, 1);
     WW_PUSH(merge->arena, &profile->traffic, traffic);
 }
 

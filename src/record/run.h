@@ -10,6 +10,7 @@ typedef struct ww_run_kernel ww_run_kernel;
 typedef struct {
     ww_record_access is; /* with the first sample and the worst of all the processes */
     ww_record_cost total;
+    ww_cache_flow flow;
 } ww_run_access;
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
     bool from_device;
     uint64_t launches; /* those that began to run */
     ww_counters counters;
+    ww_record_time time;
     /* Its counts by instruction are the sum of these, unless they were pooled with other shapes'.
      */
     WW_VEC(const ww_run_profile *) profiles;
@@ -38,6 +40,7 @@ struct ww_run_kernel {
     ww_record_instruction *instructions; /* with a sample split from whichever process had one */
     ww_record_tally *tallies;            /* over all its shapes, as the rest is */
     ww_counters counters;
+    ww_record_time time;
     uint64_t launches, skipped_launches, unfinished_launches;
     WW_VEC(ww_run_shape *) shapes;
     WW_VEC(ww_run_access *) accesses;

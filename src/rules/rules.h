@@ -15,6 +15,14 @@ typedef struct {
     const char *label; /* "allocated here" */
 } ww_related;
 
+/* Time now, over time after the fix: the kernel's, or for a host rule the run's. 0 is unknown. */
+typedef struct {
+    double now;
+    double at_scale;    /* with the same work for each block, on a grid that fills the GPU */
+    double on_consumer; /* at scale on a consumer GPU */
+    double saved_ns;    /* of this run */
+} ww_gain;
+
 typedef struct {
     const ww_rule *rule;
     ww_severity severity;
@@ -25,6 +33,7 @@ typedef struct {
     const char *label;    /* what to say under the source; may be NULL */
     const char *evidence; /* the figures, beginning with where they come from; may be NULL */
     WW_VEC(ww_related) related;
+    ww_gain gain;
     /* What ranks it: sectors, wavefronts or warp instructions, any of which occupies a part of an
      * SM for about a cycle. The unit is NULL when the waste was not counted. */
     uint64_t waste;
@@ -39,6 +48,7 @@ typedef struct {
     const ww_run *run;
     const ww_gpu *gpu; /* NULL when its description cannot be loaded */
     ww_sources *sources;
+    struct ww_gains *gains; /* what gain.c remembers */
     const ww_rule *rule;
     ww_findings findings;
 } ww_check;

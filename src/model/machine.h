@@ -1,0 +1,71 @@
+/* What ptxas makes of a kernel's PTX: for each instruction, the machine instructions that it
+ * becomes, by the unit that runs them. This is the one place that knows how the two differ;
+ * docs/model.md lists the differences. */
+#pragma once
+
+#include "base/arena.h"
+#include "hardware/gpu.h"
+#include "record/record.h"
+
+typedef enum {
+    WW_UNIT_FP32,
+    WW_UNIT_INTEGER,  /* additions, logic, shifts, comparisons */
+    WW_UNIT_MULTIPLY, /* of integers */
+    WW_UNIT_FP16,
+    WW_UNIT_FP64,
+    WW_UNIT_SPECIAL,
+    WW_UNIT_CONVERT,
+    WW_UNIT_MEMORY, /* loads, stores, atomics and shuffles */
+    WW_UNIT_TEXTURE,
+    WW_UNIT_TENSOR,
+    WW_UNIT_CONTROL,
+    WW_UNIT_UNIFORM, /* once for a warp, beside the lanes' units */
+    WW_UNITS
+} ww_unit;
+
+/* "fp32" */
+const char *ww_unit_name(ww_unit unit);
+
+/* What holds an instruction in its place when ptxas orders them. */
+typedef enum {
+    WW_PART_PLAIN,
+    WW_PART_READ,        /* may not pass a write that could alias it */
+    WW_PART_STABLE_READ, /* of memory that the kernel does not write, so it may */
+    WW_PART_WRITE,
+    WW_PART_UPDATE, /* an atomic */
+    WW_PART_SHUFFLE,
+    WW_PART_BARRIER,
+    WW_PART_FENCE,
+    WW_PART_COPY, /* asynchronous */
+    WW_PART_COPY_WAIT,
+    WW_PART_JUMP
+} ww_machine_part;
+
+typedef struct {
+    float count[WW_UNITS]; /* machine instructions for each time that a warp runs it */
+    float latency_cycles;  /* to its result, leaving out any wait for memory */
+    float tensor_cycles;   /* for which it holds an SM's tensor cores */
+    uint8_t part;
+    uint8_t fp32_flops, fp64_flops; /* for each thread, with those of its expansion */
+    bool predicated;                /* a branch that became guards on what it skips */
+    bool combines;                  /* an atomic that one lane does for all that share an address */
+    bool retries;                   /* a shared atomic that became a compare-and-swap loop */
+    uint8_t merged_bytes;           /* the width of the access that it became part of, or 0 */
+    uint32_t merged_into;           /* the first instruction of that access */
+    uint8_t unroll;                 /* on a loop's first instruction: how much further ptxas goes */
+} ww_machine_op;
+
+/* One for each of the kernel's instructions. */
+ww_machine_op *ww_machine_code(ww_arena *arena, const ww_gpu *gpu, const ww_record_kernel *kernel);
+/* Of one instruction such as "div.rn.f32", with operands that are all registers. */
+ww_machine_op ww_machine_op_of(const ww_gpu *gpu, const char *spelling);
+
+static inline double ww_machine_instructions(const ww_machine_op *op) {
+    double sum = 0;
+    for (int unit = 0; unit < WW_UNITS; unit++)
+        sum += op->count[unit];
+    return sum;
+}
+
+/* The instruction at which the most values are live, and how many 32-bit registers they take. */
+uint32_t ww_peak_pressure(ww_arena *arena, const ww_record_kernel *kernel, uint32_t *registers);

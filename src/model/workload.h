@@ -1,0 +1,59 @@
+/* All that the time of one launch depends on. It is plain data: to learn what a fix is worth, copy
+ * a workload, change it to what the fixed kernel would do, and predict it again. */
+#pragma once
+
+#include "hardware/occupancy.h"
+#include "model/machine.h"
+#include "record/run.h"
+
+/* One operation on one space by one instruction, in the units of ww_record_cost. */
+typedef struct {
+    uint32_t instruction;
+    ww_record_space space;
+    ww_record_operation operation;
+    uint32_t width_bytes;
+    double requests, cost, ideal_cost; /* as the hardware sees them, after ptxas */
+    ww_cache_flow flow;
+} ww_work_access;
+
+typedef struct {
+    ww_machine_op op;
+    double warps, threads;
+    double divergent_warps;
+    double rounds; /* how often a block comes to it, summed over blocks: the longest warps' count */
+} ww_work_item;
+
+typedef struct {
+    ww_arena *arena;
+    const ww_gpu *gpu;
+    const ww_record_kernel *kernel;
+    double blocks;
+    ww_block_needs needs;
+    double longest_block; /* its rounds, over those of the mean block */
+    uint32_t spill_store_bytes, spill_load_bytes;
+    bool spills_to_shared;
+    /* Each thread does this many independent copies of its work at once; 1 as it ran. */
+    double interleave;
+    bool early_loads; /* no read waits for a write, a barrier or a branch before it */
+    uint32_t item_count;
+    ww_work_item *items; /* one for each instruction */
+    WW_VEC(ww_work_access) accesses;
+} ww_workload;
+
+/* The mean launch of a shape; NULL when it was not analysed. */
+ww_workload *ww_workload_of(ww_arena *arena, const ww_gpu *gpu, const ww_run_shape *shape);
+ww_workload *ww_workload_copy(ww_arena *arena, const ww_workload *workload);
+
+/* Changes that many fixes share. */
+
+/* The same work for each block, on a grid that fills the GPU many times over, with data that L2
+ * does not hold. */
+void ww_workload_to_scale(ww_workload *workload);
+/* The same work in all, done by blocks of another size. */
+void ww_workload_reblock(ww_workload *workload, uint32_t threads);
+/* Makes the instructions of [first, end), and their accesses, run `factor` times as often. */
+void ww_workload_repeat(ww_workload *workload, uint32_t first, uint32_t end, double factor);
+/* Makes an instruction another one, such as "mul.f32"; NULL makes it cost nothing. */
+void ww_workload_respell(ww_workload *workload, uint32_t instruction, const char *spelling);
+/* Multiplies its requests, cost and flow. */
+void ww_work_access_scale(ww_work_access *access, double factor);

@@ -1,0 +1,23 @@
+/* What a finding is worth: the model, run again on what the fixed kernel would do. */
+#pragma once
+
+#include "model/predict.h"
+#include "rules/rules.h"
+
+/* Changes a copy of a workload, which may be for another GPU, or at scale. */
+typedef void ww_fix(ww_workload *workload, const void *context);
+
+/* Over all the kernel's launches. It is zeroed when the kernel cannot be modelled. */
+ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, const void *context);
+
+/* Gives a finding its gain, and the severity that follows from it. */
+void ww_finding_set_gain(ww_finding *finding, ww_gain gain);
+
+static inline void ww_finding_weigh(ww_check *check, ww_finding *finding, ww_fix *fix,
+                                    const void *context) {
+    ww_finding_set_gain(finding, ww_gain_of(check, finding->kernel, fix, context));
+}
+
+/* The shape that takes most of the kernel's time, and its mean launch; NULL when there is none. */
+const ww_run_shape *ww_main_shape(const ww_run_kernel *kernel);
+const ww_workload *ww_main_workload(ww_check *check, const ww_run_kernel *kernel);
