@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,6 +76,14 @@ bool ww_parse_integer(const char *text, int64_t least, int64_t most, int64_t *va
     errno = 0;
     *value = strtoll(text, &end, 10);
     return end != text && !*end && !errno && *value >= least && *value <= most;
+}
+
+bool ww_parse_decimal(const char *text, double *value) {
+    char *end;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    *value = strtod_l(text, &end, plain);
+    freelocale(plain);
+    return end != text && !*end && isfinite(*value);
 }
 
 int ww_word_index(const char *word, const char *choices) {

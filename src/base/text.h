@@ -22,6 +22,8 @@ bool ww_starts_with(const char *text, const char *prefix);
 bool ww_ends_with(const char *text, const char *suffix);
 /* True when all of `text` is a decimal integer from `least` to `most`. */
 bool ww_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value);
+/* True when all of `text` is a finite number such as 12.5 or 1e-3, with a point in any locale. */
+bool ww_parse_decimal(const char *text, double *value);
 
 /* The index of `word` among `choices`, which are separated by single spaces; or -1. */
 int ww_word_index(const char *word, const char *choices);

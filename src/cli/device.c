@@ -21,17 +21,14 @@ static void yes_or_no(ww_text *out, const char *label, int present) {
     row(out, label, "%s", present ? "Yes" : "No");
 }
 
-static double fp32_flops_per_second(const ww_gpu *gpu) {
-    return 2e3 * gpu->clock_khz * gpu->sm_count * gpu->cores_per_sm;
-}
-
 static void describe_speed(const ww_gpu *gpu, ww_text *out) {
     row(out, "CUDA driver version / runtime version", "13.0 / 13.0 (emulated)");
     row(out, "Compute capability", "%d.%d", gpu->major, gpu->minor);
     row(out, "Multiprocessors (SMs)", "%d", gpu->sm_count);
     row(out, "CUDA cores", "%d (%d per SM)", gpu->sm_count * gpu->cores_per_sm, gpu->cores_per_sm);
     row(out, "GPU max clock rate", "%d MHz", gpu->clock_khz / 1000);
-    row(out, "Peak FP32, from cores and clock", "%.1f TFLOP/s", fp32_flops_per_second(gpu) / 1e12);
+    row(out, "Peak FP32, from cores and clock", "%.1f TFLOP/s",
+        ww_gpu_fp32_flops_per_second(gpu) / 1e12);
     row(out, "Global memory", "%lld MiB (%lld bytes)",
         (long long)gpu->global_memory_bytes / MEBIBYTE, (long long)gpu->global_memory_bytes);
     row(out, "Memory clock rate", "%d MHz", gpu->memory_clock_khz / 1000);

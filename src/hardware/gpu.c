@@ -1,6 +1,7 @@
 /* Reads GPU descriptions. One is a list of `key = value` lines laid over the description that it
  * extends, and in the end over shared/common.gpu, so a file written for an earlier release takes
- * the figures that were added since from the built-in files beneath it. */
+ * the figures that were added since from the built-in files beneath it. Rates that come from
+ * beneath are scaled to the figures on top, and the last resort for a rate is the measured GPU. */
 #include "hardware/gpu.h"
 
 #include "base/file.h"
@@ -13,6 +14,7 @@
 
 enum { FILE_LIMIT_BYTES = 1 << 16 };
 static const char format_name[] = "warpwise-gpu 1";
+static const char measured_gpu[] = "h100";
 static const char blanks[] = " \t\r";
 
 /* Names with a slash are parts that several GPUs share. */
@@ -89,13 +91,49 @@ static bool set_figure(ww_gpu *gpu, const ww_gpu_figure *figure, char *text, ww_
                         figure->count == 1 ? "" : "s");
 }
 
+static double basis_of(const ww_gpu *gpu, size_t rate) {
+    switch (ww_rate_rows[rate].basis) {
+    case WW_BASIS_CORES:
+        return gpu->cores_per_sm;
+    case WW_BASIS_FP64_CORES:
+        return gpu->fp32_to_fp64_ratio ? (double)gpu->cores_per_sm / gpu->fp32_to_fp64_ratio : 0;
+    case WW_BASIS_SMS:
+        return gpu->sm_count;
+    case WW_BASIS_CYCLE:
+        return gpu->clock_khz ? 1.0 / gpu->clock_khz : 0;
+    case WW_BASIS_L2_SIZE:
+        return gpu->l2_bytes;
+    case WW_BASIS_DRAM_PEAK:
+        return ww_gpu_memory_bytes_per_second(gpu);
+    default:
+        return 0;
+    }
+}
+
+/* A description as far as it has been read. */
 typedef struct {
     ww_arena *arena;
     ww_gpu *gpu;
+    double bases[WW_RATE_COUNT]; /* of each rate, on the GPU that it was stated for */
+} draft;
+
+typedef struct {
+    draft *draft;
+    ww_gpu *gpu;
     size_t entry_count;
+    bool states[WW_RATE_COUNT], calibrated;
 } reader;
 
-static bool read_text(ww_arena *arena, const char *text, ww_gpu *gpu, ww_error *err);
+static bool read_text(draft *draft, const char *text, ww_error *err);
+
+/* The model divides by most rates, so none is 0. */
+static bool set_rate(reader *from, size_t rate, const char *text, ww_error *err) {
+    double value;
+    if (!ww_parse_decimal(text, &value) || value < 1e-6 || value > 1e12)
+        return ww_error_set(err, "`%s` is not a number from 1e-6 to 1e12, such as 12.5", text);
+    ww_rate_set(&from->gpu->rates, rate, value);
+    return from->states[rate] = true;
+}
 
 static bool read_entry(reader *from, const char *key, char *value, ww_error *err) {
     size_t position = from->entry_count++;
@@ -106,25 +144,33 @@ static bool read_entry(reader *from, const char *key, char *value, ww_error *err
         const char *text = built_in_text(value);
         if (position != 1)
             return ww_error_set(err, "`extends` must come straight after `format`");
-        return text ? read_text(from->arena, text, from->gpu, err)
+        return text ? read_text(from->draft, text, err)
                     : ww_error_set(err, "there is no built-in description `%s` to extend", value);
     }
     if (strcmp(key, "device_name") == 0) {
         set_name(from->gpu->device_name, sizeof from->gpu->device_name, value, strlen(value));
         return *value || ww_error_set(err, "device_name is empty");
     }
+    if (strcmp(key, "calibrated") == 0) {
+        from->calibrated = strcmp(value, "1") == 0;
+        return from->calibrated || strcmp(value, "0") == 0 ||
+               ww_error_set(err, "calibrated is 0 or 1");
+    }
+    for (size_t i = 0; i < WW_RATE_COUNT; i++)
+        if (strcmp(key, ww_rate_rows[i].name) == 0)
+            return set_rate(from, i, value, err);
     for (size_t i = 0; i < WW_COUNT_OF(figures); i++)
         if (strcmp(key, figures[i].name) == 0)
             return set_figure(from->gpu, &figures[i], value, err);
     return strcmp(key, "source") == 0 || ww_error_set(err, "unknown key `%s`", key);
 }
 
-static bool read_text(ww_arena *arena, const char *text, ww_gpu *gpu, ww_error *err) {
+static bool read_text(draft *draft, const char *text, ww_error *err) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (ww_starts_with(text, byte_order_mark))
         text += strlen(byte_order_mark);
-    reader from = {arena, gpu, 0};
-    char *rest = ww_arena_strdup(arena, text);
+    reader from = {.draft = draft, .gpu = draft->gpu};
+    char *rest = ww_arena_strdup(draft->arena, text);
     for (unsigned number = 1; rest; number++) {
         char *line = strsep(&rest, "\n");
         *strchrnul(line, '#') = '\0';
@@ -134,6 +180,10 @@ static bool read_text(ww_arena *arena, const char *text, ww_gpu *gpu, ww_error *
         if (line && !read_entry(&from, key, trimmed(line), err))
             return ww_error_context(err, "line %u", number);
     }
+    for (size_t i = 0; i < WW_RATE_COUNT; i++)
+        if (from.states[i])
+            draft->bases[i] = basis_of(from.gpu, i);
+    from.gpu->calibrated = from.calibrated;
     return from.entry_count || ww_error_set(err, "the file is empty");
 }
 
@@ -191,6 +241,20 @@ static bool refuse_name(const char *name, ww_error *err) {
     return false;
 }
 
+static bool read_description(draft *draft, const char *text, ww_error *err) {
+    *draft->gpu = (ww_gpu){.rates = draft->gpu->rates};
+    return read_text(draft, built_in_text("common"), err) && read_text(draft, text, err);
+}
+
+static void scale_rates(const draft *draft) {
+    ww_rates *rates = &draft->gpu->rates;
+    for (size_t i = 0; i < WW_RATE_COUNT; i++) {
+        double basis = basis_of(draft->gpu, i);
+        if (basis > 0 && draft->bases[i] > 0)
+            ww_rate_set(rates, i, ww_rate_value(rates, i) * (basis / draft->bases[i]));
+    }
+}
+
 static bool load(ww_arena *arena, const char *name, ww_gpu *gpu, ww_error *err) {
     const char *text, *known = built_in_name(arena, name);
     if (known)
@@ -201,13 +265,18 @@ static bool load(ww_arena *arena, const char *name, ww_gpu *gpu, ww_error *err) 
         return false;
 
     *gpu = (ww_gpu){0};
+    draft draft = {.arena = arena, .gpu = gpu};
+    if (!read_description(&draft, built_in_text(measured_gpu), err) ||
+        !read_description(&draft, text, err) || !check(gpu, err))
+        return ww_error_context(err, "%s", name);
+    scale_rates(&draft);
+
     const char *label = known ? known : ww_path_name(name);
     size_t length = strlen(label) - (known ? 0 : strlen(".gpu"));
     set_name(gpu->name, sizeof gpu->name, label, length);
-    set_name(gpu->device_name, sizeof gpu->device_name, label, length);
-    return (read_text(arena, built_in_text("common"), gpu, err) &&
-            read_text(arena, text, gpu, err) && check(gpu, err)) ||
-           ww_error_context(err, "%s", name);
+    if (!*gpu->device_name)
+        set_name(gpu->device_name, sizeof gpu->device_name, label, length);
+    return true;
 }
 
 bool ww_gpu_load(const char *name, ww_gpu *gpu, ww_error *err) {

@@ -4,14 +4,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "hardware/rates.h"
 
 #include <stddef.h>
 #include <stdint.h>
-
-typedef struct {
-#define WW_RATE(field, meaning) double field;
-#include "hardware/rates.def"
-} ww_rates;
 
 typedef struct {
     char name[32];        /* "h100" */
@@ -47,6 +43,11 @@ static inline bool ww_gpu_can_run(const ww_gpu *gpu) {
 /* The DRAM's peak: two transfers a clock. */
 static inline double ww_gpu_memory_bytes_per_second(const ww_gpu *gpu) {
     return 2e3 * gpu->memory_clock_khz * gpu->memory_bus_bits / 8;
+}
+
+/* Every core, with a fused multiply-add as two. */
+static inline double ww_gpu_fp32_flops_per_second(const ww_gpu *gpu) {
+    return 2e3 * gpu->clock_khz * gpu->sm_count * gpu->cores_per_sm;
 }
 
 /* One row of properties.def, for code that goes through them all. */

@@ -130,6 +130,46 @@ WW_TEST(a_users_description_extends_a_built_in_one) {
     assert_int_equal(gpu.max_threads_per_sm, 1536);
 }
 
+WW_TEST(every_gpu_has_every_rate) {
+    for (size_t i = 0; ww_gpu_name(i); i++) {
+        ww_gpu gpu = loaded(ww_gpu_name(i));
+        for (size_t rate = 0; rate < WW_RATE_COUNT; rate++)
+            if (!(ww_rate_value(&gpu.rates, rate) > 0))
+                fail_msg("%s lacks %s", gpu.name, ww_rate_rows[rate].name);
+        double share = gpu.rates.dram_copy_rate * 1e9 / ww_gpu_memory_bytes_per_second(&gpu);
+        assert_true(share > 0.7 && share < 1);
+        assert_true(!gpu.calibrated || strcmp(gpu.name, "h100") == 0);
+    }
+    assert_float_equal(loaded("rtx4090").rates.fp64_lanes, 2, 0.1);
+}
+
+/* As release 0.1 documented it. This text must never change. */
+WW_TEST(a_description_without_rates_works_them_out) {
+    ww_gpu gpu, base = loaded("rtx3090");
+    ww_error err;
+    assert_true(load_text("format = warpwise-gpu 1\nextends = rtx3090\n"
+                          "device_name = NVIDIA GeForce RTX 3080\n\n"
+                          "source = deviceQuery on my card\nsm_count = 68\nmemory_bus_bits = 320\n",
+                          &gpu, &err));
+    assert_string_equal(gpu.device_name, "NVIDIA GeForce RTX 3080");
+    assert_false(gpu.calibrated);
+    assert_float_equal(gpu.rates.dram_read_rate, base.rates.dram_read_rate * 320 / 384, 0.01);
+    assert_float_equal(gpu.rates.l2_read_sectors, base.rates.l2_read_sectors * 68 / 82, 0.01);
+    assert_float_equal(gpu.rates.l1_bytes, 131072, 0);
+}
+
+WW_TEST(stated_rates_are_kept_and_calibration_is_not_inherited) {
+    ww_gpu gpu;
+    ww_error err;
+    assert_true(load_text("format = warpwise-gpu 1\nextends = t4\ncalibrated = 1\n"
+                          "dram_read_rate = 250.5\nmemory_bus_bits = 128",
+                          &gpu, &err));
+    assert_true(gpu.calibrated);
+    assert_float_equal(gpu.rates.dram_read_rate, 250.5, 0);
+    assert_true(load_text("format = warpwise-gpu 1\nextends = h100\nsm_count = 114", &gpu, &err));
+    assert_false(gpu.calibrated);
+}
+
 WW_TEST(a_bad_description_is_refused_with_the_cause) {
 #define START "format = warpwise-gpu 1\nextends = t4\n"
     static const char *const cases[][2] = {
@@ -141,6 +181,9 @@ WW_TEST(a_bad_description_is_refused_with_the_cause) {
         {START "sm_count = 1,000", "`1,000` is not a whole number"},
         {START "sm_count = 0", "sm_count must be set"},
         {START "max_block = 1 2", "takes 3 numbers"},
+        {START "l2_cycles = 1,5", "`1,5` is not a number"},
+        {START "l2_cycles = 0", "`0` is not a number from"},
+        {START "l2_cycles = nan", "`nan` is not a number"},
         {START "sm_count 3", "expected `key = value`"},
         {START "extends = l4", "straight after"},
     };
@@ -159,6 +202,9 @@ int main(void) {
         cmocka_unit_test(cliffs_are_the_nearest_values_that_change_occupancy),
         cmocka_unit_test(the_default_gpu_fits_the_only_architecture),
         cmocka_unit_test(a_users_description_extends_a_built_in_one),
+        cmocka_unit_test(every_gpu_has_every_rate),
+        cmocka_unit_test(a_description_without_rates_works_them_out),
+        cmocka_unit_test(stated_rates_are_kept_and_calibration_is_not_inherited),
         cmocka_unit_test(a_bad_description_is_refused_with_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
