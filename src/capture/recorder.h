@@ -34,10 +34,17 @@ void ww_recorder_gpu(const char *name);
 uint32_t ww_recorder_origin(void);
 
 /* One finished call of the runtime. `function` must be a string that never changes, such as
- * __func__. `bytes` is what it allocated, copied or set; `stream` is any number that tells streams
- * apart, 0 for the default one; `error` is the name of what it returned, or NULL for success. */
-void ww_recorder_call(uint32_t origin, const char *function, uint64_t bytes, uint64_t stream,
-                      const char *error);
+ * __func__. `bytes` is what it allocated, copied or set; `error` is the name of what it returned,
+ * or NULL for success. */
+void ww_recorder_call(uint32_t origin, const char *function, uint64_t bytes, const char *error);
+
+/* The log */
+
+/* Logs an activity of the calling thread, as ww_log_add does, and fills in its origin, range and
+ * thread. Its `function` must never change. Returns NULL when nothing is analysed. The caller adds
+ * what it learns later to the step, never from two threads to one field at once. */
+ww_record_step *ww_recorder_step(uint32_t origin, ww_record_activity activity,
+                                 const ww_record_step *amounts);
 
 /* Launches */
 

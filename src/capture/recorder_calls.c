@@ -127,8 +127,7 @@ const ww_record_frame *ww_recorder_frames_of(const ww_recorder *recorder, uint32
     return origin && origin <= recorder->origins.count ? recorder->origins.items[origin - 1] : NULL;
 }
 
-void ww_recorder_call(uint32_t origin, const char *function, uint64_t bytes, uint64_t stream,
-                      const char *error) {
+void ww_recorder_call(uint32_t origin, const char *function, uint64_t bytes, const char *error) {
     ww_recorder *recorder = ww_recorder_analyses() ? ww_recorder_lock() : NULL;
     if (!recorder)
         return;
@@ -144,6 +143,27 @@ void ww_recorder_call(uint32_t origin, const char *function, uint64_t bytes, uin
     }
     call->count++;
     call->bytes += bytes;
-    ww_record_log_call(recorder->writer, call, bytes, stream);
     ww_recorder_unlock();
+}
+
+static uint32_t thread_number(ww_recorder *recorder) {
+    static _Thread_local uint32_t number; /* from 1 */
+    if (!number)
+        number = ++recorder->thread_count;
+    return number - 1;
+}
+
+ww_record_step *ww_recorder_step(uint32_t origin, ww_record_activity activity,
+                                 const ww_record_step *amounts) {
+    ww_recorder *recorder = ww_recorder_analyses() ? ww_recorder_lock() : NULL;
+    if (!recorder)
+        return NULL;
+    recorder->log.writer = recorder->writer;
+    recorder->log.arena = &recorder->arena;
+    activity.origin = ww_recorder_frames_of(recorder, origin);
+    activity.range = ww_recorder_range_of(recorder, ww_recorder_present_range(recorder));
+    activity.thread = thread_number(recorder);
+    ww_record_step *step = ww_log_add(&recorder->log, activity, amounts);
+    ww_recorder_unlock();
+    return step;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/recorder.h"
-#include "record/writer.h"
+#include "record/log.h"
 
 typedef struct {
     uint64_t id;
@@ -18,6 +18,8 @@ typedef struct {
     ww_map stacks, origin_numbers, calls;
     WW_VEC(const ww_record_frame *) origins;
     size_t stack_count;
+    ww_log log;
+    uint32_t thread_count;
 
     ww_map kernels, places;
     WW_VEC(struct ww_watched_kernel *) kernel_list;

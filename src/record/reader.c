@@ -64,7 +64,14 @@ static const link_field LINKS[] = {
     NEEDS(CALL, call, function, STRING),
     MAY_HAVE(CALL, call, error, STRING),
     MAY_HAVE(CALL, call, origin, FRAME),
-    MAY_HAVE(STEP, step, call, CALL),
+    MAY_HAVE(ACTIVITY, activity, function, STRING),
+    MAY_HAVE(ACTIVITY, activity, origin, FRAME),
+    MAY_HAVE(ACTIVITY, activity, range, RANGE),
+    MAY_HAVE(TOUCH, touch, origin, FRAME),
+    NEEDS(STEP, step, activity, ACTIVITY),
+    MAY_HAVE(STEP, step, after, ACTIVITY),
+    MAY_HAVE(STEP, step, shape, SHAPE),
+    MAY_HAVE(STEP, step, touches, TOUCH),
     NEEDS(PROBLEM, problem, message, STRING),
     MAY_HAVE(PROBLEM, problem, origin, FRAME),
     NEEDS(MISTAKE, mistake, message, STRING),
@@ -219,6 +226,20 @@ static bool fault_is_valid(const ww_record_fault *fault) {
            fault->wrap < WW_RECORD_WRAPS && fault->width_bytes && fault->element_bytes;
 }
 
+static bool activity_is_valid(const ww_record_activity *activity) {
+    return activity->kind < WW_DOES_KINDS && activity->to < WW_MEMORY_KINDS &&
+           activity->from < WW_MEMORY_KINDS;
+}
+
+static bool is_a_time(double ns) {
+    return ns >= 0 && ns < 1e20;
+}
+
+static bool step_is_valid(const ww_record_step *step) {
+    return step->count && step->count < 1ULL << 40 && is_a_time(step->host_ns) &&
+           is_a_time(step->gpu_ns) && is_a_time(step->call_ns);
+}
+
 static bool entry_is_valid(ww_entry_kind kind, const void *items) {
     switch (kind) {
     case WW_ENTRY_STRING:
@@ -237,6 +258,10 @@ static bool entry_is_valid(ww_entry_kind kind, const void *items) {
         return traffic_is_valid(items);
     case WW_ENTRY_FAULT:
         return fault_is_valid(items);
+    case WW_ENTRY_ACTIVITY:
+        return activity_is_valid(items);
+    case WW_ENTRY_STEP:
+        return step_is_valid(items);
     case WW_ENTRY_FAILURE:
         return ((const ww_record_failure *)items)->cause <= WW_RECORD_UNSUPPORTED_INSTRUCTION;
     case WW_ENTRY_MISTAKE:
@@ -248,18 +273,6 @@ static bool entry_is_valid(ww_entry_kind kind, const void *items) {
     }
 }
 
-/* A fold goes back over calls only. */
-static bool log_is_valid(const ww_record *record) {
-    size_t plain_count = 0;
-    for (size_t i = 0; i < record->entries[WW_ENTRY_STEP].count; i++) {
-        const ww_record_step *step = record->entries[WW_ENTRY_STEP].items[i];
-        if (!step->call && (!step->period || step->period > plain_count))
-            return false;
-        plain_count = step->call ? plain_count + 1 : 0;
-    }
-    return true;
-}
-
 static bool check_values(const file_copy *file, const ww_record *record, ww_error *err) {
     for (int kind = 0; kind < WW_ENTRY_KINDS; kind++)
         for (size_t i = 0; i < record->entries[kind].count; i++) {
@@ -268,7 +281,7 @@ static bool check_values(const file_copy *file, const ww_record *record, ww_erro
                 return ww_error_set(err, "the entry at byte %td holds an impossible value",
                                     items - file->bytes);
         }
-    return log_is_valid(record) || ww_error_set(err, "its log of calls repeats what is not there");
+    return true;
 }
 
 bool ww_record_read(ww_arena *arena, const char *path, ww_record *record, ww_error *err) {

@@ -35,9 +35,8 @@ typedef struct {
 typedef struct {
     const char *program, *gpu; /* the GPU may be NULL */
     uint64_t start_ns;
-    int32_t pid, rank;       /* the MPI rank, or -1 */
-    uint64_t unlogged_calls; /* those that came after the log of steps was full */
-    uint64_t truncated;      /* the file could not grow, so later entries are missing */
+    int32_t pid, rank;  /* the MPI rank, or -1 */
+    uint64_t truncated; /* the file could not grow, so later entries are missing */
 } ww_record_process;
 
 /* A host call site is an array of these, innermost first. */
@@ -254,14 +253,6 @@ typedef struct {
     uint64_t count, bytes;
 } ww_record_call;
 
-/* The log of calls in order. A step is one call or, when `call` is NULL, a fold: `repeats` more
- * calls that cycle through the `period` steps before it. */
-typedef struct {
-    const ww_record_call *call;
-    uint64_t bytes, stream;
-    uint64_t period, repeats;
-} ww_record_step;
-
 typedef enum {
     WW_RECORD_UNSUPPORTED,
     WW_RECORD_CUT_SHORT,
@@ -342,6 +333,90 @@ typedef struct ww_record_range {
     uint64_t mark, count, launches, warp_instructions, library_calls;
 } ww_record_range;
 
+/* The log of what the host asked of the GPU. record/log.h says how it is kept small. */
+
+typedef enum {
+    WW_DOES_KERNEL,
+    WW_DOES_LIBRARY_WORK, /* of a stand-in, in place of the library's kernels */
+    WW_DOES_COPY,
+    WW_DOES_FILL,
+    WW_DOES_PREFETCH,
+    WW_DOES_HOST_FUNCTION,
+    WW_DOES_GRAPH, /* the launch alone: its nodes follow, each marked WW_IN_GRAPH */
+    WW_DOES_ALLOCATE,
+    WW_DOES_FREE,
+    WW_DOES_RECORD_EVENT,
+    WW_DOES_AWAIT_EVENT, /* the stream waits for it */
+    WW_DOES_SYNC_EVENT,  /* the host does, here and in the next two */
+    WW_DOES_SYNC_STREAM,
+    WW_DOES_SYNC_DEVICE,
+    WW_DOES_READ_TIMER, /* cudaEventElapsedTime; `object` is the later event */
+    WW_DOES_ENTER_RANGE,
+    WW_DOES_LEAVE_RANGE,
+    WW_DOES_EXIT, /* holds the host's time after the last call */
+    WW_DOES_KINDS
+} ww_activity_kind;
+
+typedef enum {
+    WW_MEMORY_NONE,
+    WW_MEMORY_PAGEABLE,
+    WW_MEMORY_PINNED,
+    WW_MEMORY_DEVICE,
+    WW_MEMORY_MANAGED,
+    WW_MEMORY_KINDS
+} ww_memory_kind;
+
+typedef enum {
+    WW_ASYNC_CALL = 1,      /* a copy, fill, allocation or free that was asked for as ...Async */
+    WW_NON_BLOCKING = 2,    /* its stream does not wait for the legacy stream */
+    WW_IN_GRAPH = 4,        /* a node, which costs the host nothing */
+    WW_REGISTERS = 8,       /* cudaHostRegister or its undoing, as an allocation or a free */
+    WW_BETWEEN_DEVICES = 16 /* a copy */
+} ww_activity_flags;
+
+/* What is the same each time that one call site does one thing. It has no padding. */
+typedef struct {
+    const char *function;          /* of the runtime or a library; may be NULL */
+    const ww_record_frame *origin; /* or NULL */
+    const ww_record_range *range;  /* that it is in, enters or leaves; or NULL */
+    uint64_t object;               /* any number that tells events, or kernels, apart */
+    uint32_t stream;               /* likewise; 0 is the device's legacy stream */
+    uint32_t thread;               /* of the host, from 0 */
+    uint16_t device, flags;
+    uint8_t kind;
+    uint8_t to, from;   /* kinds of memory; a fill, an allocation or a free has only `to` */
+    uint8_t size_class; /* the log sets it */
+} ww_record_activity;
+
+/* Bytes that work read or wrote: at most these, in one buffer. */
+typedef struct {
+    uint64_t first, end;
+    uint64_t buffer;               /* its address */
+    const ww_record_frame *origin; /* where it was allocated, or NULL */
+    uint32_t reads, writes;
+} ww_record_touch;
+
+/* One activity, done `count` times. Times and amounts are sums over them; the rest is the first's.
+ * What is learnt late, such as a kernel's time, is added in place. */
+typedef struct {
+    const ww_record_activity *activity;
+    const ww_record_activity *after; /* NULL unless it is folded: what its thread did before */
+    const ww_record_shape *shape;    /* of a kernel, or NULL */
+    const ww_record_touch *touches;  /* an array; NULL when a kernel's are not known */
+    uint64_t to, from;               /* addresses */
+    uint64_t count, bytes, flops;
+    double host_ns; /* measured: the program's own, since the thread's last step */
+    double gpu_ns;  /* measured; or predicted, and then for kernels only */
+    /* On a GPU only, and measured. The starts are on any one clock. */
+    double call_ns;
+    uint64_t call_start_ns, gpu_start_ns;
+    uint64_t measured; /* whether they were */
+    /* Managed bytes that faults moved: during a kernel, and on the host since the last step. */
+    uint64_t faulted_in_bytes, faulted_out_bytes;
+    /* How many of the copies brought what was there already, or what nothing went on to read. */
+    uint64_t resent, unused;
+} ww_record_step;
+
 /* The file */
 
 /*    id  type of its items */
@@ -361,6 +436,8 @@ typedef struct ww_record_range {
     X(FAULT, ww_record_fault)                                                                      \
     X(FAILURE, ww_record_failure)                                                                  \
     X(CALL, ww_record_call)                                                                        \
+    X(ACTIVITY, ww_record_activity)                                                                \
+    X(TOUCH, ww_record_touch)                                                                      \
     X(STEP, ww_record_step)                                                                        \
     X(PROBLEM, ww_record_problem)                                                                  \
     X(MISTAKE, ww_record_mistake)                                                                  \

@@ -16,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { GROWTH_BYTES = 64 * 1024, MAX_STEPS = 8192, MAX_PERIOD = 64 };
+enum { GROWTH_BYTES = 64 * 1024 };
 
 struct ww_record_writer {
     ww_arena arena;
@@ -25,10 +25,6 @@ struct ww_record_writer {
     size_t capacity_bytes;
     ww_record_process *process;
     ww_map strings;
-
-    ww_record_step *fold;              /* the last step, if it is a fold */
-    ww_record_step *plain[MAX_PERIOD]; /* a ring of the steps since the fold before it */
-    size_t plain_count, step_count;
 };
 
 /* Going past the limit on file sizes would raise SIGXFSZ in the program. */
@@ -154,50 +150,4 @@ const char *ww_record_string(ww_record_writer *writer, const char *text) {
         ww_map_put(&writer->arena, &writer->strings, text, size_bytes, stored);
     }
     return stored;
-}
-
-static bool repeats_earlier(const ww_record_writer *writer, size_t distance,
-                            const ww_record_step *step) {
-    const ww_record_step *earlier = writer->plain[(writer->plain_count - distance) % MAX_PERIOD];
-    return earlier->call == step->call && earlier->bytes == step->bytes &&
-           earlier->stream == step->stream;
-}
-
-/* How many steps back the same call was made, or 0. */
-static size_t period_of(const ww_record_writer *writer, const ww_record_step *step) {
-    for (size_t period = 1; period <= WW_MIN(writer->plain_count, MAX_PERIOD); period++)
-        if (repeats_earlier(writer, period, step))
-            return period;
-    return 0;
-}
-
-static bool extend_fold(ww_record_writer *writer, const ww_record_step *step) {
-    ww_record_step *fold = writer->fold;
-    if (!fold)
-        return false;
-    if (repeats_earlier(writer, fold->period - fold->repeats % fold->period, step)) {
-        fold->repeats++;
-        return true;
-    }
-    writer->fold = NULL;
-    writer->plain_count = 0;
-    return false;
-}
-
-void ww_record_log_call(ww_record_writer *writer, const ww_record_call *call, uint64_t bytes,
-                        uint64_t stream) {
-    ww_record_step step = {.call = call, .bytes = bytes, .stream = stream};
-    if (extend_fold(writer, &step))
-        return;
-    if (writer->step_count == MAX_STEPS) {
-        writer->process->unlogged_calls++;
-        return;
-    }
-    writer->step_count++;
-    ww_record_step fold = {.period = period_of(writer, &step), .repeats = 1};
-    if (fold.period)
-        writer->fold = ww_record_append(writer, WW_ENTRY_STEP, &fold, 1);
-    else
-        writer->plain[writer->plain_count++ % MAX_PERIOD] =
-            ww_record_append(writer, WW_ENTRY_STEP, &step, 1);
 }

@@ -21,6 +21,3 @@ void *ww_record_append(ww_record_writer *writer, ww_entry_kind kind, const void 
                        size_t count);
 /* Equal strings are stored once. NULL gives NULL. */
 const char *ww_record_string(ww_record_writer *writer, const char *text);
-/* Adds a call to the log of steps, which is bounded and folds what repeats. */
-void ww_record_log_call(ww_record_writer *writer, const ww_record_call *call, uint64_t bytes,
-                        uint64_t stream);

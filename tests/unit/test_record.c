@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/file.h"
-#include "record/writer.h"
+#include "record/log.h"
 #include "report/contents.h"
 
 #include <glob.h>
@@ -89,35 +89,43 @@ WW_TEST(processes_merge) {
     assert_int_equal(run.ranges.items[1]->launches, 7);
 }
 
+static ww_record_step read_totals(size_t *step_count) {
+    ww_record record;
+    ww_record_step totals = {0};
+    assert_true(ww_record_read(&arena, only_file(), &record, &err));
+    *step_count = record.entries[WW_ENTRY_STEP].count;
+    for (size_t i = 0; i < *step_count; i++) {
+        const ww_record_step *step = record.entries[WW_ENTRY_STEP].items[i];
+        totals.count += step->count;
+        totals.bytes += step->bytes;
+    }
+    return totals;
+}
+
 WW_TEST(a_loop_of_calls_folds) {
     ww_record_writer *writer = ww_record_writer_create(folder, &err);
-    const ww_record_call *call =
-        APPEND(CALL, (ww_record_call){.function = ww_record_string(writer, "f")});
+    ww_log log = {.writer = writer, .arena = &arena};
     for (int i = 0; i < 300000; i++)
-        ww_record_log_call(writer, call, i % 3, 0);
-    ww_record_log_call(writer, call, 99, 0);
+        ww_log_add(&log, (ww_record_activity){.object = i % 3}, &(ww_record_step){.bytes = 5});
     ww_record_writer_destroy(writer);
 
-    ww_record record;
-    assert_true(ww_record_read(&arena, only_file(), &record, &err));
-    assert_int_equal(record.entries[WW_ENTRY_STEP].count, 5);
-    const ww_record_step *fold = record.entries[WW_ENTRY_STEP].items[3];
-    assert_int_equal(fold->period, 3);
-    assert_int_equal(fold->repeats, 300000 - 3);
+    size_t step_count;
+    ww_record_step totals = read_totals(&step_count);
+    assert_int_equal(step_count, WW_LOG_EXACT_STEPS + 3);
+    assert_int_equal(totals.count, 300000);
+    assert_int_equal(totals.bytes, 5 * 300000);
 }
 
 WW_TEST(the_log_of_calls_is_bounded) {
     ww_record_writer *writer = ww_record_writer_create(folder, &err);
-    const ww_record_call *call =
-        APPEND(CALL, (ww_record_call){.function = ww_record_string(writer, "f")});
-    for (int i = 0; i < 100000; i++)
-        ww_record_log_call(writer, call, i, 0);
-    assert_in_range(ww_record_writer_bytes(writer), 1, 1 << 20);
+    ww_log log = {.writer = writer, .arena = &arena};
+    for (int i = 0; i < 200000; i++)
+        ww_log_add(&log, (ww_record_activity){.stream = i}, &(ww_record_step){.bytes = 1});
+    assert_in_range(ww_record_writer_bytes(writer), 1, 16 << 20);
     ww_record_writer_destroy(writer);
 
-    ww_record record;
-    assert_true(ww_record_read(&arena, only_file(), &record, &err));
-    assert_int_equal(record.entries[WW_ENTRY_STEP].count + record.process->unlogged_calls, 100000);
+    size_t step_count;
+    assert_int_equal(read_totals(&step_count).bytes, 200000);
 }
 
 static int status_of_folder(void) {

@@ -159,7 +159,7 @@ int ww_call_leave(ww_call *call, int status) {
     }
     if (error)
         ww_watch_failure(call, status);
-    ww_recorder_call(call->origin, call->function, call->size_bytes, call->stream, error);
+    ww_recorder_call(call->origin, call->function, call->size_bytes, error);
     return status;
 }
 
