@@ -62,7 +62,8 @@ static void write_process(uint64_t launches) {
     const ww_record_access *access =
         APPEND(ACCESS, (ww_record_access){kernel, .width_bytes = 4, .first = strided_sample(),
                                           .worst = strided_sample()});
-    APPEND(TRAFFIC, (ww_record_traffic){profile, access, {launches, 32 * launches, 4 * launches}});
+    APPEND(TRAFFIC, (ww_record_traffic){
+                        profile, access, {launches, 32 * launches, 4 * launches}, .flow = {0}});
     APPEND(FAULT, (ww_record_fault){kernel, .width_bytes = 4, .element_bytes = 4});
     ww_record_range *outer = APPEND(RANGE, (ww_record_range){name, .count = 1});
     APPEND(RANGE, (ww_record_range){name, outer, .launches = launches});
