@@ -182,6 +182,8 @@ static void merge_tally(ww_tally *into, const ww_tally *from) {
             : *into;
     sum.warps = into->warps + from->warps;
     sum.threads = into->threads + from->threads;
+    sum.rounds = into->rounds + from->rounds;
+    sum.most_steps = WW_MAX(into->most_steps, from->most_steps);
     sum.divergent_warps = into->divergent_warps + from->divergent_warps;
     *into = sum;
 }
@@ -209,6 +211,7 @@ static ww_site_counts counts_of(const ww_kernel *kernel, const ww_tally *tallies
     const ww_tally *tally = &tallies[ww_kernel_tally_of(kernel, site, false)];
     ww_site_counts counts = {.warps = tally->warps,
                              .threads = tally->threads,
+                             .rounds = tally->rounds,
                              .guarded_threads =
                                  tallies[ww_kernel_tally_of(kernel, site, true)].threads};
     if (kernel->sites.items[site].conditional) {
@@ -231,8 +234,8 @@ const ww_analysis_result *ww_analysis_end(ww_analysis *analysis) {
     analysis->traffic.count = 0;
     for (size_t i = 0; i < total->traffic.used.count; i++)
         WW_PUSH(NULL, &analysis->traffic, ww_traffic_at(&total->traffic, i));
-    analysis->result =
-        (ww_analysis_result){analysis->sites, analysis->traffic.items, total->faults.items,
-                             analysis->traffic.count, total->faults.count};
+    analysis->result = (ww_analysis_result){analysis->sites,     analysis->traffic.items,
+                                            total->faults.items, analysis->traffic.count,
+                                            total->faults.count, total->tallies[0].most_steps};
     return &analysis->result;
 }

@@ -51,6 +51,7 @@ typedef struct {
 typedef struct {
     uint64_t warps, threads;  /* that reached it, whatever its guard */
     uint64_t guarded_threads; /* those of them whose guard let them execute it */
+    uint64_t rounds;          /* how often a block came to it, with any number of its warps */
     /* For a conditional branch: the warps that split, and the first of them. */
     uint64_t divergent_warps;
     uint64_t sample_block;
@@ -98,6 +99,7 @@ typedef struct {
     const ww_traffic *const *traffic; /* by site */
     const ww_fault *faults;
     size_t traffic_count, fault_count;
+    uint64_t most_steps; /* the rounds of the longest block, summed over the sites */
 } ww_analysis_result;
 
 typedef struct {

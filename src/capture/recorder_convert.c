@@ -90,11 +90,14 @@ static ww_record_instruction instruction_of(ww_recorder *recorder, const ww_site
         .symbol = ww_record_string(recorder->writer, symbol_of(source)),
         .place = ww_recorder_place(recorder, source->location),
         .ptx_line = source->ptx_line,
+        .ptx_fp32_flops = site->fp32_flops,
         .fp32_flops = site->fp32_flops,
         .fp64_flops = site->fp64_flops,
         .reads_data = site->reads_data,
         .conditional = site->conditional,
-        .leaves_loop = site->leaves_loop};
+        .leaves_loop = site->leaves_loop,
+        .starts_block = site->starts_block,
+        .stays_rolled = source->stays_rolled};
     instruction.loop_end = WW_MIN(site->loop_end, site_count);
     instruction.loop_first = WW_MIN(site->loop_first, instruction.loop_end);
     instruction.apart_end = WW_MIN(site->apart_end, site_count);
@@ -103,12 +106,13 @@ static ww_record_instruction instruction_of(ww_recorder *recorder, const ww_site
     return instruction;
 }
 
-static const ww_record_instruction *instructions_of(ww_recorder *recorder,
-                                                    const ww_kernel *kernel) {
+static const ww_record_instruction *instructions_of(ww_recorder *recorder, const ww_kernel *kernel,
+                                                    uint32_t *register_end) {
     uint32_t count = (uint32_t)kernel->sites.count;
     ww_record_instruction *instructions = ww_heap_alloc(count * sizeof *instructions);
     for (uint32_t i = 0; i < count; i++)
         instructions[i] = instruction_of(recorder, &kernel->sites.items[i], count);
+    *register_end = ww_recorder_operands(kernel, instructions);
     const void *stored =
         ww_record_append(recorder->writer, WW_ENTRY_INSTRUCTION, instructions, count);
     free(instructions);
@@ -165,11 +169,13 @@ ww_record_kernel *ww_recorder_kernel(ww_recorder *recorder, const ww_kernel *ker
                                      const ww_resources *resources) {
     ww_record_kernel code = {.name = ww_record_string(recorder->writer, kernel->entry->name),
                              .place = ww_recorder_place(recorder, kernel->location),
-                             .instructions = analysed ? instructions_of(recorder, kernel) : NULL,
+
                              .identity = identity_of(kernel),
                              .debug = kernel->entry->module->debug,
                              .local_bytes = kernel->local_bytes,
                              .resources = resources_of(recorder, resources)};
+    if (analysed)
+        code.instructions = instructions_of(recorder, kernel, &code.register_end);
     return ww_record_append(recorder->writer, WW_ENTRY_KERNEL, &code, 1);
 }
 
@@ -224,6 +230,8 @@ ww_record_access ww_recorder_access(ww_recorder *recorder, const ww_traffic *tra
                               .space = TRAFFIC_SPACES[traffic->space],
                               .operation = OPERATIONS[traffic->kind],
                               .width_bytes = WW_MAX(traffic->width_bytes, 1),
+                              .cost_factor = 1,
+                              .ideal_factor = 1,
                               .first = ww_recorder_sample(recorder, &traffic->first, block),
                               .worst = ww_recorder_sample(recorder, worst, block)};
 }

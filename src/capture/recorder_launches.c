@@ -151,7 +151,7 @@ static uint64_t add_sites(const watched_kernel *watched, const watched_shape *sh
         if (!site->warps)
             continue;
         ww_record_tally tally = {site->warps, site->threads, site->guarded_threads,
-                                 site->divergent_warps};
+                                 site->divergent_warps, site->rounds};
         ww_tally_add(&tallies[i], &tally);
         ww_counters_add_instruction(&shape->record->counters, &instructions[i], &tally);
         warp_instructions += site->warps;

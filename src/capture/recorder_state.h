@@ -52,6 +52,8 @@ const ww_record_place *ww_recorder_place(ww_recorder *recorder, const ww_ptx_loc
 /* The instructions are left out unless `analysed`. */
 ww_record_kernel *ww_recorder_kernel(ww_recorder *recorder, const ww_kernel *kernel, bool analysed,
                                      const ww_resources *resources);
+/* Fills in the operands of each site. Returns one more than the greatest register number. */
+uint32_t ww_recorder_operands(const ww_kernel *kernel, ww_record_instruction *instructions);
 ww_record_buffer ww_recorder_buffer(ww_recorder *recorder, const ww_buffer *buffer);
 ww_record_sample ww_recorder_sample(ww_recorder *recorder, const ww_warp_sample *sample,
                                     ww_dim3 block);

@@ -114,6 +114,7 @@ static ww_block_outcome run(ww_block *block, const ww_op *op) {
             block->observer->step(block->observer, &block->view, op);
         op = op->run(block, op);
     }
+    block->tallies[0].most_steps = WW_MAX(block->tallies[0].most_steps, block->steps);
     if (block->outcome == WW_BLOCK_FINISHED && block->observer && block->observer->block_end)
         block->observer->block_end(block->observer, &block->view);
     return block->outcome;
@@ -126,7 +127,7 @@ static void reset(ww_block *block) {
         block->barriers[id] = (ww_barrier){0};
     block->used_barriers = block->idle_polls = block->idle_rounds = 0;
     block->effects = block->effects_at_poll = block->effects_at_round = 0;
-    block->loop_count = block->clock = 0;
+    block->loop_count = block->clock = block->steps = 0;
     block->poll_key = block->last_poll_key = block->anchor_poll_key = 0;
     block->busy_polls = block->polls_since_anchor = block->extra_idle_rounds = 0;
     block->polled = block->restless = block->patient = block->traced = false;

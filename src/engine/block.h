@@ -121,7 +121,8 @@ struct ww_block {
     bool restless;              /* it gave way while changing things, and yet may be waiting */
     bool polled;                /* it has looked at something that another thread may change */
     uint64_t loop_count, clock;
-    bool patient; /* it has watched the wall clock, or polled memory that the host can write */
+    uint64_t steps; /* the sites that it has come to, with any number of its warps */
+    bool patient;   /* it has watched the wall clock, or polled memory that the host can write */
     ww_stall stall;
     ww_block_outcome outcome;
 

@@ -8,6 +8,8 @@ static inline ww_tally *ww_count_block(ww_block *block, const ww_jump *jump) {
     ww_tally *tally = &block->tallies[jump->tally];
     tally->warps += block->active_warp_count;
     tally->threads += block->active_count;
+    tally->rounds++;
+    block->steps += jump->site_count;
     return tally;
 }
 

@@ -34,6 +34,7 @@ typedef struct {
     uint8_t fp32_flops, fp64_flops; /* per thread; a fused multiply-add is 2 */
     /* The sites that last wrote its sources, in layout order; WW_NO_SITE fills the rest. */
     uint32_t depends_on[WW_SITE_DEPENDENCIES];
+    bool starts_block;             /* a basic block */
     bool reads_data;               /* some source derives from a value loaded from memory */
     uint32_t loop_first, loop_end; /* the innermost loop around it; equal outside loops */
 

@@ -109,7 +109,8 @@ typedef struct {
 
 /* How often a basic block ran, and how often its final branch split a warp. */
 typedef struct {
-    uint64_t warps, threads, divergent_warps;
+    uint64_t warps, threads, rounds, divergent_warps; /* a round is one visit by a block */
+    uint64_t most_steps; /* in the first tally: the most sites that any one block came to */
     uint64_t sample_block;
     uint32_t sample_warp, sample_lanes, sample_taken;
 } ww_tally;

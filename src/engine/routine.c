@@ -99,6 +99,7 @@ static void lower_node(ww_lowering *l, const ww_flow *flow, uint32_t position) {
     l->draft_at.items[position] = l->drafts.count;
     for (uint32_t i = node->first; i < node->end; i++) {
         begin_site(l, &l->body->instructions.items[i], tally);
+        ww_lowering_site(l)->starts_block = i == node->first;
         jumps = ww_flow_is_jump(l->in);
         if (l->in->guard && !jumps)
             lower_guarded(l);
@@ -114,6 +115,7 @@ static void lower_node(ww_lowering *l, const ww_flow *flow, uint32_t position) {
         end_with_jump(l, node, tally);
     else
         emit_goto(l, node->successors.items[0], tally);
+    ww_last_draft(l)->jump->site_count = node->end - node->first;
 }
 
 static void describe_branch(const ww_flow *flow, uint32_t position, const uint32_t *site_at,

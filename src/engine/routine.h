@@ -96,6 +96,7 @@ typedef struct {
     const ww_op *taken, *otherwise; /* for brx, `taken` is unused */
     const ww_op **table;
     uint32_t target_count, table_count, tally; /* `table` holds all the targets */
+    uint32_t site_count;                       /* of the basic block that it ends */
     uint32_t invert;                           /* all ones to branch where the predicate is false */
     bool polls; /* going back from here may be waiting for another thread */
 } ww_jump;

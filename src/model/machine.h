@@ -56,7 +56,7 @@ typedef struct {
 } ww_machine_op;
 
 /* One for each of the kernel's instructions. */
-ww_machine_op *ww_machine_code(ww_arena *arena, const ww_gpu *gpu, const ww_record_kernel *kernel);
+ww_machine_op *ww_machine_ops(ww_arena *arena, const ww_gpu *gpu, const ww_record_kernel *kernel);
 /* Of one instruction such as "div.rn.f32", with operands that are all registers. */
 ww_machine_op ww_machine_op_of(const ww_gpu *gpu, const char *spelling);
 

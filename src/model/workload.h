@@ -20,6 +20,7 @@ typedef struct {
     ww_machine_op op;
     double warps, threads;
     double divergent_warps;
+    double barriers; /* that a fix adds, for each time that it runs */
     double rounds; /* how often a block comes to it, summed over blocks: the longest warps' count */
 } ww_work_item;
 

@@ -121,6 +121,22 @@ static bool parse_label(ww_ptx_body_parser *parser) {
     return true;
 }
 
+static bool parse_pragma(ww_ptx_body_parser *parser) {
+    ww_token text = parser->lexer.token;
+    parser->after_nounroll |= memmem(text.text, text.length, "nounroll", 8) != NULL;
+    return ww_lexer_skip_statement(&parser->lexer);
+}
+
+static bool parse_instruction(ww_ptx_body_parser *parser) {
+    size_t index = parser->body.instructions.count;
+    if (!ww_ptx_parse_instruction(parser))
+        return false;
+    if (index < parser->body.instructions.count)
+        parser->body.instructions.items[index].stays_rolled = parser->after_nounroll;
+    parser->after_nounroll = false;
+    return true;
+}
+
 static bool parse_statement(ww_ptx_body_parser *parser) {
     ww_lexer *lexer = &parser->lexer;
     if (ww_lexer_accept(lexer, ';'))
@@ -128,13 +144,13 @@ static bool parse_statement(ww_ptx_body_parser *parser) {
     if (lexer->token.kind == WW_TOKEN_NAME && ww_lexer_peek(lexer).kind == ':')
         return parse_label(parser);
     if (lexer->token.kind != WW_TOKEN_DOTTED)
-        return ww_ptx_parse_instruction(parser);
+        return parse_instruction(parser);
     if (ww_lexer_accept_word(lexer, ".loc"))
         return ww_ptx_parse_loc(lexer, parser->scope, &parser->scratch, &parser->lines);
     if (ww_lexer_accept_word(lexer, ".file"))
         return ww_ptx_parse_file(lexer, parser->scope);
     if (ww_lexer_accept_word(lexer, ".pragma"))
-        return ww_lexer_skip_statement(lexer);
+        return parse_pragma(parser);
     return parse_declaration(parser);
 }
 

@@ -121,6 +121,7 @@ typedef struct {
     const ww_ptx_location *location; /* NULL without line information */
     uint32_t ptx_line;
     bool labelled;       /* a branch may land here */
+    bool stays_rolled;   /* it follows `.pragma "nounroll"` */
     const char *problem; /* why its operands were not understood, and it has none; else NULL */
 } ww_ptx_instruction;
 

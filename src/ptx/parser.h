@@ -98,6 +98,7 @@ typedef struct {
     WW_VEC(ww_ptx_block *) instruction_blocks;
     WW_VEC(struct ww_ptx_target_list) target_lists;
     WW_VEC(ww_ptx_operand) operand_stack;
+    bool after_nounroll;
 } ww_ptx_body_parser;
 
 /* Appends one instruction to the body. A name that is not yet known becomes a label operand that

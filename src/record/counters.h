@@ -12,6 +12,7 @@ void ww_counters_add_access(ww_counters *sum, const ww_record_access *access, ww
 
 static inline void ww_tally_add(ww_record_tally *sum, const ww_record_tally *more) {
     sum->warps += more->warps;
+    sum->rounds += more->rounds;
     sum->threads += more->threads;
     sum->guarded_threads += more->guarded_threads;
     sum->divergent_warps += more->divergent_warps;

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 enum { MAX_BLOCK_THREADS = 1024, MAX_WIDTH_BYTES = 1 << 20, MAX_INLINING_DEPTH = 4096 };
+enum { MAX_REGISTERS = 1 << 24 };
 
 typedef struct {
     ww_entry_kind owner;
@@ -183,6 +184,23 @@ static bool place_is_valid(const ww_record_place *place) {
     return !place;
 }
 
+static bool operands_are_valid(const ww_record_operands *operands, uint32_t register_end) {
+    bool valid = operands->write_count <= WW_RECORD_WRITES &&
+                 operands->read_count <= WW_RECORD_READS && operands->guard.number < register_end;
+    for (uint32_t i = 0; valid && i < operands->write_count; i++)
+        valid = operands->writes[i].number < register_end;
+    for (uint32_t i = 0; valid && i < operands->read_count; i++)
+        valid = operands->reads[i].number < register_end;
+    return valid;
+}
+
+static bool kernel_is_valid(const ww_record_kernel *kernel) {
+    for (uint32_t i = 0; i < ww_record_length(kernel->instructions); i++)
+        if (!operands_are_valid(&kernel->instructions[i].operands, WW_MAX(kernel->register_end, 1)))
+            return false;
+    return kernel->register_end <= MAX_REGISTERS;
+}
+
 static bool instructions_are_valid(const ww_record_instruction *instructions) {
     uint32_t count = ww_record_length(instructions);
     for (const ww_record_instruction *it = instructions; it < instructions + count; it++) {
@@ -248,6 +266,8 @@ static bool entry_is_valid(ww_entry_kind kind, const void *items) {
         return place_is_valid(items);
     case WW_ENTRY_INSTRUCTION:
         return instructions_are_valid(items);
+    case WW_ENTRY_KERNEL:
+        return kernel_is_valid(items);
     case WW_ENTRY_PROFILE:
         return profile_is_valid(items);
     case WW_ENTRY_SHAPE:

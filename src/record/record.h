@@ -16,6 +16,7 @@
 #define WW_RECORD_NO_INSTRUCTION UINT32_MAX
 
 enum { WW_RECORD_LANES = 32, WW_RECORD_DEPENDENCIES = 3 };
+enum { WW_RECORD_WRITES = 4, WW_RECORD_READS = 7, WW_RECORD_LITERALS = 3 };
 
 typedef enum {
 #define WW_COUNTER(id, name, meaning) WW_COUNTER_##id,
@@ -61,6 +62,20 @@ typedef struct {
     uint32_t lanes; /* the active ones; 0 when there is no sample */
 } ww_record_warp;
 
+/* Registers are numbered from 1 within a kernel. A predicate takes no words. */
+typedef struct {
+    uint32_t number : 28, words : 4;
+} ww_record_register;
+
+/* In the order written, with vectors and addresses opened up, as far as there is room. A source
+ * with the number 0 is a literal, or the address of a variable within shared memory. */
+typedef struct {
+    ww_record_register writes[WW_RECORD_WRITES], reads[WW_RECORD_READS], guard;
+    uint32_t write_count, read_count;
+    int64_t literals[WW_RECORD_LITERALS]; /* the bits of the first sources, where they are such */
+    int64_t offset;                       /* what its address adds to its base */
+} ww_record_operands;
+
 typedef struct {
     const char *spelling, *pipe, *function;
     const char *symbol;           /* the variable or function that it names, or NULL */
@@ -69,10 +84,12 @@ typedef struct {
     uint32_t depends_on[WW_RECORD_DEPENDENCIES];
     uint32_t loop_first, loop_end;   /* the innermost loop around it; equal outside loops */
     uint32_t apart_first, apart_end; /* where the threads that part at this branch are apart */
-    uint8_t fp32_flops, fp64_flops;
+    ww_record_operands operands;
+    uint8_t ptx_fp32_flops, fp32_flops, fp64_flops; /* the last two with what ptxas adds */
     uint8_t reads_data, conditional, leaves_loop;
-    uint32_t taken;       /* the lanes of `split` that branched */
-    ww_record_warp split; /* the first warp that parted here */
+    uint8_t starts_block, stays_rolled; /* a basic block; a loop that ptxas may not unroll */
+    uint32_t taken;                     /* the lanes of `split` that branched */
+    ww_record_warp split;               /* the first warp that parted here */
 } ww_record_instruction;
 
 typedef struct {
@@ -92,7 +109,7 @@ typedef struct {
     const ww_record_place *place;              /* or NULL */
     const ww_record_instruction *instructions; /* an array; NULL when it was not analysed */
     uint64_t identity;                         /* the same in every process for the same code */
-    uint32_t debug, local_bytes;
+    uint32_t debug, local_bytes, register_end;
     ww_record_resources resources;
 } ww_record_kernel;
 
@@ -100,6 +117,7 @@ typedef struct {
 
 typedef struct {
     uint64_t warps, threads, guarded_threads, divergent_warps;
+    uint64_t rounds; /* how often a block came to it, with any number of its warps */
 } ww_record_tally;
 
 /* The counts of each instruction of a kernel, summed over the launches of one or more shapes. */
@@ -170,6 +188,7 @@ typedef struct {
 typedef struct {
     const ww_record_kernel *kernel;
     uint32_t instruction, space, operation, width_bytes;
+    float cost_factor, ideal_factor; /* from the PTX's costs to the hardware's */
     ww_record_sample first, worst;
 } ww_record_access;
 
