@@ -18,7 +18,8 @@ typedef struct {
     const ww_modules *modules;
     unsigned architecture;
     const char *only_kernel, *ptxas, *folder;
-    const char *target; /* "sm_90", or "sm_90a" when the PTX needs it */
+    const ww_launch_bounds *bounds; /* for `only_kernel`, or NULL */
+    const char *target;             /* "sm_90", or "sm_90a" when the PTX needs it */
 } assembly;
 
 /* The recorded options that change the code. The rest would only change what ptxas prints. */
@@ -43,7 +44,8 @@ static const struct {
                     {"-lineinfo", false},
                     {"--generate-line-info", false}};
 
-static void add_recorded_options(ww_arena *arena, const char *recorded, word_list *words) {
+static void add_recorded_options(assembly *job, const char *recorded, word_list *words) {
+    ww_arena *arena = &job->arena;
     char *rest = NULL;
     for (char *word = strtok_r(ww_arena_strdup(arena, recorded), " =", &rest); word;
          word = strtok_r(NULL, " =", &rest)) {
@@ -51,7 +53,8 @@ static void add_recorded_options(ww_arena *arena, const char *recorded, word_lis
             if (strcmp(word, kept_options[i].name) != 0)
                 continue;
             const char *value = kept_options[i].takes_value ? strtok_r(NULL, " =", &rest) : NULL;
-            WW_PUSH(arena, words, value ? ww_arena_printf(arena, "%s=%s", word, value) : word);
+            if (!job->bounds || !strstr(word, "maxrregcount"))
+                WW_PUSH(arena, words, value ? ww_arena_printf(arena, "%s=%s", word, value) : word);
         }
     }
 }
@@ -79,6 +82,41 @@ static const char *choose_target(assembly *job) {
     return plain;
 }
 
+/* From the bracket that ends the kernel's parameters to the brace that opens its body. */
+static ww_bytes find_directives(assembly *job, const char *start, const char *end) {
+    const char *head = ww_arena_printf(&job->arena, ".entry %s(", job->only_kernel);
+    for (const char *at = start; (at = memmem(at, end - at, head, strlen(head))); at++) {
+        const char *first = memchr(at, ')', end - at), *last = first;
+        while (last && last < end && *last != '{' && (*last != ';' || last[-1] == '"'))
+            last++;
+        if (last && last < end && *last == '{')
+            return (ww_bytes){(const uint8_t *)first, (size_t)(last - first)};
+    }
+    return (ww_bytes){0};
+}
+
+/* Appends the text up to the kernel's body, with other bounds. Returns where the rest starts. */
+static const char *append_rebound(assembly *job, ww_text *ptx, const char *start, const char *end) {
+    ww_bytes found = find_directives(job, start, end);
+    if (!found.data)
+        return start;
+    const char *first = (const char *)found.data;
+    char *directives = ww_arena_strndup(&job->arena, first, found.size), *rest = NULL;
+    bool exact = strstr(directives, ".reqntid") != NULL;
+    ww_text_append(ptx, start, (size_t)(first - start));
+    for (char *line = strtok_r(directives, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+        if (!strstr(line, ".maxntid") && !strstr(line, ".minnctapersm") &&
+            !strstr(line, ".maxnreg"))
+            ww_text_printf(ptx, "%s\n", line);
+    if (!exact)
+        ww_text_printf(ptx, ".maxntid %u, 1, 1\n", job->bounds->threads);
+    if (job->bounds->blocks)
+        ww_text_printf(ptx, ".minnctapersm %u\n", job->bounds->blocks);
+    ww_text_printf(ptx, "{%s",
+                   job->bounds->spills_to_shared ? ".pragma \"enable_smem_spilling\";" : "");
+    return first + found.size + 1;
+}
+
 /* PTX for a newer GPU is relabelled: ptxas still refuses any instruction that this one lacks. */
 static bool write_ptx(assembly *job, size_t index, const char *path, ww_error *err) {
     ww_bytes text = job->modules->inputs.items[index].text, word = target_word(text);
@@ -93,6 +131,8 @@ static bool write_ptx(assembly *job, size_t index, const char *path, ww_error *e
         ww_text_printf(&ptx, "%s", job->target);
         start = after;
     }
+    if (job->bounds)
+        start = append_rebound(job, &ptx, start, end);
     ww_text_append(&ptx, start, (size_t)(end - start));
     bool written = ww_file_write(path, ptx.bytes, ptx.length, err);
     ww_text_release(&ptx);
@@ -127,10 +167,10 @@ static bool run_tool(assembly *job, word_list *words, const char *output, ww_err
 static bool compile(assembly *job, size_t index, const char *output, ww_error *err) {
     const char *input = ww_arena_printf(&job->arena, "%s/%zu.ptx", job->folder, index);
     word_list words = start_command(job, job->ptxas, output);
-    add_recorded_options(&job->arena, job->modules->inputs.items[index].options, &words);
+    add_recorded_options(job, job->modules->inputs.items[index].options, &words);
     if (job->modules->relocatable)
         WW_PUSH(&job->arena, &words, "--compile-only");
-    if (job->only_kernel)
+    else if (job->only_kernel)
         WW_PUSH(&job->arena, &words, ww_arena_printf(&job->arena, "--entry=%s", job->only_kernel));
     WW_PUSH(&job->arena, &words, input);
     return write_ptx(job, index, input, err) && run_tool(job, &words, output, err);
@@ -163,6 +203,9 @@ static const char *cache_path(assembly *job) {
     ww_text_printf(&key, "%s %jd %jd %d %s", job->ptxas, (intmax_t)tool.st_size,
                    (intmax_t)tool.st_mtime, job->modules->relocatable,
                    job->only_kernel ? job->only_kernel : "");
+    if (job->bounds)
+        ww_text_printf(&key, " %u %u %d", job->bounds->threads, job->bounds->blocks,
+                       job->bounds->spills_to_shared);
     for (size_t i = 0; i < job->modules->inputs.count; i++) {
         const ww_ptx_input *input = &job->modules->inputs.items[i];
         ww_text_printf(&key, " %zu %" PRIx64 " %s", input->text.size,
@@ -194,10 +237,11 @@ static bool build(assembly *job, ww_arena *arena, ww_bytes *cubin, ww_error *err
 }
 
 bool ww_assemble(ww_modules *modules, unsigned architecture, const char *only_kernel,
-                 ww_bytes *cubin, ww_error *err) {
+                 const ww_launch_bounds *bounds, ww_bytes *cubin, ww_error *err) {
     assembly job = {.modules = modules,
                     .architecture = architecture,
                     .only_kernel = only_kernel,
+                    .bounds = bounds,
                     .ptxas = ww_settings_read().ptxas_path};
     if (!job.ptxas)
         return ww_error_set(err,

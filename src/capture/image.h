@@ -1,7 +1,7 @@
 /* The inside of a registered image, shared by the files that load and measure its code. */
 #pragma once
 
-#include "capture/modules.h"
+#include "capture/resources.h"
 #include "ptx/dwarf.h"
 #include "ptx/fatbin.h"
 
@@ -38,6 +38,9 @@ struct ww_modules {
 };
 
 /* Runs ptxas on the image's modules, or finds its result in the user's cache. With `only_kernel`
- * the cubin may lack the others. */
+ * the cubin may lack the others; `bounds`, unless NULL, are for that kernel. */
 bool ww_assemble(ww_modules *modules, unsigned architecture, const char *only_kernel,
-                 ww_bytes *cubin, ww_error *err);
+                 const ww_launch_bounds *bounds, ww_bytes *cubin, ww_error *err);
+/* One trial. The caller holds the lock. */
+ww_resources ww_resources_under(ww_modules *modules, const ww_ptx_function *entry,
+                                unsigned architecture, ww_launch_bounds bounds);

@@ -148,6 +148,25 @@ static const ww_record_spill *spills_of(ww_recorder *recorder, const ww_resource
     return ww_record_append(recorder->writer, WW_ENTRY_SPILL, spills, count);
 }
 
+static const ww_record_trial *trials_of(ww_recorder *recorder, const ww_resources *resources) {
+    size_t count = resources->trial_count;
+    if (!count)
+        return NULL;
+    ww_record_trial *trials = WW_NEW(&recorder->arena, ww_record_trial, count);
+    for (size_t i = 0; i < count; i++) {
+        const ww_resources *trial = &resources->trials[i];
+        trials[i] = (ww_record_trial){.threads = trial->bounds.threads,
+                                      .blocks = trial->bounds.blocks,
+                                      .spills_to_shared = trial->bounds.spills_to_shared,
+                                      .registers = trial->registers,
+                                      .shared_bytes = trial->shared_bytes,
+                                      .spill_store_bytes = trial->spill_store_bytes,
+                                      .spill_load_bytes = trial->spill_load_bytes,
+                                      .spills = spills_of(recorder, trial)};
+    }
+    return ww_record_append(recorder->writer, WW_ENTRY_TRIAL, trials, count);
+}
+
 static ww_record_resources resources_of(ww_recorder *recorder, const ww_resources *resources) {
     if (!resources || !resources->known) {
         const char *why = resources ? resources->why_unknown : NULL;
@@ -162,7 +181,8 @@ static ww_record_resources resources_of(ww_recorder *recorder, const ww_resource
                                  .spills_known = resources->spills_known,
                                  .spill_store_bytes = resources->spill_store_bytes,
                                  .spill_load_bytes = resources->spill_load_bytes,
-                                 .spills = spills_of(recorder, resources)};
+                                 .spills = spills_of(recorder, resources),
+                                 .trials = trials_of(recorder, resources)};
 }
 
 ww_record_kernel *ww_recorder_kernel(ww_recorder *recorder, const ww_kernel *kernel, bool analysed,

@@ -14,7 +14,7 @@ static bool obtain_cubin(ww_modules *modules, unsigned architecture, const ww_fa
                          const char *only_kernel, ww_elf *elf, ww_error *err) {
     ww_bytes image;
     if (own ? !ww_fatbin_unpack(&modules->arena, own, &image, err)
-            : !ww_assemble(modules, architecture, only_kernel, &image, err))
+            : !ww_assemble(modules, architecture, only_kernel, NULL, &image, err))
         return false;
     return ww_elf_open(image, elf) || ww_error_set(err, "the kernel's machine code is damaged");
 }
@@ -77,9 +77,8 @@ static void add_spills(ww_arena *arena, ww_machine_code *code, const ww_cubin_ke
     resources->spill_lines = lines;
 }
 
-static ww_resources measure(ww_modules *modules, const ww_fatbin_entry *own, const char *name,
-                            unsigned architecture) {
-    ww_machine_code *code = machine_code_for(modules, own, name, architecture);
+static ww_resources read_resources(ww_modules *modules, ww_machine_code *code, const char *name,
+                                   unsigned architecture) {
     if (code->failure)
         return (ww_resources){.why_unknown = code->failure};
     ww_cubin_kernel kernel;
@@ -95,6 +94,25 @@ static ww_resources measure(ww_modules *modules, const ww_fatbin_entry *own, con
                               .spills_known = kernel.spills_known};
     if (kernel.spills.count > 0)
         add_spills(&modules->arena, code, &kernel, &resources);
+    return resources;
+}
+
+static ww_resources measure(ww_modules *modules, const ww_fatbin_entry *own, const char *name,
+                            unsigned architecture) {
+    return read_resources(modules, machine_code_for(modules, own, name, architecture), name,
+                          architecture);
+}
+
+ww_resources ww_resources_under(ww_modules *modules, const ww_ptx_function *entry,
+                                unsigned architecture, ww_launch_bounds bounds) {
+    ww_machine_code code = {0};
+    ww_bytes image;
+    ww_error err;
+    if (!ww_assemble(modules, architecture, entry->name, &bounds, &image, &err) ||
+        !ww_elf_open(image, &code.elf))
+        code.failure = "ptxas cannot build the kernel with these bounds";
+    ww_resources resources = read_resources(modules, &code, entry->name, architecture);
+    resources.bounds = bounds;
     return resources;
 }
 

@@ -116,3 +116,10 @@ ww_cliffs ww_occupancy_cliffs(const ww_gpu *gpu, ww_block_needs needs) {
         .better_block = better_block(gpu, needs),
     };
 }
+
+uint32_t ww_occupancy_near_cap(const ww_gpu *gpu, ww_block_needs needs) {
+    ww_cliff cliff = ww_occupancy_cliffs(gpu, needs).fewer_registers;
+    ww_occupancy now = ww_occupancy_of(gpu, needs);
+    uint32_t most_cut = needs.registers / (2 * now.warps < now.max_warps ? 4 : 6);
+    return cliff.exists && needs.registers - cliff.value <= most_cut ? (uint32_t)cliff.value : 0;
+}

@@ -49,3 +49,6 @@ typedef struct {
 } ww_cliffs;
 
 ww_cliffs ww_occupancy_cliffs(const ww_gpu *gpu, ww_block_needs needs);
+/* The registers that would give more warps, if that is few enough less for a cap to be worth a
+ * try: a sixth, or a quarter when under half of the warps fit. Otherwise 0. */
+uint32_t ww_occupancy_near_cap(const ww_gpu *gpu, ww_block_needs needs);

@@ -44,6 +44,8 @@ static const link_field LINKS[] = {
     MAY_HAVE(KERNEL, kernel, instructions, INSTRUCTION),
     MAY_HAVE(KERNEL, kernel, resources.why_unknown, STRING),
     MAY_HAVE(KERNEL, kernel, resources.spills, SPILL),
+    MAY_HAVE(KERNEL, kernel, resources.trials, TRIAL),
+    MAY_HAVE(TRIAL, trial, spills, SPILL),
     NEEDS(PROFILE, profile, kernel, KERNEL),
     NEEDS(PROFILE, profile, tallies, TALLY),
     NEEDS(SHAPE, shape, kernel, KERNEL),

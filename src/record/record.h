@@ -97,11 +97,20 @@ typedef struct {
     uint32_t line, store_bytes, load_bytes;
 } ww_record_spill;
 
+/* What ptxas made of the kernel with `__launch_bounds__(threads, blocks)` in place of its own
+ * limits. No blocks: the second argument was left out. The spills are those to local memory. */
+typedef struct {
+    uint32_t threads, blocks, spills_to_shared;
+    uint32_t registers, shared_bytes, spill_store_bytes, spill_load_bytes;
+    const ww_record_spill *spills; /* an array, or NULL */
+} ww_record_trial;
+
 typedef struct {
     const char *why_unknown; /* NULL when the rest is known */
     uint32_t registers, register_limit, shared_bytes, stack_bytes, barriers;
     uint32_t spills_known, spill_store_bytes, spill_load_bytes;
     const ww_record_spill *spills; /* an array, most bytes first, or NULL */
+    const ww_record_trial *trials; /* an array, or NULL */
 } ww_record_resources;
 
 typedef struct {
@@ -445,6 +454,7 @@ typedef struct {
     X(PLACE, ww_record_place)                                                                      \
     X(INSTRUCTION, ww_record_instruction)                                                          \
     X(SPILL, ww_record_spill)                                                                      \
+    X(TRIAL, ww_record_trial)                                                                      \
     X(KERNEL, ww_record_kernel)                                                                    \
     X(TALLY, ww_record_tally)                                                                      \
     X(PROFILE, ww_record_profile)                                                                  \

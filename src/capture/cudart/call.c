@@ -58,8 +58,7 @@ static void enter_child(void) {
 
 static const ww_resources *resources_of(const ww_launch *launch) {
     const ww_launch_context *context = launch->context;
-    return ww_resources_of(context->modules, launch->kernel->entry,
-                           ww_gpu_architecture(&ww_runtime.gpu));
+    return ww_resources_with_trials(context->modules, launch, &ww_runtime.gpu);
 }
 
 static void configure(void) {
