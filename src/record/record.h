@@ -421,7 +421,9 @@ typedef struct {
     uint64_t first, end;
     uint64_t buffer;               /* its address */
     const ww_record_frame *origin; /* where it was allocated, or NULL */
-    uint32_t reads, writes;
+    uint16_t reads, writes;
+    uint16_t whole;  /* it certainly touched every one of them */
+    uint16_t memory; /* its kind */
 } ww_record_touch;
 
 /* One activity, done `count` times. Times and amounts are sums over them; the rest is the first's.
@@ -431,8 +433,8 @@ typedef struct {
     const ww_record_activity *after; /* NULL unless it is folded: what its thread did before */
     const ww_record_shape *shape;    /* of a kernel, or NULL */
     const ww_record_touch *touches;  /* an array; NULL when a kernel's are not known */
-    uint64_t to, from;               /* addresses */
-    uint64_t count, bytes, flops;
+    uint64_t to, from; /* addresses; a kernel has a hash of its arguments and grid as `to` */
+    uint64_t count, bytes, flops; /* a kernel's bytes are those of pinned memory that it touched */
     double host_ns; /* measured: the program's own, since the thread's last step */
     double gpu_ns;  /* measured; or predicted, and then for kernels only */
     /* On a GPU only, and measured. The starts are on any one clock. */
@@ -441,8 +443,7 @@ typedef struct {
     uint64_t measured; /* whether they were */
     /* Managed bytes that faults moved: during a kernel, and on the host since the last step. */
     uint64_t faulted_in_bytes, faulted_out_bytes;
-    /* How many of the copies brought what was there already, or what nothing went on to read. */
-    uint64_t resent, unused;
+    uint64_t resent; /* how many of the copies brought the very bytes that were there */
 } ww_record_step;
 
 /* The file */
