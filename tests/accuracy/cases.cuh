@@ -49,9 +49,12 @@ inline bool near(double got, double want, double tolerance = 1e-3) {
   return std::fabs(got - want) <= tolerance * (1 + std::fabs(want));
 }
 
+// For arithmetic that a kernel does and its check repeats.
+#define BOTH __host__ __device__ inline
+
 // ---- Data ----
 
-__host__ __device__ inline unsigned scramble(unsigned x) {
+BOTH unsigned scramble(unsigned x) {
   x = (x ^ (x >> 16)) * 0x7feb352du;
   x = (x ^ (x >> 15)) * 0x846ca68bu;
   return x ^ (x >> 16);
@@ -113,6 +116,9 @@ struct Buffer {
 };
 
 inline unsigned blocks_for(size_t count, unsigned block) { return (count + block - 1) / block; }
+inline dim3 blocks_for(unsigned width, unsigned height, dim3 block) {
+  return dim3(blocks_for(width, block.x), blocks_for(height, block.y));
+}
 
 // ---- Cases ----
 
