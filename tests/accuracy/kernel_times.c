@@ -11,16 +11,14 @@ enum { BUFFER_BYTES = 8 << 20 };
 
 static FILE *times;
 
-static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
-{
+static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
     *buffer = malloc(BUFFER_BYTES);
     *size = *buffer ? BUFFER_BYTES : 0;
     *most_records = 0;
 }
 
 static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
-                        size_t filled)
-{
+                        size_t filled) {
     (void)context, (void)stream, (void)size;
     CUpti_Activity *record = NULL;
     while (cuptiActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS) {
@@ -33,18 +31,17 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     free(buffer);
 }
 
-static void finish(void)
-{
+static void finish(void) {
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
 int InitializeInjection(void);
 
-/* The serial kind of record is used: the concurrent kind adds code to every block. */
-int InitializeInjection(void)
-{
+/* The serial kind of record agrees with Nsight Compute, which timed tests/reference. The
+ * concurrent kind adds code to every block, and reads 1.8 us less for a small grid. */
+int InitializeInjection(void) {
     const char *path = getenv("KERNEL_TIMES");
     times = path ? fopen(path, "w") : NULL;
     return times && cuptiActivityRegisterCallbacks(give_buffer, take_buffer) == CUPTI_SUCCESS &&
-           cuptiActivityEnable(getenv("KT_CONCURRENT") ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL : CUPTI_ACTIVITY_KIND_KERNEL) == CUPTI_SUCCESS && atexit(finish) == 0;
+           cuptiActivityEnable(CUPTI_ACTIVITY_KIND_KERNEL) == CUPTI_SUCCESS && atexit(finish) == 0;
 }
