@@ -1,0 +1,138 @@
+/* The latencies of memory, from a warp that follows a ring in which each word gives the place of
+ * the next; and the constant cache. */
+#pragma once
+
+#include "timing.cuh"
+
+namespace latencies {
+
+constexpr int UNROLL = 32, CONSTANT_WORDS = 16 * KIB, CONSTANT_LINE = 64;
+
+enum path { THROUGH_L1, PAST_L1, ATOMIC };
+
+__global__ void link(char *base, size_t count, size_t stride) {
+    size_t i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < count)
+        *(char **)(base + i * stride) = base + (i + 1) % count * stride;
+}
+
+__global__ void read_all(const uint4 *from) {
+    keep(__ldcg(from + blockIdx.x * blockDim.x + threadIdx.x).x);
+}
+
+/* Times the last pass. */
+template <path way> __global__ void chase(char *at, int steps, int passes, size_t zero) {
+    long long start = 0;
+    at += threadIdx.x * zero;
+#pragma unroll 1
+    for (int pass = 0; pass < passes; pass++) {
+        start = clock64();
+#pragma unroll UNROLL
+        for (int step = 0; step < steps; step++)
+            if (way == THROUGH_L1)
+                asm volatile("ld.global.ca.u64 %0, [%0];" : "+l"(at));
+            else if (way == PAST_L1)
+                asm volatile("ld.global.cg.u64 %0, [%0];" : "+l"(at));
+            else
+                asm volatile("atom.global.or.b64 %0, [%0], %1;" : "+l"(at) : "l"(zero));
+    }
+    keep((size_t)at);
+    timed_cycles = clock64() - start;
+}
+
+static void evict_l2() {
+    read_all<<<memory_bytes / 2 / sizeof(uint4) / 256, 256>>>((uint4 *)(memory + memory_bytes / 2));
+}
+
+template <path way> double ring_cycles(int count, size_t stride, int passes, bool cold = false) {
+    double cycles = sm_cycles([&] {
+        link<<<count / 256 + 1, 256>>>(memory, count, stride);
+        if (cold)
+            evict_l2();
+        chase<way><<<1, 1>>>(memory, count, passes, 0);
+    });
+    return cycles / count;
+}
+
+__global__ void fence(volatile unsigned *word, int rounds) {
+    time_block([&] {
+        for (int round = 0; round < rounds; round++) {
+            word[round * LINE] = round;
+            __threadfence();
+        }
+    });
+}
+
+__constant__ unsigned table[CONSTANT_WORDS];
+
+__device__ inline unsigned constant_at(unsigned offset) {
+    return *(const unsigned *)((const char *)table + offset);
+}
+
+/* Each lane has a ring of its own. */
+__global__ void __launch_bounds__(FULL_BLOCK)
+    chase_constants(unsigned lane_bytes, unsigned warp_bytes, int steps) {
+    unsigned at = threadIdx.x % WARP * lane_bytes + threadIdx.x / WARP * warp_bytes;
+    time_block([&] {
+#pragma unroll UNROLL
+        for (int step = 0; step < steps; step++)
+            at = constant_at(at);
+    });
+    keep(at);
+}
+
+/* For each load of any warp. The warps are spread evenly round the ring. */
+static double constant_cycles(unsigned ring_bytes, int warps = 1, unsigned lane_bytes = 0) {
+    constexpr int STEPS = 1024;
+    std::vector<unsigned> words(CONSTANT_WORDS);
+    for (unsigned i = 0; i < CONSTANT_WORDS; i++)
+        words[i] = (4 * i + CONSTANT_LINE) % ring_bytes;
+    CHECK(cudaMemcpyToSymbol(table, words.data(), sizeof table));
+    unsigned warp_bytes = ring_bytes / warps / 4 * 4;
+    double cycles =
+        sm_cycles([&] { chase_constants<<<1, warps * WARP>>>(lane_bytes, warp_bytes, STEPS); });
+    return cycles / STEPS / warps;
+}
+
+/* The compiler can see that all lanes share the index, so it uses the warp's uniform unit. Each
+ * block is one warp, at its own place in a table of 1 KiB. */
+__global__ void sum_constants(int steps) {
+    float sum = threadIdx.x;
+#pragma unroll 4
+    for (int step = 0; step < steps; step++)
+        sum += __uint_as_float(table[(step + 37 * blockIdx.x) % 256]);
+    keep(sum);
+}
+
+static double uniform_cycles() {
+    constexpr int STEPS = 1024, WARPS = 128;
+    int blocks = WARPS * device.multiProcessorCount;
+    return gpu_cycles([&] { sum_constants<<<blocks, WARP>>>(STEPS); }) / STEPS / WARPS;
+}
+
+static void measure_constants() {
+    constexpr unsigned SMALL = 512, LARGE = 16 * KIB;
+    double hit = report("constant_cycles", constant_cycles(SMALL));
+    double miss = report("constant_miss_cycles", constant_cycles(LARGE));
+    unsigned bytes = SMALL;
+    while (bytes < LARGE && constant_cycles(bytes + SMALL) < (hit + miss) / 2)
+        bytes += SMALL;
+    report("constant_bytes", bytes);
+    report("constant_address_cycles", constant_cycles(SMALL, 32, 4) / WARP);
+    report("constant_fill_cycles", constant_cycles(sizeof table, 32));
+    report("constant_uniform_cycles", uniform_cycles());
+}
+
+} // namespace latencies
+
+static void measure_latencies() {
+    using namespace latencies;
+    constexpr int FENCES = 256;
+    constexpr size_t SPREAD = 3 * LINE; /* meets every slice of L2 */
+    report("l1_cycles", ring_cycles<THROUGH_L1>(1024, sizeof(char *), 2));
+    report("l2_cycles", ring_cycles<PAST_L1>(2048, SPREAD, 2));
+    report("dram_cycles", ring_cycles<PAST_L1>(2048, 11 * SPREAD, 1, true));
+    report("atomic_cycles", ring_cycles<ATOMIC>(2048, SPREAD, 2));
+    report("fence_cycles", sm_cycles([] { fence<<<1, 1>>>((unsigned *)memory, FENCES); }) / FENCES);
+    measure_constants();
+}
