@@ -26,17 +26,22 @@ function(ww_guest_library target folder name soversion)
 endfunction()
 
 # Builds text files into TARGET: writes OUTPUT, which it can include, with a row {"name", "text"}
-# for each file. The name is the file's path from FOLDER, without its extension.
+# for each file. The name is the file's path from FOLDER, without its extension unless
+# WHOLE_NAMES is given.
 function(ww_embed target output folder)
+  cmake_parse_arguments(PARSE_ARGV 3 embed WHOLE_NAMES "" "")
+  set(files ${embed_UNPARSED_ARGUMENTS})
   set(rows "")
-  foreach(file IN LISTS ARGN)
+  foreach(file IN LISTS files)
     file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}/${folder}" "${file}")
-    cmake_path(REMOVE_EXTENSION name)
+    if(NOT embed_WHOLE_NAMES)
+      cmake_path(REMOVE_EXTENSION name)
+    endif()
     file(READ "${file}" text HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" text "${text}")
     string(APPEND rows "{\"${name}\", \"${text}\"},\n")
   endforeach()
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/embedded/${output}" CONTENT "${rows}" @ONLY)
   target_include_directories(${target} PRIVATE "${PROJECT_BINARY_DIR}/embedded")
 endfunction()

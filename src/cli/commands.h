@@ -10,3 +10,4 @@ typedef bool ww_command_function(ww_arena *arena, const ww_options *options, int
 ww_command_function ww_command_run; /* and exec */
 ww_command_function ww_command_device;
 ww_command_function ww_command_occupancy;
+ww_command_function ww_command_calibrate;

@@ -45,6 +45,9 @@ static const command commands[] = {
     {"occupancy", WW_COMMAND_OCCUPANCY, ww_command_occupancy, 0,
      "Give the occupancy of a launch, its limiter and the nearest cliffs",
      "warpwise occupancy [--gpu NAME] --block N [--registers N] [--shared BYTES]"},
+    {"calibrate", WW_COMMAND_CALIBRATE, ww_command_calibrate, 1,
+     "Measure this machine's GPU, and write a description of it for --gpu",
+     "warpwise calibrate [FILE.gpu]    (default: local.gpu; - is standard output)"},
 };
 
 static const command *find_command(const char *name) {

@@ -14,6 +14,7 @@ enum {
     DEVICE = WW_COMMAND_DEVICE,
     OCCUPANCY = WW_COMMAND_OCCUPANCY,
     EXPLAIN = WW_COMMAND_EXPLAIN,
+    CALIBRATE = WW_COMMAND_CALIBRATE,
 };
 
 static const struct {
@@ -125,7 +126,7 @@ bool ww_options_parse(ww_arena *arena, char **arguments, ww_options *options, ww
             take_the_rest(&self);
         else if (option != WW_OPTION_COUNT)
             fine = read_option(&self, option, word, err);
-        else if (*word == '-')
+        else if (*word == '-' && (word[1] || options->command != WW_COMMAND_CALIBRATE))
             fine = read_compiler_flag(&self, word, err);
         else
             fine = read_operand(&self, word, err);

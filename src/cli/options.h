@@ -12,6 +12,7 @@ typedef enum {
     WW_COMMAND_DEVICE = 4,
     WW_COMMAND_OCCUPANCY = 8,
     WW_COMMAND_EXPLAIN = 16,
+    WW_COMMAND_CALIBRATE = 256,
 } ww_command_id;
 
 typedef enum {

@@ -124,7 +124,8 @@ static void measure_control() {
     report("diverge_cycles", positive(branch_cycles(WARP / 2) - branch_cycles(WARP)));
     double one_warp = report("barrier_cycles", barrier_cycles(1));
     report("barrier_warp_cycles", positive(barrier_cycles(32) - one_warp) / 31);
-    report("fetch_cycles", positive(median_of({first_pass_cycles<0>(), first_pass_cycles<1>(), first_pass_cycles<2>()})));
+    report("fetch_cycles", positive(median_of({first_pass_cycles<0>(), first_pass_cycles<1>(),
+                                               first_pass_cycles<2>()})));
 
     constexpr int BLOCKS = 1 << 18;
     report("kernel_ns", chained_kernel_ns());

@@ -43,6 +43,7 @@ static void print_figures() {
 }
 
 int main() {
+    setlinebuf(stdout);
     CHECK(cudaGetDeviceProperties(&device, 0));
     prepare_timing();
     print_figures();

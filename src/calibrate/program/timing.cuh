@@ -109,6 +109,6 @@ static void prepare_timing() {
         exit(1);
     }
     CHECK(cudaMalloc(&memory, memory_bytes));
-    
+
     cycles_per_ns = sm_cycles([] { count_cycles<<<1, 1>>>(NS); }) / NS;
 }

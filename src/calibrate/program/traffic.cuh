@@ -17,7 +17,9 @@ struct pattern {
     __host__ __device__ unsigned offset(unsigned lane) const {
         return lane / group_lanes * group_bytes + lane % group_lanes * lane_bytes;
     }
-    __host__ __device__ unsigned request_bytes() const { return offset(lanes); }
+    __host__ __device__ unsigned request_bytes() const {
+        return offset(lanes);
+    }
 };
 
 __device__ inline unsigned fold(unsigned v) {
@@ -28,13 +30,19 @@ __device__ inline unsigned fold(uint4 v) {
 }
 
 template <class Word> struct load {
-    __device__ static unsigned at(char *place) { return fold(__ldcg((Word *)place)); }
+    __device__ static unsigned at(char *place) {
+        return fold(__ldcg((Word *)place));
+    }
 };
 template <class Word> struct store {
-    __device__ static unsigned at(char *place) { return *(Word *)place = Word{(unsigned)(size_t)place}, 0; }
+    __device__ static unsigned at(char *place) {
+        return *(Word *)place = Word{(unsigned)(size_t)place}, 0;
+    }
 };
 template <class Word> struct add {
-    __device__ static unsigned at(char *place) { return atomicAdd((Word *)place, Word{3}), 0; }
+    __device__ static unsigned at(char *place) {
+        return atomicAdd((Word *)place, Word{3}), 0;
+    }
 };
 
 template <class Access> __global__ void sweep(char *base, pattern way, unsigned step, int rounds) {
@@ -79,7 +87,8 @@ template <class Access> double one_sm_bytes() {
            sm_cycles([&] { alone<Access><<<1, FULL_BLOCK>>>(memory, bytes / sizeof(uint4)); });
 }
 
-__global__ void __launch_bounds__(FULL_BLOCK) hit_l1(char *base, pattern way, int zero, int rounds) {
+__global__ void __launch_bounds__(FULL_BLOCK)
+    hit_l1(char *base, pattern way, int zero, int rounds) {
     unsigned *at = (unsigned *)(base + way.offset(threadIdx.x % WARP)), sum = 0;
     time_block([&] {
 #pragma unroll 1
@@ -138,7 +147,8 @@ static pattern whole_lines(unsigned span_bytes) {
     return {sizeof(uint4), LINE / sizeof(uint4), LINE, span_bytes};
 }
 
-/* Each group of lanes has a line to itself, and the groups take each of a line's sectors in turn. */
+/* Each group of lanes has a line to itself, and the groups take each of a line's sectors in turn.
+ */
 static pattern lone_sectors(unsigned lane_bytes, unsigned group_lanes, unsigned span_bytes) {
     return {lane_bytes, group_lanes, LINE + SECTOR, span_bytes};
 }

@@ -37,12 +37,16 @@ template <class Operation> double lanes(Operation operation = {}) {
 
 template <class Value> struct on {
     using value = Value;
-    __device__ Value start(unsigned seed) { return (Value)seed; }
+    __device__ Value start(unsigned seed) {
+        return (Value)seed;
+    }
 };
 
 #define OPERATION(name, Value, ...)                                                                \
     struct name : units::on<Value> {                                                               \
-        __device__ void step(Value &x, [[maybe_unused]] unsigned zero) { __VA_ARGS__; }            \
+        __device__ void step(Value &x, [[maybe_unused]] unsigned zero) {                           \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
     }
 
 OPERATION(fp32, float, x = fmaf(x, x, 0.25f));
@@ -54,7 +58,8 @@ OPERATION(special, float, asm volatile("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x))
 OPERATION(shuffle, unsigned, x = __shfl_xor_sync(~0u, x, 1));
 /* Rounding towards zero keeps the two conversions from cancelling. */
 OPERATION(convert_twice, float,
-          asm volatile("{.reg .f64 d; cvt.f64.f32 d, %0; cvt.rz.f32.f64 %0, d;}" : "+f"(x)));
+          asm volatile("{.reg .f64 d; cvt.f64.f32 d, %0; cvt.rz.f32.f64 %0, d;}"
+                       : "+f"(x)));
 OPERATION(compare_and_fp32, float,
           asm volatile("{.reg .pred p; setp.lt.f32 p, %0, 2.0; @p fma.rn.f32 %0, %0, %0, 0.25;}"
                        : "+f"(x)));
@@ -63,7 +68,9 @@ OPERATION(compare_and_fp32, float,
 struct tensor {
     using value = float4;
     static constexpr double FLOPS = 2 * 16 * 8 * 16;
-    __device__ float4 start(unsigned seed) { return make_float4(seed, seed, seed, seed); }
+    __device__ float4 start(unsigned seed) {
+        return make_float4(seed, seed, seed, seed);
+    }
     __device__ void step(float4 &c, unsigned zero) {
 #if __CUDA_ARCH__ >= 800
         asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, "
@@ -103,7 +110,9 @@ struct shared_atomic : on_shared {
 /* Of a texture of zeros. */
 struct fetch : on<unsigned> {
     cudaTextureObject_t texture;
-    __device__ void step(unsigned &x, unsigned) { x = tex1Dfetch<unsigned>(texture, x); }
+    __device__ void step(unsigned &x, unsigned) {
+        x = tex1Dfetch<unsigned>(texture, x);
+    }
 };
 
 static void measure_texture() {
