@@ -4,6 +4,7 @@
 #   make demo      build, and analyse an example
 #   make test      the unit tests and the end-to-end tests
 #   make bench     time six kernels beside plain C, PoCL and Oclgrind
+#   make accuracy  compare predictions with what an H100 measured
 #   make lint      formatting and static checks
 #   make install   into PREFIX
 BUILD ?= build
@@ -11,12 +12,13 @@ PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
+ACCURACY_FLAGS ?=
 
 VENV := .venv/bin
 CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 FILES = find $(wildcard src tests bench scripts) -type f
 
-.PHONY: all setup demo bench test lint format install clean configure-tests
+.PHONY: all setup demo bench accuracy test lint format install clean configure-tests
 .NOTPARALLEL:
 
 all: setup
@@ -34,6 +36,9 @@ demo: all
 bench: all
 	@scripts/install-packages.sh bench
 	python3 bench/run.py "$(BUILD)" "$$(scripts/find-toolkit.sh)" $(BENCH_FLAGS)
+
+accuracy: all
+	python3 scripts/accuracy.py --build "$(BUILD)" $(ACCURACY_FLAGS)
 
 configure-tests: setup
 	@scripts/install-packages.sh test
