@@ -17,6 +17,9 @@ Report = dict[str, Any]
 Recording = dict[tuple[str, str], list[Row]]
 
 WORTH_A_WARNING, LARGE_GAIN, MUST_NOT_MISS = 1.05, 1.2, 1.5
+# What CUPTI's serial records add to a launch: they read so much more than its concurrent ones for
+# short kernels on small grids.
+TIMING_OVERHEAD_NS = 1750
 TUNED_REFERENCES = {"transpose": "transpose_padded", "copy": "copy_float4"}
 WAVEFRONTS = {
     f"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{op}.sum": 1 for op in ("ld", "st", "atom")
@@ -60,7 +63,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Figure:
-    """A percentage or a count, `over` so many rows. It should be `at_most` the goal, or at least."""
+    """A percentage or a count, `over` so many rows. The goal is a ceiling if `at_most`."""
 
     name: str
     value: float
@@ -125,6 +128,11 @@ def with_reference(reports: dict[Run, Report], name: str) -> list[tuple[Report, 
     ]
 
 
+def measured_us(rows: Iterable[Row]) -> float:
+    """Of a case's kernels. A host pair's row has no launches."""
+    return sum(int(r["ns"]) - TIMING_OVERHEAD_NS * int(r["launches"] or 0) for r in rows) / 1000
+
+
 def predicted_us(kernel: Report) -> float:
     return float(kernel["time"]["ns"] or 0) / 1000
 
@@ -165,7 +173,7 @@ def case_times(reports: dict[Run, Report], recording: Recording, goal: float | N
     rows = [
         Comparison(
             name,
-            sum(float(row["ns"]) for _, row in shapes) / 1000,
+            measured_us(row for _, row in shapes),
             sum(predicted_us(kernel) for kernel, _ in shapes),
             bound_of(shapes[0][0]),
         )
@@ -186,9 +194,7 @@ def gain_of(finding: Report, report: Report) -> float:
 
 
 def pair_row(case: Case, report: Report, recording: Recording) -> Comparison:
-    before, after = (
-        sum(float(row["ns"]) for row in recording[case.name, side]) for side in ("before", "after")
-    )
+    before, after = (measured_us(recording[case.name, side]) for side in ("before", "after"))
     findings = [each for each in report["findings"] if each["rule"] == case.rule]
     gain, severity = 1.0, "no finding"
     if findings:
