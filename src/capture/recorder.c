@@ -21,7 +21,8 @@ static regex_t kernel_pattern;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ww_recorder state;
 static const char *gpu_name;
-static bool unwritable;
+static ww_gpu gpu;
+static bool gpu_is_loaded, unwritable;
 static int saved_errno;
 
 /* Another thread may have been changing the state, so it is abandoned and not freed. */
@@ -76,6 +77,7 @@ ww_recorder *ww_recorder_lock(void) {
     saved_errno = errno;
     if (!state.writer && !unwritable)
         open_record();
+    state.gpu = gpu_is_loaded ? &gpu : NULL;
     if (state.writer)
         return &state;
     ww_recorder_unlock();
@@ -89,7 +91,9 @@ void ww_recorder_unlock(void) {
 
 void ww_recorder_gpu(const char *name) {
     pthread_mutex_lock(&lock);
+    ww_error ignored;
     gpu_name = ww_arena_strdup(&settings_arena, name);
+    gpu_is_loaded = ww_gpu_load(name, &gpu, &ignored);
     if (state.writer)
         ww_record_writer_process(state.writer)->gpu = ww_record_string(state.writer, name);
     pthread_mutex_unlock(&lock);

@@ -56,10 +56,15 @@ typedef struct {
 
 ww_launch_tag ww_recorder_tag(void);
 
+typedef struct {
+    const ww_record_shape *shape; /* NULL when nothing is analysed */
+    double ns;                    /* predicted; 0 when its kernel is not analysed */
+} ww_recorded_launch;
+
 /* For the engine's hooks. Both must be called for every launch. */
 ww_observer *ww_recorder_launch_begin(const ww_launch *launch);
-void ww_recorder_launch_end(const ww_launch *launch, ww_observer *observer,
-                            const ww_launch_result *result, ww_launch_tag tag);
+ww_recorded_launch ww_recorder_launch_end(const ww_launch *launch, ww_observer *observer,
+                                          const ww_launch_result *result, ww_launch_tag tag);
 /* Call it before ww_program_destroy, when none of the program's kernels is running. */
 void ww_recorder_forget_program(const ww_program *program);
 

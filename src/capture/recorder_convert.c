@@ -90,7 +90,7 @@ static ww_record_instruction instruction_of(ww_recorder *recorder, const ww_site
         .symbol = ww_record_string(recorder->writer, symbol_of(source)),
         .place = ww_recorder_place(recorder, source->location),
         .ptx_line = source->ptx_line,
-        .ptx_fp32_flops = site->fp32_flops,
+
         .fp32_flops = site->fp32_flops,
         .fp64_flops = site->fp64_flops,
         .reads_data = site->reads_data,

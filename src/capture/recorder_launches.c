@@ -6,6 +6,7 @@
  * the record stays small however many launches there are, and no total is lost. */
 #include "capture/recorder_state.h"
 
+#include "base/bits.h"
 #include "record/counters.h"
 
 #include <string.h>
@@ -37,6 +38,8 @@ typedef struct ww_watched_kernel {
     watched_access **accesses; /* by site */
     uint32_t access_count, own_profile_count;
     watched_profile *pool;
+    ww_launch_timer timer;
+    WW_VEC(const ww_record_access *) launch_accesses;
     ww_map shapes, faults, failures;
 } watched_kernel;
 
@@ -44,11 +47,25 @@ static watched_kernel *find_kernel(const ww_recorder *recorder, const ww_kernel 
     return ww_map_get(&recorder->kernels, (const void *)&kernel, sizeof(void *));
 }
 
+/* Counters give the hardware's flops, with those of the expansions that ptxas makes. */
+static void model_kernel(ww_recorder *recorder, watched_kernel *watched) {
+    ww_record_instruction *instructions = (ww_record_instruction *)watched->record->instructions;
+    const ww_machine_op *ops = ww_machine_ops(&recorder->arena, recorder->gpu, watched->record);
+    watched->timer.ops = ops;
+    for (uint32_t i = 0; i < ww_record_length(instructions); i++) {
+        instructions[i].fp32_flops = WW_MAX(instructions[i].fp32_flops, ops[i].fp32_flops);
+        instructions[i].fp64_flops = WW_MAX(instructions[i].fp64_flops, ops[i].fp64_flops);
+    }
+}
+
 static watched_kernel *add_kernel(ww_recorder *recorder, const ww_kernel *kernel, bool analysed,
                                   const ww_resources *resources) {
     watched_kernel *watched = WW_NEW(&recorder->arena, watched_kernel, 1);
     watched->kernel = kernel;
     watched->record = ww_recorder_kernel(recorder, kernel, analysed, resources);
+    watched->timer.kernel = watched->record;
+    if (analysed && recorder->gpu)
+        model_kernel(recorder, watched);
     if (analysed)
         watched->accesses = WW_NEW(&recorder->arena, watched_access *, kernel->sites.count);
     ww_map_put(&recorder->arena, &recorder->kernels, (const void *)&kernel, sizeof(void *),
@@ -150,8 +167,7 @@ static uint64_t add_sites(const watched_kernel *watched, const watched_shape *sh
         const ww_site_counts *site = &sites[i];
         if (!site->warps)
             continue;
-        ww_record_tally tally = {site->warps, site->threads, site->guarded_threads,
-                                 site->divergent_warps, site->rounds};
+        ww_record_tally tally = ww_recorder_tally(site);
         ww_tally_add(&tallies[i], &tally);
         ww_counters_add_instruction(&shape->record->counters, &instructions[i], &tally);
         warp_instructions += site->warps;
@@ -172,6 +188,8 @@ static watched_access *access_of(ww_recorder *recorder, watched_kernel *watched,
             return access;
     ww_record_access record = ww_recorder_access(recorder, traffic, block);
     record.kernel = watched->record;
+    if (watched->timer.ops)
+        ww_machine_set_factors(&watched->timer.ops[traffic->site], &record);
     watched_access access = {*list, traffic->space, traffic->kind, watched->access_count++,
                              ww_record_append(recorder->writer, WW_ENTRY_ACCESS, &record, 1)};
     *list = ww_arena_copy(&recorder->arena, &access, sizeof access);
@@ -190,10 +208,11 @@ static ww_record_traffic *traffic_of(ww_recorder *recorder, watched_profile *pro
     return *slot;
 }
 
-static void add_traffic(ww_recorder *recorder, watched_kernel *watched, const watched_shape *shape,
-                        const ww_traffic *traffic, ww_dim3 block) {
-    if (!traffic || !traffic->requests)
-        return;
+static const ww_record_access *add_traffic(ww_recorder *recorder, watched_kernel *watched,
+                                           const watched_shape *shape, const ww_traffic *traffic,
+                                           ww_dim3 block) {
+    if (!traffic->requests)
+        return NULL;
     const watched_access *access = access_of(recorder, watched, traffic, block);
     const ww_warp_sample *worst = &traffic->worst;
     if (worst->lanes &&
@@ -204,6 +223,7 @@ static void add_traffic(ww_recorder *recorder, watched_kernel *watched, const wa
     ww_cost_add(&sums->total, cost);
     ww_cache_flow_add(&sums->flow, &traffic->flow, 1);
     ww_counters_add_access(&shape->record->counters, access->record, cost);
+    return access->record;
 }
 
 static void add_fault(ww_recorder *recorder, watched_kernel *watched, const ww_fault *fault,
@@ -275,20 +295,35 @@ static void add_failure(ww_recorder *recorder, watched_kernel *watched,
     failure->launches++;
 }
 
+/* Returns the launch's predicted time. */
+static double add_traffic_and_time(ww_recorder *recorder, watched_kernel *watched,
+                                   const watched_shape *shape, const ww_launch *launch,
+                                   const ww_analysis_result *counts) {
+    watched->launch_accesses.count = 0;
+    for (size_t i = 0; i < counts->traffic_count; i++)
+        WW_PUSH(&recorder->arena, &watched->launch_accesses,
+                add_traffic(recorder, watched, shape, counts->traffic[i], launch->block));
+    ww_counted_launch counted = {launch, counts, watched->launch_accesses.items};
+    ww_record_time time = ww_recorder_predict(recorder, &watched->timer, &counted);
+    ww_time_add(&shape->record->time, &time);
+    return time.predicted_ns;
+}
+
 /* `counts` is NULL for a kernel that is not analysed. */
-static void add_launch(ww_recorder *recorder, watched_kernel *watched, const ww_launch *launch,
-                       ww_launch_status status, const ww_analysis_result *counts,
-                       ww_launch_tag tag) {
+static ww_recorded_launch add_launch(ww_recorder *recorder, watched_kernel *watched,
+                                     const ww_launch *launch, ww_launch_status status,
+                                     const ww_analysis_result *counts, ww_launch_tag tag) {
     const watched_shape *shape = shape_of(recorder, watched, launch);
     if (!shape->record->ended++)
         shape->record->origin = ww_recorder_frames_of(recorder, tag.origin);
     shape->record->stopped += status == WW_LAUNCH_STOPPED;
     shape->record->skipped += status == WW_LAUNCH_SKIPPED;
+    ww_recorded_launch recorded = {.shape = shape->record};
     if (status == WW_LAUNCH_SKIPPED)
-        return;
+        return recorded;
     uint64_t warp_instructions = counts ? add_sites(watched, shape, counts->sites) : 0;
-    for (size_t i = 0; counts && i < counts->traffic_count; i++)
-        add_traffic(recorder, watched, shape, counts->traffic[i], launch->block);
+    if (counts)
+        recorded.ns = add_traffic_and_time(recorder, watched, shape, launch, counts);
     for (size_t i = 0; counts && i < counts->fault_count; i++)
         add_fault(recorder, watched, &counts->faults[i], tag.origin);
     for (ww_record_range *open = ww_recorder_range_of(recorder, tag.range); open;
@@ -296,10 +331,11 @@ static void add_launch(ww_recorder *recorder, watched_kernel *watched, const ww_
         open->launches++;
         open->warp_instructions += warp_instructions;
     }
+    return recorded;
 }
 
-void ww_recorder_launch_end(const ww_launch *launch, ww_observer *observer,
-                            const ww_launch_result *result, ww_launch_tag tag) {
+ww_recorded_launch ww_recorder_launch_end(const ww_launch *launch, ww_observer *observer,
+                                          const ww_launch_result *result, ww_launch_tag tag) {
     ww_analysis *analysis = observer ? ww_analysis_of(observer) : NULL;
     const ww_analysis_result *counts = analysis ? ww_analysis_end(analysis) : NULL;
     bool failed = cause_of(result->status) != WW_RECORD_CAUSES;
@@ -307,16 +343,18 @@ void ww_recorder_launch_end(const ww_launch *launch, ww_observer *observer,
     if (!recorder) {
         if (result->status == WW_LAUNCH_UNSUPPORTED && result->message)
             ww_recorder_problem(WW_RECORDER_UNSUPPORTED, "%s", result->message);
-        return;
+        return (ww_recorded_launch){0};
     }
     watched_kernel *watched = watch_kernel(recorder, launch);
+    ww_recorded_launch recorded = {0};
     if (ww_recorder_analyses())
-        add_launch(recorder, watched, launch, result->status, counts, tag);
+        recorded = add_launch(recorder, watched, launch, result->status, counts, tag);
     if (failed)
         add_failure(recorder, watched, result, tag.origin);
     if (analysis)
         WW_PUSH(&recorder->arena, &watched->idle_analyses, analysis);
     ww_recorder_unlock();
+    return recorded;
 }
 
 void ww_recorder_forget_program(const ww_program *program) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/recorder.h"
+#include "model/machine.h"
 #include "record/log.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
 typedef struct {
     const ww_recorder_options *options;
     ww_record_writer *writer;
+    const ww_gpu *gpu; /* NULL until one is named that can be loaded */
     ww_arena arena;
 
     ww_map stacks, origin_numbers, calls;
@@ -60,3 +62,24 @@ ww_record_sample ww_recorder_sample(ww_recorder *recorder, const ww_warp_sample 
 ww_record_access ww_recorder_access(ww_recorder *recorder, const ww_traffic *traffic,
                                     ww_dim3 block);
 ww_record_fault ww_recorder_fault(ww_recorder *recorder, const ww_fault *fault);
+
+static inline ww_record_tally ww_recorder_tally(const ww_site_counts *site) {
+    return (ww_record_tally){site->warps, site->threads, site->guarded_threads,
+                             site->divergent_warps, site->rounds};
+}
+
+/* What predicts the launches of one kernel. */
+typedef struct {
+    const ww_record_kernel *kernel;
+    const ww_machine_op *ops; /* NULL when it cannot be modelled */
+    ww_map predictions;
+} ww_launch_timer;
+
+typedef struct {
+    const ww_launch *launch;
+    const ww_analysis_result *counts;
+    const ww_record_access **accesses; /* for each of its traffic; NULL where there was none */
+} ww_counted_launch;
+
+ww_record_time ww_recorder_predict(ww_recorder *recorder, ww_launch_timer *timer,
+                                   const ww_counted_launch *launch);

@@ -40,6 +40,10 @@ static inline bool ww_gpu_can_run(const ww_gpu *gpu) {
     return ww_gpu_architecture(gpu) >= 75;
 }
 
+static inline double ww_cycles_per_ns(const ww_gpu *gpu) {
+    return gpu->clock_khz / 1e6;
+}
+
 /* The DRAM's peak: two transfers a clock. */
 static inline double ww_gpu_memory_bytes_per_second(const ww_gpu *gpu) {
     return 2e3 * gpu->memory_clock_khz * gpu->memory_bus_bits / 8;

@@ -43,22 +43,32 @@ typedef enum {
 
 typedef struct {
     float count[WW_UNITS]; /* machine instructions for each time that a warp runs it */
+    float movable;         /* of the integer ones, those that other units can run instead */
     float latency_cycles;  /* to its result, leaving out any wait for memory */
     float tensor_cycles;   /* for which it holds an SM's tensor cores */
+    float spill_share;     /* of the kernel's spill code, the part that stands here */
+    uint32_t issued_with;  /* itself, or the predicated branch whose warps all issue it */
     uint8_t part;
+    bool branches;                  /* to a slow path of its own, so that nothing moves across it */
+    bool has_folded;                /* it does the work of an instruction before it too */
     uint8_t fp32_flops, fp64_flops; /* for each thread, with those of its expansion */
     bool predicated;                /* a branch that became guards on what it skips */
     bool combines;                  /* an atomic that one lane does for all that share an address */
-    bool retries;                   /* a shared atomic that became a compare-and-swap loop */
-    uint8_t merged_bytes;           /* the width of the access that it became part of, or 0 */
-    uint32_t merged_into;           /* the first instruction of that access */
-    uint8_t unroll;                 /* on a loop's first instruction: how much further ptxas goes */
+    bool updates_float;
+    bool retries;         /* a shared atomic that became a compare-and-swap loop */
+    uint8_t merged_bytes; /* the width of the access that it became part of, or 0 */
+    uint8_t merged_count; /* the instructions that share it */
+    uint32_t merged_into; /* the first instruction of that access */
+    uint8_t unroll;       /* on a loop's first instruction: how much further ptxas goes */
 } ww_machine_op;
 
 /* One for each of the kernel's instructions. */
 ww_machine_op *ww_machine_ops(ww_arena *arena, const ww_gpu *gpu, const ww_record_kernel *kernel);
 /* Of one instruction such as "div.rn.f32", with operands that are all registers. */
 ww_machine_op ww_machine_op_of(const ww_gpu *gpu, const char *spelling);
+
+/* Sets an access's factors, from its samples and the operation of its instruction. */
+void ww_machine_set_factors(const ww_machine_op *op, ww_record_access *access);
 
 static inline double ww_machine_instructions(const ww_machine_op *op) {
     double sum = 0;
@@ -67,5 +77,11 @@ static inline double ww_machine_instructions(const ww_machine_op *op) {
     return sum;
 }
 
+/* For how long one warp's run of it holds a unit, when the SM's units of that kind act as one. */
+double ww_unit_cycles(const ww_gpu *gpu, const ww_machine_op *op, ww_unit unit);
+
+/* For each instruction, the share of the spill code that stands there. `spills` may be NULL. */
+const float *ww_spill_shares(ww_arena *arena, const ww_record_kernel *kernel,
+                             const ww_record_spill *spills, uint32_t all_bytes);
 /* The instruction at which the most values are live, and how many 32-bit registers they take. */
 uint32_t ww_peak_pressure(ww_arena *arena, const ww_record_kernel *kernel, uint32_t *registers);

@@ -25,6 +25,9 @@ typedef struct {
  * the warp waits for it. */
 ww_prediction ww_predict(const ww_workload *workload, double *waits);
 
+/* The time of the same blocks as part of a grid that fills the GPU, with no cost of launching. */
+double ww_predict_at_scale(const ww_workload *workload);
+
 /* "L2 writes" */
 const char *ww_bound_name(ww_bound bound);
 const char *ww_bound_meaning(ww_bound bound);

@@ -13,6 +13,7 @@ typedef struct {
     ww_record_operation operation;
     uint32_t width_bytes;
     double requests, cost, ideal_cost; /* as the hardware sees them, after ptxas */
+    double idle_cost;                  /* wavefronts that take time and are not counted */
     ww_cache_flow flow;
 } ww_work_access;
 
@@ -41,6 +42,19 @@ typedef struct {
     WW_VEC(ww_work_access) accesses;
 } ww_workload;
 
+typedef struct {
+    double blocks;
+    uint32_t threads, dynamic_shared_bytes;
+} ww_work_shape;
+
+/* It has no counts yet. `ops` are from ww_machine_ops. */
+ww_workload *ww_workload_create(ww_arena *arena, const ww_gpu *gpu, const ww_record_kernel *kernel,
+                                const ww_machine_op *ops, ww_work_shape shape);
+void ww_workload_add_tally(ww_workload *workload, uint32_t instruction,
+                           const ww_record_tally *tally, double weight);
+void ww_workload_add_traffic(ww_workload *workload, const ww_record_access *access,
+                             ww_record_cost cost, const ww_cache_flow *flow, double weight);
+
 /* The mean launch of a shape; NULL when it was not analysed. */
 ww_workload *ww_workload_of(ww_arena *arena, const ww_gpu *gpu, const ww_run_shape *shape);
 ww_workload *ww_workload_copy(ww_arena *arena, const ww_workload *workload);
@@ -50,11 +64,14 @@ ww_workload *ww_workload_copy(ww_arena *arena, const ww_workload *workload);
 /* The same work for each block, on a grid that fills the GPU many times over, with data that L2
  * does not hold. */
 void ww_workload_to_scale(ww_workload *workload);
-/* The same work in all, done by blocks of another size. */
+/* The same work in all, done by blocks of another size. Lanes of partial warps are packed. */
 void ww_workload_reblock(ww_workload *workload, uint32_t threads);
 /* Makes the instructions of [first, end), and their accesses, run `factor` times as often. */
 void ww_workload_repeat(ww_workload *workload, uint32_t first, uint32_t end, double factor);
 /* Makes an instruction another one, such as "mul.f32"; NULL makes it cost nothing. */
 void ww_workload_respell(ww_workload *workload, uint32_t instruction, const char *spelling);
+/* Gives it the spills of another compilation. `spills`, by line, may be NULL. */
+void ww_workload_set_spills(ww_workload *workload, const ww_record_spill *spills,
+                            uint32_t store_bytes, uint32_t load_bytes);
 /* Multiplies its requests, cost and flow. */
 void ww_work_access_scale(ww_work_access *access, double factor);

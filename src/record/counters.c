@@ -1,6 +1,8 @@
 /* Adds counts up to counters. Kernels and lines use the same sums, so lines add up to kernels. */
 #include "record/counters.h"
 
+#include <math.h>
+
 static const char *const NAMES[] = {
 #define WW_COUNTER(id, name, meaning) name,
 #include "record/counters.def"
@@ -52,7 +54,8 @@ void ww_counters_add_access(ww_counters *sum, const ww_record_access *access, ww
         sum->of[WW_COUNTER_GLOBAL_IDEAL_SECTORS] += cost.ideal_cost;
     if (access->space == WW_RECORD_SHARED) {
         sum->of[WW_COUNTER_PTX_SHARED_WAVEFRONTS] += cost.cost;
-        sum->of[WW_COUNTER_SHARED_WAVEFRONTS] += cost.cost;
-        sum->of[WW_COUNTER_SHARED_IDEAL_WAVEFRONTS] += cost.ideal_cost;
+        sum->of[WW_COUNTER_SHARED_WAVEFRONTS] += llround((double)cost.cost * access->cost_factor);
+        sum->of[WW_COUNTER_SHARED_IDEAL_WAVEFRONTS] +=
+            llround((double)cost.ideal_cost * access->ideal_factor);
     }
 }

@@ -85,7 +85,7 @@ typedef struct {
     uint32_t loop_first, loop_end;   /* the innermost loop around it; equal outside loops */
     uint32_t apart_first, apart_end; /* where the threads that part at this branch are apart */
     ww_record_operands operands;
-    uint8_t ptx_fp32_flops, fp32_flops, fp64_flops; /* the last two with what ptxas adds */
+    uint8_t fp32_flops, fp64_flops; /* with those that ptxas adds */
     uint8_t reads_data, conditional, leaves_loop;
     uint8_t starts_block, stays_rolled; /* a basic block; a loop that ptxas may not unroll */
     uint32_t taken;                     /* the lanes of `split` that branched */
@@ -435,8 +435,8 @@ typedef struct {
     const ww_record_touch *touches;  /* an array; NULL when a kernel's are not known */
     uint64_t to, from; /* addresses; a kernel has a hash of its arguments and grid as `to` */
     uint64_t count, bytes, flops; /* a kernel's bytes are those of pinned memory that it touched */
-    double host_ns; /* measured: the program's own, since the thread's last step */
-    double gpu_ns;  /* measured; or predicted, and then for kernels only */
+    double host_ns;               /* measured: the program's own, since the thread's last step */
+    double gpu_ns;                /* measured; or predicted, and then for kernels only */
     /* On a GPU only, and measured. The starts are on any one clock. */
     double call_ns;
     uint64_t call_start_ns, gpu_start_ns;

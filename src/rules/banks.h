@@ -1,7 +1,7 @@
 /* What a sample warp of a shared array would cost if the array were laid out differently. */
 #pragma once
 
-#include "record/record.h"
+#include "model/banks.h"
 
 /* A zeroed layout is the present one. */
 typedef struct {
@@ -9,11 +9,6 @@ typedef struct {
     uint32_t pad_bytes;                   /* after each row */
     uint32_t swizzle_bytes, swizzle_rows; /* units of this size move to column ^ (row % rows) */
 } ww_bank_layout;
-
-typedef struct {
-    uint32_t wavefronts;
-    uint32_t conflict_free; /* what the same instructions would take with no conflict */
-} ww_bank_cost;
 
 /* `run` accesses of `width_bytes`, the first at the sample's addresses and the others just after.
  * They count as one wide access where the layout leaves them adjacent and aligned, as ptxas would

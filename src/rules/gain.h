@@ -4,6 +4,9 @@
 #include "model/predict.h"
 #include "rules/rules.h"
 
+/* The GPU of ww_gain.on_consumer. */
+#define WW_CONSUMER_GPU "rtx4090"
+
 /* Changes a copy of a workload, which may be for another GPU, or at scale. */
 typedef void ww_fix(ww_workload *workload, const void *context);
 

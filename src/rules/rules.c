@@ -102,6 +102,8 @@ static int by_rank(const void *left, const void *right, void *made) {
     const ww_finding *a = ((ww_finding **)made)[i], *b = ((ww_finding **)made)[k];
     if (a->severity != b->severity)
         return a->severity < b->severity ? -1 : 1;
+    if (a->gain.saved_ns != b->gain.saved_ns)
+        return a->gain.saved_ns > b->gain.saved_ns ? -1 : 1;
     if (a->waste != b->waste)
         return a->waste > b->waste ? -1 : 1;
     return (i > k) - (i < k);

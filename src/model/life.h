@@ -1,0 +1,16 @@
+/* How long the slowest warp of the mean block takes when nothing competes with it. */
+#pragma once
+
+#include "model/workload.h"
+
+typedef struct {
+    double cycles;
+    /* Parts of them. */
+    double memory_wait_cycles; /* for what lies beyond shared memory */
+    double first_wait_cycles;  /* the first such wait */
+    double barrier_cycles;
+    double barriers;
+} ww_life;
+
+/* `waits` is as for ww_predict. */
+ww_life ww_life_of(ww_arena *scratch, const ww_workload *workload, double *waits);
