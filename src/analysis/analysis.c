@@ -1,6 +1,7 @@
 /* The observer of a launch. It hands events to the analyses, whose state is per worker, and merges
  * what the workers found when the launch ends. */
 #include "analysis/barriers.h"
+#include "analysis/cache/caches.h"
 #include "analysis/faults.h"
 #include "analysis/floats.h"
 #include "analysis/race/races.h"
@@ -26,6 +27,9 @@ struct ww_analysis {
     ww_analysis_options options;
     worker_state **workers;
     ww_races *races; /* NULL without checks */
+    const ww_launch *launch;
+    ww_survey *survey;           /* NULL unless the cache models watch this launch */
+    WW_VEC(ww_traffic) textures; /* one for each such instruction */
     ww_site_counts *sites;
     WW_VEC(const ww_traffic *) traffic;
     ww_analysis_result result;
@@ -118,13 +122,71 @@ static void on_fault(ww_observer *observer, const ww_block_view *block,
     ww_faults_add(&state_of(observer, block)->faults, &fault);
 }
 
+static void on_surveyed_begin(ww_observer *observer, ww_block_view *block) {
+    ww_analysis *analysis = ww_analysis_of(observer);
+    int place = ww_plan_find(&analysis->survey->plan, block->index);
+    block->replay = place < 0 ? NULL : &analysis->survey->blocks[place];
+    if (place >= 0)
+        analysis->survey->blocks[place].ran = true;
+    if (analysis->races)
+        on_block_begin(observer, block);
+}
+
+static void on_surveyed_access(ww_observer *observer, const ww_block_view *block,
+                               const ww_access *access) {
+    if (block->replay)
+        ww_replay_access(block->replay, block, access);
+    if (ww_analysis_of(observer)->races)
+        on_checked_access(observer, block, access);
+    else
+        on_access(observer, block, access);
+}
+
+static void on_texels(ww_observer *observer, const ww_block_view *block,
+                      const ww_texel_access *access) {
+    (void)observer;
+    ww_replay_texels(block->replay, access);
+}
+
+/* A launch that is not surveyed pays nothing for the cache models while it runs. */
+static void choose_hooks(ww_analysis *analysis) {
+    ww_observer *observer = &analysis->observer;
+    observer->access = analysis->survey  ? on_surveyed_access
+                       : analysis->races ? on_checked_access
+                                         : on_access;
+    observer->block_begin = analysis->survey  ? on_surveyed_begin
+                            : analysis->races ? on_block_begin
+                                              : NULL;
+    observer->texels = analysis->survey ? on_texels : NULL;
+}
+
+static void list_textures(ww_analysis *analysis) {
+    for (uint32_t site = 0; site < analysis->kernel->sites.count; site++) {
+        ww_access_kind kind = ww_texel_access_kind(&analysis->kernel->sites.items[site]);
+        if (kind != WW_ACCESS_NONE)
+            WW_PUSH(NULL, &analysis->textures,
+                    (ww_traffic){.site = site, .space = WW_TRAFFIC_TEXTURE, .kind = kind});
+    }
+}
+
+/* Until a survey says more, a warp is taken to touch one line of words. */
+static void count_textures(ww_analysis *analysis) {
+    for (size_t i = 0; i < analysis->textures.count; i++) {
+        ww_traffic *traffic = &analysis->textures.items[i];
+        const ww_site_counts *site = &analysis->sites[traffic->site];
+        traffic->requests = WW_MIN(site->warps, site->guarded_threads);
+        traffic->cost = traffic->ideal_cost = traffic->requests * WW_LINE_SECTORS;
+        traffic->width_bytes = WW_LINE_BYTES / WW_WARP_LANES;
+        if (traffic->requests)
+            WW_PUSH(NULL, &analysis->traffic, traffic);
+    }
+}
+
 ww_analysis *ww_analysis_create(const ww_kernel *kernel, const ww_analysis_options *options) {
     ww_analysis *analysis = ww_heap_alloc(sizeof *analysis);
-    analysis->observer =
-        (ww_observer){.tallies = on_tallies, .access = on_access, .fault = on_fault};
+    analysis->observer = (ww_observer){.tallies = on_tallies, .fault = on_fault};
     if (!options->no_checks) {
-        analysis->observer.access = on_checked_access;
-        analysis->observer.block_begin = on_block_begin;
+
         analysis->observer.block_end = on_block_end;
         analysis->observer.sync = on_sync;
         analysis->races = ww_races_create(kernel, WW_MAX(options->worker_count, 1));
@@ -136,6 +198,8 @@ ww_analysis *ww_analysis_create(const ww_kernel *kernel, const ww_analysis_optio
     analysis->options.worker_count = WW_MAX(options->worker_count, 1);
     analysis->workers = ww_heap_alloc(analysis->options.worker_count * sizeof(worker_state *));
     analysis->sites = ww_heap_alloc((kernel->sites.count + 1) * sizeof(ww_site_counts));
+    if (options->history)
+        list_textures(analysis);
     return analysis;
 }
 
@@ -155,11 +219,16 @@ void ww_analysis_destroy(ww_analysis *analysis) {
     free(analysis->workers);
     free(analysis->sites);
     free(analysis->traffic.items);
+    free(analysis->textures.items);
 
     free(analysis);
 }
 
 ww_observer *ww_analysis_begin(ww_analysis *analysis, const ww_launch *launch) {
+    analysis->launch = launch;
+    analysis->survey =
+        analysis->options.history ? ww_caches_begin(analysis->options.history, launch) : NULL;
+    choose_hooks(analysis);
     if (analysis->races)
         ww_races_begin(analysis->races, launch);
     for (unsigned i = 0; i < analysis->options.worker_count; i++)
@@ -234,8 +303,12 @@ const ww_analysis_result *ww_analysis_end(ww_analysis *analysis) {
     analysis->traffic.count = 0;
     for (size_t i = 0; i < total->traffic.used.count; i++)
         WW_PUSH(NULL, &analysis->traffic, ww_traffic_at(&total->traffic, i));
+    count_textures(analysis);
     analysis->result = (ww_analysis_result){analysis->sites,     analysis->traffic.items,
                                             total->faults.items, analysis->traffic.count,
                                             total->faults.count, total->tallies[0].most_steps};
+    if (analysis->options.history)
+        ww_caches_end(analysis->options.history, analysis->launch, analysis->survey,
+                      &analysis->result);
     return &analysis->result;
 }

@@ -11,6 +11,7 @@ typedef enum {
     WW_TRAFFIC_SHARED,
     WW_TRAFFIC_LOCAL,
     WW_TRAFFIC_CONSTANT,
+    WW_TRAFFIC_TEXTURE, /* and surfaces; their cost is sampled, and they have no sample warps */
     WW_TRAFFIC_SPACES
 } ww_traffic_space;
 
@@ -96,15 +97,18 @@ typedef struct {
 
 typedef struct {
     const ww_site_counts *sites;      /* one for each site of the kernel */
-    const ww_traffic *const *traffic; /* by site */
+    const ww_traffic *const *traffic; /* by site, and then those that are textures */
     const ww_fault *faults;
     size_t traffic_count, fault_count;
     uint64_t most_steps; /* the rounds of the longest block, summed over the sites */
 } ww_analysis_result;
 
+typedef struct ww_cache_history ww_cache_history;
+
 typedef struct {
     unsigned worker_count;
     bool no_fast_paths, no_checks;
+    ww_cache_history *history; /* the kernel's; NULL leaves out the cache models */
 } ww_analysis_options;
 
 /* Watches one launch of its kernel at a time, and can be used again for the next. */

@@ -203,13 +203,7 @@ __attribute__((noinline)) static void count_by_warp(ww_traffic_table *table, uin
 
 void ww_traffic_count(ww_traffic_table *table, const ww_block_view *block,
                       const ww_access *access) {
-    static const uint8_t traffic_space[] = {[WW_SPACE_GLOBAL] = WW_TRAFFIC_GLOBAL,
-                                            [WW_SPACE_SHARED] = WW_TRAFFIC_SHARED,
-                                            [WW_SPACE_LOCAL] = WW_TRAFFIC_LOCAL,
-                                            [WW_SPACE_CONST] = WW_TRAFFIC_CONSTANT,
-                                            [WW_SPACE_PARAM] = WW_TRAFFIC_CONSTANT};
-    uint32_t index =
-        access->spec->number * WW_TRAFFIC_SPACES + traffic_space[access->window->space];
+    uint32_t index = access->spec->number * WW_TRAFFIC_SPACES + ww_traffic_space_of(access);
     ww_traffic_counter *counter = table->counters[index];
     if (counter && access->lanes_key) {
         uint32_t phase = access->affine.term[0] & phase_bits(counter);
@@ -261,4 +255,13 @@ void ww_traffic_sort(ww_traffic_table *table) {
 
 const ww_traffic *ww_traffic_at(const ww_traffic_table *table, size_t used_index) {
     return &table->counters[table->used.items[used_index]]->totals;
+}
+
+ww_access_kind ww_texel_access_kind(const ww_site *site) {
+    if (site->pipe != WW_PIPE_TEXTURE)
+        return WW_ACCESS_NONE;
+    const char *opcode = site->instruction->opcode;
+    return !strcmp(opcode, "sust")    ? WW_ACCESS_STORE
+           : !strcmp(opcode, "sured") ? WW_ACCESS_ATOMIC
+                                      : WW_ACCESS_LOAD;
 }

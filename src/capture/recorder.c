@@ -99,6 +99,23 @@ void ww_recorder_gpu(const char *name) {
     pthread_mutex_unlock(&lock);
 }
 
+ww_caches *ww_recorder_caches(ww_recorder *recorder) {
+    if (!recorder->caches && recorder->gpu)
+        recorder->caches = ww_caches_create(recorder->gpu);
+    return recorder->caches;
+}
+
+void ww_recorder_touch(const ww_region *region, uint64_t address, uint64_t span_bytes,
+                       uint64_t bytes, bool from_host) {
+    ww_recorder *recorder = region && ww_recorder_analyses() ? ww_recorder_lock() : NULL;
+    if (!recorder)
+        return;
+    if (ww_recorder_caches(recorder))
+        ww_caches_pass(recorder->caches, region,
+                       (ww_l2_range){address, address + span_bytes, (double)bytes}, from_host);
+    ww_recorder_unlock();
+}
+
 static void count_problem(ww_recorder *recorder, ww_record_problem_kind kind, const char *message,
                           uint32_t origin) {
     static const char *const OTHERS[] = {

@@ -68,6 +68,11 @@ ww_recorded_launch ww_recorder_launch_end(const ww_launch *launch, ww_observer *
 /* Call it before ww_program_destroy, when none of the program's kernels is running. */
 void ww_recorder_forget_program(const ww_program *program);
 
+/* Tells the cache models, as it happens, that a copy or a fill touches `bytes` of a span. The
+ * region is NULL for the program's own memory. */
+void ww_recorder_touch(const ww_region *region, uint64_t address, uint64_t span_bytes,
+                       uint64_t bytes, bool from_host);
+
 /* Everything else */
 
 typedef enum {

@@ -24,7 +24,8 @@ static const char *const REGION_NAMES[] = {
 static const ww_record_space TRAFFIC_SPACES[] = {[WW_TRAFFIC_GLOBAL] = WW_RECORD_GLOBAL,
                                                  [WW_TRAFFIC_SHARED] = WW_RECORD_SHARED,
                                                  [WW_TRAFFIC_LOCAL] = WW_RECORD_LOCAL,
-                                                 [WW_TRAFFIC_CONSTANT] = WW_RECORD_CONSTANT};
+                                                 [WW_TRAFFIC_CONSTANT] = WW_RECORD_CONSTANT,
+                                                 [WW_TRAFFIC_TEXTURE] = WW_RECORD_TEXTURE};
 
 static const ww_record_space PTX_SPACES[] = {
     [WW_SPACE_GENERIC] = WW_RECORD_GLOBAL, [WW_SPACE_GLOBAL] = WW_RECORD_GLOBAL,

@@ -35,6 +35,7 @@ typedef struct ww_watched_kernel {
     const ww_kernel *kernel; /* NULL once it is forgotten */
     ww_record_kernel *record;
     WW_VEC(ww_analysis *) idle_analyses;
+    ww_analysis_options options;
     watched_access **accesses; /* by site */
     uint32_t access_count, own_profile_count;
     watched_profile *pool;
@@ -68,6 +69,10 @@ static watched_kernel *add_kernel(ww_recorder *recorder, const ww_kernel *kernel
         model_kernel(recorder, watched);
     if (analysed)
         watched->accesses = WW_NEW(&recorder->arena, watched_access *, kernel->sites.count);
+    watched->options = recorder->options->analysis;
+    if (analysed && ww_recorder_caches(recorder))
+        watched->options.history =
+            ww_cache_history_create(recorder->caches, resources ? resources->registers : 0);
     ww_map_put(&recorder->arena, &recorder->kernels, (const void *)&kernel, sizeof(void *),
                watched);
     WW_PUSH(&recorder->arena, &recorder->kernel_list, watched);
@@ -153,7 +158,7 @@ ww_observer *ww_recorder_launch_begin(const ww_launch *launch) {
     if (!watched->accesses)
         return NULL;
     if (!analysis)
-        analysis = ww_analysis_create(launch->kernel, &recorder->options->analysis);
+        analysis = ww_analysis_create(launch->kernel, &watched->options);
     return ww_analysis_begin(analysis, launch);
 }
 
@@ -222,7 +227,7 @@ static const ww_record_access *add_traffic(ww_recorder *recorder, watched_kernel
     ww_record_traffic *sums = traffic_of(recorder, shape->profile, access);
     ww_cost_add(&sums->total, cost);
     ww_cache_flow_add(&sums->flow, &traffic->flow, 1);
-    ww_counters_add_access(&shape->record->counters, access->record, cost);
+    ww_counters_add_access(&shape->record->counters, access->record, cost, &traffic->flow);
     return access->record;
 }
 
@@ -367,6 +372,8 @@ void ww_recorder_forget_program(const ww_program *program) {
             continue;
         while (watched->idle_analyses.count)
             ww_analysis_destroy(watched->idle_analyses.items[--watched->idle_analyses.count]);
+        if (watched->options.history)
+            ww_cache_history_destroy(watched->options.history);
         ww_map_put(&recorder->arena, &recorder->kernels, (const void *)&watched->kernel,
                    sizeof(void *), NULL);
         watched->kernel = NULL;

@@ -1,6 +1,7 @@
 /* What the files of the recorder share. Everything here is used with the recorder locked. */
 #pragma once
 
+#include "analysis/cache/caches.h"
 #include "capture/recorder.h"
 #include "model/machine.h"
 #include "record/log.h"
@@ -26,6 +27,7 @@ typedef struct {
     ww_map kernels, places;
     WW_VEC(struct ww_watched_kernel *) kernel_list;
     size_t shape_count;
+    ww_caches *caches;
 
     ww_map problems, mistakes, library_work, range_numbers;
     uint64_t mistake_counts[WW_MISTAKE_KINDS];
@@ -40,6 +42,9 @@ bool ww_recorder_selects(const char *mangled_kernel_name);
 /* NULL, and not locked, when nothing is recorded. */
 ww_recorder *ww_recorder_lock(void);
 void ww_recorder_unlock(void);
+
+/* Makes them when they are first asked for; NULL while no GPU is modelled. */
+ww_caches *ww_recorder_caches(ww_recorder *recorder);
 
 /* NULL for 0, and for a number that the parent of a fork gave out. */
 const ww_record_frame *ww_recorder_frames_of(const ww_recorder *recorder, uint32_t origin);

@@ -20,10 +20,11 @@ void ww_take_ordering(ww_lowering *l, ww_access_spec *spec) {
         spec->order = order;
     spec->scope =
         ww_take_scope(l, spec->order == WW_ORDER_VOLATILE ? WW_SCOPE_SYSTEM : WW_SCOPE_GPU);
-    while (ww_take_choice(l, "ca cg cs lu cv wb wt nc mmio L1::evict_normal L1::evict_unchanged "
-                             "L1::evict_first L1::evict_last L1::no_allocate L2::evict_normal "
-                             "L2::evict_first L2::evict_last L2::cache_hint L2::64B L2::128B "
-                             "L2::256B") >= 0)
+    while (ww_take_choice(l, "cg cv mmio L1::no_allocate") >= 0)
+        spec->skips_l1 = true;
+    while (ww_take_choice(l, "ca cs lu wb wt nc L1::evict_normal L1::evict_unchanged "
+                             "L1::evict_first L1::evict_last L2::evict_normal L2::evict_first "
+                             "L2::evict_last L2::cache_hint L2::64B L2::128B L2::256B") >= 0)
         continue;
 }
 

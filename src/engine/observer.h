@@ -18,6 +18,7 @@ typedef struct {
     const ww_mask *live; /* the threads that have not exited */
     void *watch;         /* the observer's own state for this block, from block_begin */
     void *durable;       /* likewise, but it lasts as long as the block's arena, over many blocks */
+    void *replay;        /* likewise, for the few blocks whose texel accesses it wants; else NULL */
 } ww_block_view;
 
 /* A stretch of one space that accesses are checked against: a region, or a shared variable. */
@@ -49,8 +50,9 @@ typedef struct {
     uint32_t width_bytes; /* per lane */
     ww_order order;
     ww_scope scope;
-    bool hidden; /* parameter passing, which is no traffic on a GPU */
-    bool bulk;   /* one thread's copy of a range, shown as if its warp made it */
+    bool hidden;   /* parameter passing, which is no traffic on a GPU */
+    bool bulk;     /* one thread's copy of a range, shown as if its warp made it */
+    bool skips_l1; /* by its cache operator */
 } ww_access_spec;
 
 /* The lanes of one access that fall in one window; nearly always, that is all of them. A lane's
@@ -68,6 +70,19 @@ typedef struct {
     ww_affine affine;
     uint32_t issuer; /* the thread behind a bulk access */
 } ww_access;
+
+enum { WW_MAX_TAPS = 16 };
+
+/* The texels that one warp reads or writes: for each tap of a filter, the lanes that have one. */
+typedef struct {
+    uint32_t site, warp;
+    ww_access_kind kind;
+    uint32_t width_bytes;
+    const ww_region *region;
+    unsigned tap_count;
+    uint32_t lanes[WW_MAX_TAPS];
+    uint64_t addresses[WW_MAX_TAPS][WW_WARP_LANES];
+} ww_texel_access;
 
 typedef struct {
     const ww_access_spec *spec;
@@ -128,6 +143,8 @@ struct ww_observer {
     void (*step)(ww_observer *observer, const ww_block_view *block,
                  const struct ww_op *op); /* see trace.h */
     void (*sync)(ww_observer *observer, const ww_block_view *block, const ww_sync *sync);
+    void (*texels)(ww_observer *observer, const ww_block_view *block,
+                   const ww_texel_access *access);
 };
 
 uint32_t ww_kernel_tally_count(const ww_kernel *kernel);

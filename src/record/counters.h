@@ -8,7 +8,8 @@ const char *ww_counter_name(ww_counter counter);
 void ww_counters_add(ww_counters *sum, const ww_counters *more);
 void ww_counters_add_instruction(ww_counters *sum, const ww_record_instruction *instruction,
                                  const ww_record_tally *tally);
-void ww_counters_add_access(ww_counters *sum, const ww_record_access *access, ww_record_cost cost);
+void ww_counters_add_access(ww_counters *sum, const ww_record_access *access, ww_record_cost cost,
+                            const ww_cache_flow *flow);
 
 static inline void ww_tally_add(ww_record_tally *sum, const ww_record_tally *more) {
     sum->warps += more->warps;

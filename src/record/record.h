@@ -164,6 +164,7 @@ typedef enum {
     WW_RECORD_SHARED,
     WW_RECORD_LOCAL,
     WW_RECORD_CONSTANT,
+    WW_RECORD_TEXTURE, /* and surfaces; their cost is sampled, and they have no sample warps */
     WW_RECORD_SPACES
 } ww_record_space;
 

@@ -54,7 +54,7 @@ static json_object *counters(const ww_counters *values, bool known) {
     json_object *object = json_object_new_object();
     for (int i = 0; i < WW_COUNTER_COUNT; i++)
         put(object, ww_counter_name(i), integer_if(known, values->of[i]));
-    put(object, "dram_bytes", NULL);
+
     return object;
 }
 

@@ -39,7 +39,8 @@ static void add_profile(line_table *table, const ww_run_kernel *kernel,
     for (size_t i = 0; i < profile->traffic.count; i++) {
         const ww_record_traffic *traffic = profile->traffic.items[i];
         const ww_record_place *place = kernel->instructions[traffic->access->instruction].place;
-        ww_counters_add_access(counters_at(table, place), traffic->access, traffic->total);
+        ww_counters_add_access(counters_at(table, place), traffic->access, traffic->total,
+                               &traffic->flow);
     }
 }
 

@@ -168,6 +168,7 @@ const char *ww_operation_verb(ww_record_operation operation) {
 }
 
 const char *ww_space_word(ww_record_space space) {
-    static const char *const WORDS[WW_RECORD_SPACES] = {"global", "shared", "local", "constant"};
+    static const char *const WORDS[WW_RECORD_SPACES] = {"global", "shared", "local", "constant",
+                                                        "texture"};
     return WORDS[space];
 }

@@ -46,7 +46,7 @@ def test_lines_add_up_to_their_kernel(valid, compile_cuda):
     assert len(run.report["kernels"]) == 3
     for kernel in run.report["kernels"]:
         assert kernel["time"] == {"ns": None, "source": None}
-        assert kernel["counters"].pop("dram_bytes") is None
+        assert kernel["counters"]["dram_bytes"] == 4 * 512 * 512  # what is written stays in L2
         for name, total in kernel["counters"].items():
             if not name.endswith("_instructions"):  # the first few of a kernel have no line
                 assert sum(line["counters"][name] for line in kernel["lines"]) == total, name

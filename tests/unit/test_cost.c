@@ -53,7 +53,7 @@ WW_TEST(the_fast_forms_equal_the_plain_ones) {
     static const ww_access_kind kinds[] = {WW_ACCESS_LOAD, WW_ACCESS_STORE, WW_ACCESS_ATOMIC};
     uint64_t seed = 1;
     for (int i = 0; i < RANDOM_WARPS; i++) {
-        ww_cost_rule rule = {i % WW_TRAFFIC_SPACES, kinds[next_random(&seed) % WW_COUNT_OF(kinds)],
+        ww_cost_rule rule = {i % WW_TRAFFIC_TEXTURE, kinds[next_random(&seed) % WW_COUNT_OF(kinds)],
                              1U << next_random(&seed) % 5};
         uint32_t lanes = UINT32_MAX, offsets[LANES];
         for (uint32_t thinned = next_random(&seed) % 8; thinned > 3; thinned--)

@@ -106,6 +106,17 @@ static void mark_written(ww_copy_side to, size_t width_bytes, size_t height, siz
         }
 }
 
+static void pass_through_caches(const ww_copy *copy) {
+    const ww_region *to = ww_region_holding(copy->to.pointer, 1),
+                    *from = ww_region_holding(copy->from.pointer, 1);
+    bool from_host = ww_memory_type_of(from) <= cudaMemoryTypeHost;
+    if (ww_memory_type_of(to) > cudaMemoryTypeHost)
+        ww_recorder_touch(from, (uintptr_t)copy->from.pointer, span_of(copy, copy->from),
+                          size_of(copy), false);
+    ww_recorder_touch(to, (uintptr_t)copy->to.pointer, span_of(copy, copy->to), size_of(copy),
+                      from_host);
+}
+
 void ww_perform_copy(const ww_copy *copy, const void *staged) {
     size_t span_bytes = span_of(copy, copy->to);
     uint8_t *to = bytes_of(copy->to.pointer, span_bytes);
@@ -114,6 +125,7 @@ void ww_perform_copy(const ww_copy *copy, const void *staged) {
         ww_fail_work(cudaErrorIllegalAddress);
         return;
     }
+    pass_through_caches(copy);
     expect_written(copy->to.pointer, to, span_bytes, size_of(copy));
     mark_written(copy->to, copy->width_bytes, copy->height, copy->depth,
                  staged ? NULL : ww_region_holding(copy->from.pointer, 1));
@@ -214,8 +226,10 @@ void ww_perform_fill(const ww_fill *fill) {
         ww_fail_work(cudaErrorIllegalAddress);
         return;
     }
-    expect_written(fill->to.pointer, to, fill_span(fill),
-                   fill->width * fill->element_bytes * fill->height * fill->depth);
+    size_t size_bytes = fill->width * fill->element_bytes * fill->height * fill->depth;
+    ww_recorder_touch(ww_region_holding(fill->to.pointer, 1), (uintptr_t)fill->to.pointer,
+                      fill_span(fill), size_bytes, false);
+    expect_written(fill->to.pointer, to, fill_span(fill), size_bytes);
     mark_written(fill->to, fill->width * fill->element_bytes, fill->height, fill->depth, NULL);
     for (size_t z = 0; z < fill->depth; z++)
         for (size_t y = 0; y < fill->height; y++)

@@ -60,7 +60,7 @@ static bool fetch_warp(ww_block *block, const ww_op *op, const ww_binding *bindi
     ww_request request;
     int32_t offsets[3][WW_WARP_LANES];
     fill_request(form, sources + 1, &request, offsets);
-    request.fast = block->fast;
+    request.fast = block->fast && !binding->seen; /* a GPU reads the taps that have no weight too */
     if (!ww_sample(binding, &request, lanes, results))
         return ww_fail(block, op, WW_LAUNCH_ILLEGAL_ADDRESS,
                        "the texture is larger than its allocation, and this fetch reads beyond it");

@@ -2,6 +2,7 @@
  * that only ask about one. */
 #include "engine/texture/instruction.h"
 
+#include "engine/block.h"
 #include "engine/simd.h"
 
 #include <string.h>
@@ -37,8 +38,25 @@ static uint32_t lanes_naming(const uint64_t *handles, uint64_t handle) {
     return ww_simd_mask64(same);
 }
 
+static bool serve(ww_block *block, const ww_op *op, ww_image_access *access, ww_binding *binding,
+                  const void *const *sources, unsigned warp, uint32_t lanes,
+                  uint32_t results[4][LANES]) {
+    if (!block->view.replay || !block->observer || !block->observer->texels)
+        return access(block, op, binding, sources, lanes, results);
+    ww_texel_access seen;
+    seen.site = op->site;
+    seen.warp = warp;
+    seen.tap_count = 0;
+    binding->seen = &seen;
+    bool ok = access(block, op, binding, sources, lanes, results);
+    binding->seen = NULL;
+    if (seen.tap_count)
+        block->observer->texels(block->observer, &block->view, &seen);
+    return ok;
+}
+
 static bool serve_each_object(ww_block *block, const ww_op *op, ww_image_access *access,
-                              const void *const *sources, uint32_t left,
+                              const void *const *sources, unsigned warp, uint32_t left,
                               uint32_t results[4][LANES]) {
     const uint64_t *handles = sources[0];
     while (left) {
@@ -46,7 +64,7 @@ static bool serve_each_object(ww_block *block, const ww_op *op, ww_image_access 
         uint32_t lanes = left & lanes_naming(handles, handle), part[4][LANES];
         ww_binding binding;
         if (!ww_texture_bind(block, op, handle, &binding) ||
-            !access(block, op, &binding, sources, lanes, part))
+            !serve(block, op, access, &binding, sources, warp, lanes, part))
             return false;
         WW_EACH_BIT (i, op->immediate)
             ww_simd_blend32(results[i], part[i], results[i], lanes);
@@ -75,8 +93,8 @@ const ww_op *ww_image_run(ww_block *block, const ww_op *op, ww_image_access *acc
         uint32_t results[4][LANES], lanes = active->lanes[warp], **destination = destinations;
         for (unsigned i = uniform; i < op->src_count; i++)
             sources[i] = ww_warp_of(rows[i], warp);
-        if (!(uniform ? access(block, op, &binding, sources, lanes, results)
-                      : serve_each_object(block, op, access, sources, lanes, results)))
+        if (!(uniform ? serve(block, op, access, &binding, sources, warp, lanes, results)
+                      : serve_each_object(block, op, access, sources, warp, lanes, results)))
             return NULL;
         WW_EACH_BIT (i, op->immediate)
             memcpy(*destination++ + warp * LANES, results[i], sizeof results[i]);

@@ -127,6 +127,8 @@ static void locate(lookup *at, const ww_image_level *level, const int32_t *restr
     }
     if (at->binding->overhangs)
         check_allocation(at, texels);
+    if (at->binding->seen)
+        ww_texels_note(at->binding, WW_ACCESS_LOAD, 1U << texel_shift, texels, at->lanes);
 }
 
 /* Gives `second` its fraction of `first`. `half` is 128 to round halves up, or 127. */

@@ -18,6 +18,7 @@ typedef enum { REDUCE_ADD, REDUCE_MIN, REDUCE_MAX, REDUCE_AND, REDUCE_OR } reduc
 
 typedef struct {
     ww_image_geometry geometry;
+    ww_access_kind kind;
     range_mode range;
     bool by_texel; /* .p: x counts texels rather than bytes */
     unsigned element_bytes, element_count;
@@ -102,6 +103,9 @@ static bool locate(ww_block *block, const ww_op *op, const ww_binding *binding,
         found->bytes[lane] = binding->host + level->offset_bytes +
                              (uint64_t)row * level->row_pitch_bytes + at[0][lane] * unit_bytes;
     }
+    if (binding->seen)
+        ww_texels_note(binding, form->kind, size_bytes, (const uint8_t *const *)found->bytes,
+                       found->lanes);
     return true;
 }
 
@@ -203,13 +207,15 @@ static const ww_op *run_reduce(ww_block *block, const ww_op *op) {
 }
 
 /* NULL when the instruction is not understood. */
-static transfer *take_transfer(ww_lowering *lowering, const ww_ptx_instruction *in) {
+static transfer *take_transfer(ww_lowering *lowering, const ww_ptx_instruction *in,
+                               ww_access_kind kind) {
     transfer *form = WW_NEW(ww_lowering_arena(lowering), transfer, 1);
     int addressing = ww_take_choice(lowering, "b p");
     int range = ww_take_choice(lowering, "trap clamp zero");
     ww_take_choice(lowering, "ca cg cs cv wb wt");
     if (addressing < 0 || in->type_count != 1 || !ww_take_geometry(lowering, &form->geometry))
         return NULL;
+    form->kind = kind;
     form->by_texel = addressing == 1;
     form->range = range < 0 ? RANGE_TRAP : (range_mode)range;
     form->element_bytes = ww_ptx_type_bits(in->types[0]) / 8;
@@ -233,7 +239,7 @@ static const ww_op *run_join(ww_block *block, const ww_op *op) {
 }
 
 bool ww_lower_suld(ww_lowering *lowering, const ww_ptx_instruction *in) {
-    transfer *form = take_transfer(lowering, in);
+    transfer *form = take_transfer(lowering, in, WW_ACCESS_LOAD);
     if (!form || form->by_texel)
         return false;
     const ww_ptx_operand *results = ww_operand(lowering, 0);
@@ -271,13 +277,13 @@ static bool emit_write(ww_lowering *lowering, const ww_ptx_instruction *in, cons
 }
 
 bool ww_lower_sust(ww_lowering *lowering, const ww_ptx_instruction *in) {
-    const transfer *form = take_transfer(lowering, in);
+    const transfer *form = take_transfer(lowering, in, WW_ACCESS_STORE);
     return form && (!form->by_texel || form->element_bytes == 4) &&
            emit_write(lowering, in, form, run_store);
 }
 
 bool ww_lower_sured(ww_lowering *lowering, const ww_ptx_instruction *in) {
-    transfer *form = take_transfer(lowering, in);
+    transfer *form = take_transfer(lowering, in, WW_ACCESS_ATOMIC);
     int how = ww_take_choice(lowering, "add min max and or");
     if (!form || how < 0 || form->element_count != 1 || form->element_bytes < 4)
         return false;

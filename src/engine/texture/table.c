@@ -134,6 +134,24 @@ bool ww_texture_bind(ww_block *block, const ww_op *op, uint64_t handle, ww_bindi
     uint64_t allocated = region->size_bytes - offset;
     if (region->fill)
         region->fill(region, offset, WW_MIN(extent, allocated));
-    *binding = (ww_binding){&found->texture, region->host + offset, allocated, extent > allocated};
+    *binding = (ww_binding){
+        &found->texture, region->host + offset, allocated, extent > allocated, region, NULL};
     return true;
+}
+
+void ww_texels_note(const ww_binding *binding, ww_access_kind kind, uint32_t width_bytes,
+                    const uint8_t *const *texels, uint32_t lanes) {
+    ww_texel_access *seen = binding->seen;
+    if (seen->tap_count == WW_MAX_TAPS)
+        return;
+    unsigned tap = seen->tap_count++;
+    seen->kind = kind;
+    seen->width_bytes = width_bytes;
+    seen->region = binding->region;
+    seen->lanes[tap] = 0;
+    WW_EACH_BIT (lane, lanes) {
+        uint64_t offset = (uintptr_t)texels[lane] - (uintptr_t)binding->host;
+        seen->lanes[tap] |= (uint32_t)(offset < binding->allocated_bytes) << lane;
+        seen->addresses[tap][lane] = binding->texture->image.address + offset;
+    }
 }

@@ -1,0 +1,161 @@
+/* The busiest address may be one that all blocks share, one that a row or column of them shares, or
+ * a block's own, and each scales differently. The largest of the three estimates stands.
+ *
+ * The busiest address of a small sample is mostly luck. So for the first estimate it is chosen in
+ * half of the groups of blocks and measured in the other half, where one that only seemed busy, or
+ * that belongs to a few blocks, counts for next to nothing. */
+#include "analysis/cache/queues.h"
+
+#include "analysis/cache/survey.h"
+
+#include <math.h>
+
+enum { BY_ADDRESS, BY_LINE };
+
+static void take_turn(ww_table *queues, uint64_t key, ww_owner owner) {
+    ww_replayed_queue *queue = WW_TABLE_GET(queues, ww_replayed_queue, key);
+    queue->turns[ww_owner_phase(owner)]++;
+    queue->owner = owner;
+}
+
+void ww_queues_count(ww_replayed_block *replay, ww_replayed_access *stream, ww_owner owner,
+                     const ww_line_request *request) {
+    const uint64_t *addresses = request->addresses;
+    bool is_uniform = request->low == request->high;
+    uint32_t longest = 1, places[WW_WARP_LANES];
+    WW_EACH_BIT (lane, request->lanes) {
+        uint32_t earlier = request->lanes & ((1U << lane) - 1);
+        bool shares_turn = false;
+        places[lane] = 1;
+        WW_EACH_BIT (other, earlier)
+            places[lane] += addresses[other] == addresses[lane];
+        longest = WW_MAX(longest, places[lane]);
+        if (stream->space == WW_TRAFFIC_SHARED || (is_uniform && earlier))
+            continue;
+        WW_EACH_BIT (other, earlier)
+            shares_turn |= places[other] == places[lane] &&
+                           addresses[other] / WW_SECTOR_BYTES == addresses[lane] / WW_SECTOR_BYTES;
+        take_turn(&replay->queues[BY_ADDRESS], addresses[lane], owner);
+        if (!shares_turn)
+            take_turn(&replay->queues[BY_LINE], addresses[lane] / WW_ATOMIC_UNIT_BYTES, owner);
+    }
+    stream->seen[stream->phase][WW_SEEN_UNIFORM_REQUESTS] += is_uniform;
+    stream->seen[stream->phase][WW_SEEN_LONGEST_QUEUES] += longest;
+    replay->work += 2ULL * __builtin_popcount(request->lanes);
+}
+
+/* One address or line, over the watched blocks. */
+typedef struct {
+    double turns[2]; /* in the even groups, and in the odd ones */
+    double along_axis;
+    ww_surveyed_access *access;
+} place;
+
+/* For the accesses to one buffer. */
+typedef struct {
+    double least;    /* the most that one place is known to get */
+    double turns[2]; /* in each half */
+    const place *busiest[2];
+    double scaled_turns, footprint_bytes;
+} buffer_queues;
+
+/* Only what a block comes back to in both phases is taken to go on after them. */
+static double turns_of(const ww_replayed_block *block, const ww_replayed_queue *queue) {
+    const ww_replayed_access *stream =
+        WW_TABLE_AT(&block->streams, ww_replayed_access, ww_owner_stream(queue->owner));
+    double weight =
+        queue->turns[WW_PHASE_EARLY] ? ww_late_weight(block, stream, WW_SEEN_REQUESTS) : 1;
+    return queue->turns[WW_PHASE_EARLY] + queue->turns[WW_PHASE_LATE] * weight;
+}
+
+/* An address that neighbours along only some axes use is taken to be used all along those. */
+static double turns_along_axes(const ww_survey *survey, uint32_t at, int by, uint64_t key,
+                               double turns) {
+    double blocks = 1;
+    for (int axis = 0; axis < WW_AXES; axis++) {
+        int before = ww_plan_before(&survey->plan, at, axis);
+        const ww_replayed_block *block = before < 0 ? NULL : &survey->blocks[before];
+        const ww_replayed_queue *theirs =
+            block ? WW_TABLE_FIND(&block->queues[by], ww_replayed_queue, key) : NULL;
+        if (theirs) {
+            blocks *= ww_dim3_along(survey->plan.grid, axis);
+            turns = fmin(turns, turns_of(block, theirs));
+        }
+    }
+    return blocks < survey->sizes.blocks ? turns * blocks : 0;
+}
+
+static bool shares_along_axes(const ww_surveyed_access *access) {
+    return ww_irregularity(access) < 0.5 && access->writes.by_sharing[0] == 0 &&
+           access->writes.by_sharing[WW_SHARINGS - 1] == 0;
+}
+
+static void add_block(const ww_survey *survey, uint32_t at, int by, const ww_table *accesses,
+                      ww_table *places) {
+    const ww_replayed_block *block = &survey->blocks[at];
+    const ww_table *queues = &block->queues[by];
+    bool is_probe = true;
+    for (int axis = 0; axis < WW_AXES; axis++)
+        is_probe &= ww_dim3_along(survey->plan.grid, axis) == 1 ||
+                    ww_plan_before(&survey->plan, at, axis) >= 0;
+    for (uint32_t i = 0; i < queues->count; i++) {
+        const ww_replayed_queue *queue = WW_TABLE_AT(queues, ww_replayed_queue, i);
+        place *sum = WW_TABLE_GET(places, place, queues->keys[i]);
+        double turns = turns_of(block, queue);
+        sum->access = ww_access_of_stream(accesses, block, ww_owner_stream(queue->owner));
+        sum->turns[survey->plan.groups[at] % 2] += turns;
+        if (is_probe && shares_along_axes(sum->access))
+            sum->along_axis =
+                fmax(sum->along_axis, turns_along_axes(survey, at, by, queues->keys[i], turns));
+    }
+}
+
+static void add_place(buffer_queues *buffer, const place *here) {
+    buffer->least = fmax(buffer->least, fmax(here->turns[0] + here->turns[1], here->along_axis));
+    buffer->scaled_turns += (here->turns[0] + here->turns[1]) * here->access->scale;
+    for (int half = 0; half < 2; half++) {
+        buffer->turns[half] += here->turns[half];
+        if (!buffer->busiest[half] || here->turns[half] > buffer->busiest[half]->turns[half])
+            buffer->busiest[half] = here;
+    }
+}
+
+static double hottest_of(const buffer_queues *buffer, double unit_bytes) {
+    double shared = ww_share(buffer->busiest[0]->turns[1] + buffer->busiest[1]->turns[0],
+                             buffer->turns[0] + buffer->turns[1]);
+    double even = 1 / fmax(buffer->footprint_bytes / unit_bytes, 1);
+    return fmin(fmax(buffer->least, buffer->scaled_turns * fmax(shared, even)),
+                fmax(buffer->scaled_turns, 1));
+}
+
+static void find_hottest(const ww_survey *survey, ww_table *accesses, int by) {
+    ww_table places = {0}, buffers = {0};
+    for (uint32_t at = 0; at < survey->plan.count; at++)
+        add_block(survey, at, by, accesses, &places);
+    for (uint32_t i = 0; i < places.count; i++) {
+        const place *here = WW_TABLE_AT(&places, place, i);
+        add_place(WW_TABLE_GET(&buffers, buffer_queues, here->access->reach.addresses[0]), here);
+    }
+    WW_EACH_ACCESS (access, accesses) {
+        buffer_queues *buffer = WW_TABLE_FIND(&buffers, buffer_queues, access->reach.addresses[0]);
+        if (buffer)
+            buffer->footprint_bytes += access->first_write_bytes;
+    }
+    WW_EACH_ACCESS (access, accesses) {
+        const buffer_queues *buffer =
+            WW_TABLE_FIND(&buffers, buffer_queues, access->reach.addresses[0]);
+        if (!buffer || access->kind != WW_ACCESS_ATOMIC)
+            continue;
+        if (by == BY_ADDRESS)
+            access->flow.hottest_address_turns = hottest_of(buffer, access->width_bytes);
+        else
+            access->flow.hottest_line_turns = hottest_of(buffer, WW_ATOMIC_UNIT_BYTES);
+    }
+    ww_table_release(&places);
+    ww_table_release(&buffers);
+}
+
+void ww_survey_queues(const ww_survey *survey, ww_table *accesses) {
+    find_hottest(survey, accesses, BY_ADDRESS);
+    find_hottest(survey, accesses, BY_LINE);
+}

@@ -1,0 +1,117 @@
+/* LRU over ranges. Work that comes back to a range goes through it in the same order as before, so
+ * between two touches of a byte lie all the bytes of this work, and whatever else has been touched
+ * since. Where two ranges meet, the thinner is taken to be a part of the denser. */
+#include "analysis/cache/residency.h"
+
+#include <math.h>
+#include <string.h>
+
+static double density_of(ww_l2_range range) {
+    return range.bytes / (double)(range.end - range.first);
+}
+
+static ww_l2_range part_of(ww_l2_range range, uint64_t first, uint64_t end) {
+    return (ww_l2_range){first, end, density_of(range) * (double)(end - first)};
+}
+
+static double common_bytes(ww_l2_range a, ww_l2_range b) {
+    uint64_t first = WW_MAX(a.first, b.first), end = WW_MIN(a.end, b.end);
+    return first < end ? (double)(end - first) * fmin(density_of(a), density_of(b)) : 0;
+}
+
+/* Returns all that is held. */
+static double look_up(const ww_residency *l2, ww_l2_size size, const ww_l2_range *ranges,
+                      size_t count, double *found) {
+    double distance = 0, held_bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        distance += ranges[i].bytes;
+        found[i] = 0;
+    }
+    for (uint32_t first = 0, end = 0; first < l2->count; first = end) {
+        for (; end < l2->count && l2->held[end].work == l2->held[first].work; end++) {
+            held_bytes += l2->held[end].range.bytes;
+            distance += l2->held[end].range.bytes;
+            for (size_t i = 0; i < count; i++)
+                distance -= common_bytes(l2->held[end].range, ranges[i]);
+        }
+        double kept = ww_l2_keeps(size, distance);
+        for (uint32_t h = first; h < end; h++)
+            for (size_t i = 0; i < count; i++)
+                found[i] += kept * common_bytes(l2->held[h].range, ranges[i]) / ranges[i].bytes;
+    }
+    return held_bytes;
+}
+
+static void insert(ww_residency *l2, uint32_t at, ww_held_range held) {
+    if (at == WW_MAX_L2_RANGES)
+        return;
+    l2->count = WW_MIN(l2->count + 1, WW_MAX_L2_RANGES);
+    memmove(l2->held + at + 1, l2->held + at, (l2->count - at - 1) * sizeof held);
+    l2->held[at] = held;
+}
+
+static ww_held_range take(ww_residency *l2, uint32_t at) {
+    ww_held_range held = l2->held[at];
+    memmove(l2->held + at, l2->held + at + 1, (--l2->count - at) * sizeof held);
+    return held;
+}
+
+static void cut(ww_residency *l2, ww_l2_range gap) {
+    for (uint32_t at = l2->count; at-- > 0;) {
+        if (l2->held[at].range.end <= gap.first || gap.end <= l2->held[at].range.first)
+            continue;
+        ww_held_range old = take(l2, at);
+        if (gap.end < old.range.end)
+            insert(l2, at, (ww_held_range){part_of(old.range, gap.end, old.range.end), old.work});
+        if (old.range.first < gap.first)
+            insert(l2, at,
+                   (ww_held_range){part_of(old.range, old.range.first, gap.first), old.work});
+    }
+}
+
+/* A thin touch of what is there keeps all of that there. */
+static bool renew(ww_residency *l2, ww_l2_range range) {
+    for (uint32_t at = 0; at < l2->count; at++) {
+        ww_l2_range held = l2->held[at].range;
+        if (held.first <= range.first && range.end <= held.end &&
+            density_of(held) >= density_of(range)) {
+            take(l2, at);
+            insert(l2, 0, (ww_held_range){held, l2->work_count});
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Small pieces that follow each other, as the rows of a copy do, become one range. */
+static void hold(ww_residency *l2, ww_l2_size size, ww_l2_range range) {
+    cut(l2, range);
+    if (l2->count && l2->held[0].range.end == range.first &&
+        l2->held[0].range.bytes + range.bytes < size.usable_bytes / 8) {
+        ww_l2_range before = take(l2, 0).range;
+        range = (ww_l2_range){before.first, range.end, before.bytes + range.bytes};
+    }
+    insert(l2, 0, (ww_held_range){range, l2->work_count});
+}
+
+static void forget_the_oldest(ww_residency *l2, ww_l2_size size) {
+    double bytes = 0;
+    uint32_t kept = 0;
+    while (kept < l2->count && (bytes < size.outer_bytes || l2->held[kept].work == l2->work_count))
+        bytes += l2->held[kept++].range.bytes;
+    l2->count = kept;
+}
+
+double ww_residency_pass(ww_residency *l2, ww_l2_size size, const ww_l2_range *ranges, size_t count,
+                         double *found) {
+    double held_bytes = look_up(l2, size, ranges, count, found), new_bytes = 0;
+    l2->work_count++;
+    for (size_t i = 0; i < count; i++) {
+        found[i] = found[i] > 1 - 1e-9 ? 1 : found[i];
+        new_bytes += (1 - found[i]) * ranges[i].bytes;
+        if (found[i] < 1 || !renew(l2, ranges[i]))
+            hold(l2, size, ranges[i]);
+    }
+    forget_the_oldest(l2, size);
+    return ww_clamp(ww_share(held_bytes + new_bytes - size.usable_bytes, new_bytes), 0, 1);
+}

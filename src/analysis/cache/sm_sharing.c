@@ -1,0 +1,86 @@
+/* What blocks find in L1 because other blocks on their SM have brought it there.
+ *
+ * The blocks of one SM lie far apart in the grid, so they are taken to be drawn at random. From how
+ * often each byte of a buffer is read follows the chance that another block reads it too. Whether
+ * it is still there comes from Che's approximation of LRU: there is one lifetime for all lines,
+ * that at which the buffers between them fill the cache. */
+#include "analysis/cache/survey.h"
+
+#include <math.h>
+
+typedef struct {
+    bool is_constant;
+    double size_bytes;   /* that the launch reads of it */
+    double first_bytes;  /* that blocks read, each taken by itself */
+    double missed_bytes; /* that they miss in their own share of the cache */
+} buffer_reads;
+
+static bool can_hit(const ww_surveyed_access *access) {
+    return access->kind == WW_ACCESS_LOAD && !access->skips_l1 && access->reach.count;
+}
+
+static double share_present(const buffer_reads *buffer, double lifetime) {
+    return -expm1(-lifetime * ww_share(buffer->missed_bytes, buffer->size_bytes));
+}
+
+/* As a share of the launch's misses. */
+static double find_lifetime(const ww_table *buffers, bool constant, double capacity_bytes) {
+    double low = 0x1p-40, high = 0x1p10;
+    for (int step = 0; step < 12; step++) {
+        double middle = sqrt(low * high), held_bytes = 0;
+        for (uint32_t i = 0; i < buffers->count; i++) {
+            const buffer_reads *buffer = WW_TABLE_AT(buffers, buffer_reads, i);
+            if (buffer->is_constant == constant)
+                held_bytes += buffer->size_bytes * share_present(buffer, middle);
+        }
+        *(held_bytes > capacity_bytes ? &high : &low) = middle;
+    }
+    return low;
+}
+
+/* Of what `blocks` blocks read, the share that an earlier one of them has read. */
+static double share_read_before(double chance, double blocks) {
+    return chance > 0 ? 1 - (1 - pow(1 - chance, blocks)) / (blocks * chance) : 0;
+}
+
+static void spare(const ww_cache_sizes *sizes, const buffer_reads *buffer, double lifetime,
+                  ww_surveyed_access *access) {
+    double readers = ww_share(buffer->first_bytes, buffer->size_bytes);
+    double chance = ww_clamp(ww_share(readers - 1, sizes->blocks - 1), 0, 1);
+    double at_once = share_read_before(chance, sizes->resident_per_sm);
+    /* Resident blocks that all sweep the same data keep step, since the first waits for it. */
+    double present =
+        fmax(share_present(buffer, lifetime), chance * at_once * (1 - ww_irregularity(access)));
+    double first = fmin(ww_share(access->seen[WW_SEEN_FIRST_SECTORS], access->flow.l2_sectors), 1);
+    double hits = first * fmin(present, share_read_before(chance, sizes->blocks_per_sm)) +
+                  (1 - first) * (at_once > 0 ? present * fmin(2 * at_once, 1) : 0);
+    ww_cache_flow *flow = &access->flow;
+    double lines = fmax(ww_share(flow->l2_requests, flow->l1_missed_requests), 1);
+    flow->l1_missed_requests *= 1 - pow(fmax(hits, 0), 1 + (lines - 1) * ww_irregularity(access));
+    flow->l2_requests *= 1 - hits;
+    flow->l2_sectors *= 1 - hits;
+    flow->cold_missed_requests = fmin(flow->cold_missed_requests, flow->l1_missed_requests);
+}
+
+void ww_survey_l1(const ww_survey *survey, ww_table *accesses) {
+    ww_table buffers = {0};
+    WW_EACH_ACCESS (access, accesses) {
+        if (!access->reach.count || access->skips_l1)
+            continue;
+        buffer_reads *buffer = WW_TABLE_GET(&buffers, buffer_reads, access->reach.addresses[0]);
+        buffer->is_constant = access->space == WW_TRAFFIC_CONSTANT;
+        buffer->size_bytes += access->footprint_bytes;
+        buffer->first_bytes += access->seen[WW_SEEN_FIRST_BURSTS] * WW_BURST_BYTES;
+        buffer->missed_bytes += access->flow.l2_sectors * WW_SECTOR_BYTES;
+    }
+    const double lifetimes[] = {find_lifetime(&buffers, false, survey->sizes.l1_bytes),
+                                find_lifetime(&buffers, true, survey->sizes.constant_bytes)};
+    WW_EACH_ACCESS (access, accesses) {
+        if (!can_hit(access))
+            continue;
+        const buffer_reads *buffer =
+            WW_TABLE_GET(&buffers, buffer_reads, access->reach.addresses[0]);
+        spare(&survey->sizes, buffer, lifetimes[buffer->is_constant], access);
+    }
+    ww_table_release(&buffers);
+}
