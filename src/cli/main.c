@@ -6,17 +6,20 @@
 #include <limits.h>
 #include <string.h>
 
-enum { STATUS_COULD_NOT_WORK = 2, ANY_NUMBER = INT_MAX };
+enum { STATUS_COULD_NOT_WORK = 2, MOST_TOPIC_WORDS = 100, ANY_NUMBER = INT_MAX };
 
 static bool explain(ww_arena *arena, const ww_options *options, int *status, ww_error *err) {
-    (void)arena, (void)status;
+    (void)status;
     ww_text text = {0};
     if (options->values[WW_OPTION_ALL] && !options->words.count) {
         ww_explain_markdown(&text);
         return ww_output_write("-", &text, err);
     }
-    return ww_explain(options->words.count ? options->words.items[0] : NULL, &text, err) &&
-           ww_output_write("-", &text, err);
+    const char *topic = NULL;
+    for (size_t i = 0; i < options->words.count; i++)
+        topic =
+            ww_arena_printf(arena, "%s%s%s", i ? topic : "", i ? " " : "", options->words.items[i]);
+    return ww_explain(topic, &text, err) && ww_output_write("-", &text, err);
 }
 
 typedef struct {
@@ -37,9 +40,9 @@ static const command commands[] = {
      PROGRAM_USAGE("run")},
     {"exec", WW_COMMAND_EXEC, ww_command_run, ANY_NUMBER, "Only run it: no analysis and no report",
      PROGRAM_USAGE("exec")},
-    {"explain", WW_COMMAND_EXPLAIN, explain, 1,
-     "Say why a rule's finding costs and how to fix it, or list the rules",
-     "warpwise explain [RULE | --all]"},
+    {"explain", WW_COMMAND_EXPLAIN, explain, MOST_TOPIC_WORDS,
+     "Explain a rule, a term of the report, a CUDA or cuBLAS error, or a profiler's counter",
+     "warpwise explain [RULE | TERM | ERROR | COUNTER | terms | errors | counters | --all]"},
     {"device", WW_COMMAND_DEVICE, ww_command_device, 1, "Print a GPU's resources, or list the GPUs",
      "warpwise device [options] [GPU]"},
     {"occupancy", WW_COMMAND_OCCUPANCY, ww_command_occupancy, 0,

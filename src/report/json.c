@@ -1,11 +1,11 @@
 /* The report as JSON; docs/report.schema.json describes it. Fields are only ever added. */
-#include "report/contents.h"
+#include "report/json.h"
 
 #include "record/counters.h"
 #include "report/safe_text.h"
 #include "rules/shape.h"
 
-#include <json-c/json.h>
+#include <math.h>
 #include <string.h>
 
 enum { FORMAT_VERSION = 1, SIGNAL_STATUS = 128 };
@@ -15,10 +15,23 @@ typedef struct {
     ww_arena *arena;
 } writer;
 
-/* A NULL value is JSON's null. The keys are all literals. */
-static void put(json_object *object, const char *key, json_object *value) {
+void ww_json_put(json_object *object, const char *key, json_object *value) {
     json_object_object_add_ex(object, key, value,
                               JSON_C_OBJECT_ADD_KEY_IS_NEW | JSON_C_OBJECT_KEY_IS_CONSTANT);
+}
+
+json_object *ww_json_number_if(bool known, double value) {
+    if (!known || !isfinite(value))
+        return NULL;
+    ww_text text = {0};
+    ww_text_printf(&text, fabs(value) < 1e5 ? "%.6g" : "%.0f", value);
+    json_object *number = json_object_new_double_s(value, text.bytes);
+    ww_text_release(&text);
+    return number;
+}
+
+static void put(json_object *object, const char *key, json_object *value) {
+    ww_json_put(object, key, value);
 }
 
 static json_object *integer(uint64_t value) {
@@ -33,8 +46,7 @@ static json_object *string(const writer *w, const char *text) {
     return text ? json_object_new_string(ww_valid_utf8(w->arena, text)) : NULL;
 }
 
-/* Adds a new object to an array, and returns it. */
-static json_object *add_object(json_object *array) {
+json_object *ww_json_add_object(json_object *array) {
     json_object *object = json_object_new_object();
     json_object_array_add(array, object);
     return object;
@@ -70,7 +82,7 @@ static json_object *lines(const writer *w, const ww_run_shape *shape) {
     ww_lines all = ww_lines_of(&arena, shape);
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < all.count; i++) {
-        json_object *line = add_object(array);
+        json_object *line = ww_json_add_object(array);
         put_location(w, line, all.items[i].at);
         put(line, "counters", counters(&all.items[i].counters, true));
     }
@@ -120,7 +132,7 @@ static json_object *kernels(const writer *w) {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < w->report->run.shapes.count; i++)
         if (w->report->run.shapes.items[i]->kernel->instruction_count)
-            put_shape(w, add_object(array), w->report->run.shapes.items[i]);
+            put_shape(w, ww_json_add_object(array), w->report->run.shapes.items[i]);
     return array;
 }
 
@@ -130,7 +142,7 @@ static json_object *other_kernels(const writer *w) {
         const ww_run_kernel *kernel = w->report->run.kernels.items[i];
         if (kernel->instruction_count || !kernel->launches)
             continue;
-        json_object *object = add_object(array);
+        json_object *object = ww_json_add_object(array);
         put(object, "name", string(w, kernel->name));
         put(object, "launches", integer(kernel->launches));
     }
@@ -140,7 +152,7 @@ static json_object *other_kernels(const writer *w) {
 static json_object *related(const writer *w, const ww_finding *finding) {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < finding->related.count; i++) {
-        json_object *object = add_object(array);
+        json_object *object = ww_json_add_object(array);
         put_location(w, object, finding->related.items[i].at);
         put(object, "label", string(w, finding->related.items[i].label));
     }
@@ -151,7 +163,7 @@ static json_object *findings(const writer *w) {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < w->report->findings.count; i++) {
         const ww_finding *finding = w->report->findings.items[i];
-        json_object *object = add_object(array);
+        json_object *object = ww_json_add_object(array);
         put(object, "rule", string(w, finding->rule->name));
         put(object, "severity", string(w, ww_severity_name(finding->severity)));
         put(object, "kernel", string(w, finding->kernel ? finding->kernel->name : NULL));
@@ -180,7 +192,7 @@ static json_object *notices(const writer *w) {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < w->report->notices.count; i++) {
         const ww_notice *notice = &w->report->notices.items[i];
-        json_object *object = add_object(array);
+        json_object *object = ww_json_add_object(array);
         put(object, "kind", string(w, KINDS[notice->kind]));
         put(object, "message", string(w, notice->message));
         put(object, "kernel", string(w, notice->kernel ? notice->kernel->name : NULL));
@@ -194,7 +206,7 @@ static json_object *processes(const writer *w) {
     for (size_t i = 0; i < w->report->run.processes.count; i++) {
         const ww_run_process *process = &w->report->run.processes.items[i];
         const ww_record_process *is = process->record.process;
-        json_object *object = add_object(array);
+        json_object *object = ww_json_add_object(array);
         put(object, "program", string(w, is->program));
         put(object, "pid", json_object_new_int(is->pid));
         put(object, "rank", integer_if(is->rank >= 0, is->rank));
@@ -209,7 +221,7 @@ static json_object *host_calls(const writer *w) {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < w->report->run.calls.count; i++) {
         const ww_record_call *call = w->report->run.calls.items[i];
-        json_object *object = add_object(array);
+        json_object *object = ww_json_add_object(array);
         put(object, "function", string(w, call->function));
         put(object, "error", string(w, call->error));
         put(object, "calls", integer(call->count));
@@ -222,7 +234,7 @@ static json_object *library_work(const writer *w) {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < w->report->run.library_work.count; i++) {
         const ww_record_library_work *work = w->report->run.library_work.items[i];
-        json_object *object = add_object(array);
+        json_object *object = ww_json_add_object(array);
         put(object, "library", string(w, work->library));
         put(object, "function", string(w, work->function));
         put(object, "shape", string(w, work->shape));
@@ -241,7 +253,7 @@ static json_object *ranges(const writer *w) {
         size_t parent = 0;
         while (range->parent && run->ranges.items[parent] != range->parent)
             parent++;
-        json_object *object = add_object(array);
+        json_object *object = ww_json_add_object(array);
         put(object, "name", string(w, range->name));
         put(object, "parent", integer_if(range->parent, parent));
         put(object, "mark", json_object_new_boolean(range->mark != 0));

@@ -49,7 +49,8 @@ typedef struct {
  * `why` is a sentence for the command to print when the report does not say it already, or NULL. */
 int ww_report_exit_status(const ww_report *report, ww_gate gate, const char **why);
 
-/* `warpwise explain`: one rule, or the list when `rule` is NULL. Fails on an unknown name. */
-bool ww_explain(const char *rule, ww_text *out, ww_error *err);
+/* `warpwise explain`: a rule, term, error or counter, or the list of rules when `topic` is NULL.
+ * Fails on an unknown one. */
+bool ww_explain(const char *topic, ww_text *out, ww_error *err);
 /* The page docs/rules.md. */
 void ww_explain_markdown(ww_text *out);

@@ -36,6 +36,25 @@ const char *ww_say_ratio(ww_arena *arena, double ratio) {
     return ww_arena_printf(arena, "%ld.%ld", tenths / 10, tenths % 10);
 }
 
+const char *ww_say_figure(ww_arena *arena, double value) {
+    if (!(value >= 0.0005))
+        return "0";
+    long unit = value < 0.9995 ? 1000 : value < 9.995 ? 100 : value < 99.95 ? 10 : 1;
+    long units = lround(value * (double)unit);
+    if (unit == 1)
+        return ww_say_number(arena, units);
+    return ww_arena_printf(arena, "%ld.%0*ld", units / unit, (int)lround(log10((double)unit)),
+                           units % unit);
+}
+
+const char *ww_say_time(ww_arena *arena, double ns) {
+    static const char *const UNITS[] = {"ns", "us", "ms", "s"};
+    int unit = 0;
+    for (; unit < 3 && ns >= 999.5; unit++)
+        ns /= 1000;
+    return ww_arena_printf(arena, "%s %s", ww_say_figure(arena, ns), UNITS[unit]);
+}
+
 unsigned ww_percent(double part, double whole) {
     return whole > 0 ? (unsigned)lround(100 * part / whole) : 0;
 }

@@ -12,5 +12,9 @@ const char *ww_say_count(ww_arena *arena, uint64_t count, const char *noun);
 const char *ww_say_extent(ww_arena *arena, ww_record_extent extent);
 /* "2.5" or "32": a ratio, with a decimal only where it matters. */
 const char *ww_say_ratio(ww_arena *arena, double ratio);
+/* "0.172", "4.25", "737", "12,300": three digits, or all of a whole part. */
+const char *ww_say_figure(ww_arena *arena, double value);
+/* "850 ns", "85.2 us", "1.03 ms", "12.0 s" */
+const char *ww_say_time(ww_arena *arena, double ns);
 /* Rounded to the nearest; 0 when the whole is 0. */
 unsigned ww_percent(double part, double whole);

@@ -167,6 +167,6 @@ def test_every_rule_is_explained(warpwise):
     for name in names:
         text = warpwise("explain", name).stdout
         assert all(part in text for part in (name, "Why:", "Fix:", "Before:", "After:"))
-    unknown = warpwise("explain", "bank")
+    unknown = warpwise("explain", "conflict")
     assert unknown.status == 2
-    assert "there is no rule `bank`" in unknown.stderr
+    assert "there is no rule `conflict`" in unknown.stderr

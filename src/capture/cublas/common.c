@@ -16,7 +16,7 @@ static const struct {
     const char *name, *text;
 } statuses[] = {
 #define WW_BLAS_STATUS(name, value, text) [value] = {"CUBLAS_STATUS_" #name, text},
-#include "capture/cublas/statuses.def"
+#include "record/cublas_statuses.def"
 };
 
 static const char unknown_status[] = "unrecognized status";

@@ -5,7 +5,7 @@
 
 enum {
 #define WW_BLAS_STATUS(name, value, text) WW_BLAS_##name = (value),
-#include "capture/cublas/statuses.def"
+#include "record/cublas_statuses.def"
 #undef WW_BLAS_STATUS
 };
 

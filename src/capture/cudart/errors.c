@@ -1,4 +1,4 @@
-/* The names and descriptions of errors. The table is errors.def. */
+/* The names and descriptions of errors. The table is record/cuda_errors.def. */
 #include "capture/cudart/api.h"
 
 static const char unrecognized[] = "unrecognized error code";
@@ -8,7 +8,7 @@ WW_EXPORT const char *cudaGetErrorName(cudaError_t error) {
 #define WW_ERROR(code, description)                                                                \
     case code:                                                                                     \
         return #code;
-#include "capture/cudart/errors.def"
+#include "record/cuda_errors.def"
 #undef WW_ERROR
     default:
         return unrecognized;
@@ -20,7 +20,7 @@ WW_EXPORT const char *cudaGetErrorString(cudaError_t error) {
 #define WW_ERROR(code, description)                                                                \
     case code:                                                                                     \
         return description;
-#include "capture/cudart/errors.def"
+#include "record/cuda_errors.def"
 #undef WW_ERROR
     default:
         return unrecognized;
