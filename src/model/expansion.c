@@ -28,69 +28,75 @@ typedef struct {
     uint8_t bits;         /* 0 for any */
     const char *modifier; /* that it must have, or NULL */
     float count[WW_UNITS];
-    float parallel; /* of those, the ones that are off the path to its result */
-    float movable;  /* of the integer ones, those that can run as multiply-adds */
-    uint8_t flops;  /* that the expansion has, in the type's precision */
-    bool branches;  /* to a slow path, so that nothing moves across it */
+    float parallel; /* those of them that are off the path to its result, less any stalls on it */
+    float movable, doubled;
+    uint8_t flops; /* that the expansion has, in the type's precision */
+    bool branches;
 } expansion;
 
+#define BECOMES(...) .count = {__VA_ARGS__}
+
 /* The first row that fits is taken. */
+// clang-format off
 static const expansion EXPANSIONS[] = {
-    {"add sub mul fma mad", "f", 32, NULL, .count = {[FP32] = 1}},
-    {"add sub mul fma mad setp set testp", "f", 64, NULL, .count = {[FP64] = 1}},
-    {"add sub mul fma mad setp set min max", "h", 0, NULL, .count = {[FP16] = 1}},
-    {"min max", "f", 64, NULL, .count = {[FP64] = 1, [INT] = 3}, .parallel = 1},
-    {"neg abs", "fh", 0, NULL, .count = {0}},
+    {"add sub mul fma mad", "f", 32, BECOMES([FP32] = 1)},
+    {"add sub mul fma mad setp set testp", "f", 64, BECOMES([FP64] = 1)},
+    {"add sub mul fma mad setp set min max", "h", BECOMES([FP16] = 1)},
+    {"min max", "f", 64, BECOMES([FP64] = 1, [INT] = 3), .parallel = 1},
+    {"neg abs", "fh", BECOMES(0)},
 
-    {"div", "f", 32, "approx", .count = {[SFU] = 1, [FP32] = 3, [INT] = 1}, .parallel = 1,
-     .flops = 1},
-    {"div", "f", 32, "full", .count = {[SFU] = 1, [FP32] = 5, [INT] = 2}, .parallel = 3,
-     .flops = 1},
-    {"div", "f", 32, NULL, .count = {[SFU] = 2, [FP32] = 5, [CTL] = 3}, 3, .flops = 10,
-     .branches = true},
-    {"div", "f", 64, NULL, .count = {[SFU] = 1, [FP64] = 8, [INT] = 4, [FP32] = 1, [CTL] = 3}, 5, 2,
-     15, true},
-    {"rsqrt", "f", 64, "ftz", .count = {[SFU] = 1}},
-    {"rcp", "f", 64, "approx", .count = {[SFU] = 1}},
-    {"rcp rsqrt", "f", 64, NULL, .count = {[SFU] = 1, [FP64] = 5, [INT] = 4, [CTL] = 3}, 6, 2, 10,
-     true},
-    {"sqrt", "f", 64, NULL, .count = {[SFU] = 1, [FP64] = 8, [INT] = 6, [CTL] = 3}, 8, 4, 13, true},
-    {"sqrt rcp rsqrt ex2 lg2", "f", 32, "ftz.approx", .count = {[SFU] = 1}},
-    {"sqrt rcp rsqrt ex2 lg2", "f", 32, "approx", .count = {[SFU] = 1, [FP32] = 2, [INT] = 1}},
-    {"sqrt", "f", 32, NULL, .count = {[SFU] = 1, [FP32] = 4, [INT] = 2, [CTL] = 3}, 5, 1, 6, true},
-    {"rcp", "f", 32, NULL, .count = {[SFU] = 1, [FP32] = 3, [INT] = 3, [CTL] = 3}, 4, 1, 5, true},
-    {"sin cos", NULL, 0, NULL, .count = {[SFU] = 1, [FP32] = 1}, .flops = 1},
-    {"tanh ex2", NULL, 0, NULL, .count = {[SFU] = 1}},
+    {"div", "f", 32, "approx", BECOMES([SFU] = 1, [FP32] = 3, [INT] = 1), .parallel = 1, .flops = 1},
+    {"div", "f", 32, "full", BECOMES([SFU] = 1, [FP32] = 5, [INT] = 2), .parallel = 3, .flops = 1},
+    {"div", "f", 32, BECOMES([SFU] = 2, [FP32] = 5, [CTL] = 3), .flops = 10, .branches = true},
+    {"div", "f", 64, BECOMES([SFU] = 1, [FP64] = 8, [INT] = 4, [FP32] = 1, [CTL] = 3),
+     .movable = 2, .doubled = 5, .flops = 15, .branches = true},
+    {"rsqrt", "f", 64, "ftz", BECOMES([SFU] = 1)},
+    {"rcp", "f", 64, "approx", BECOMES([SFU] = 1)},
+    {"rcp rsqrt", "f", 64, BECOMES([SFU] = 1, [FP64] = 5, [INT] = 4, [CTL] = 3),
+     .parallel = 2, .movable = 2, .doubled = 5, .flops = 10, .branches = true},
+    {"sqrt", "f", 64, BECOMES([SFU] = 1, [FP64] = 8, [INT] = 6, [CTL] = 3),
+     .parallel = 8, .movable = 4, .doubled = 5, .flops = 13, .branches = true},
+    {"sqrt rcp rsqrt ex2 lg2", "f", 32, "ftz.approx", BECOMES([SFU] = 1)},
+    {"sqrt rcp rsqrt ex2 lg2", "f", 32, "approx", BECOMES([SFU] = 1, [FP32] = 2, [INT] = 1),
+     .parallel = -2},
+    {"sqrt", "f", 32, BECOMES([SFU] = 1, [FP32] = 4, [INT] = 2, [CTL] = 3),
+     .parallel = 1, .movable = 1, .flops = 6, .branches = true},
+    {"rcp", "f", 32, BECOMES([SFU] = 1, [FP32] = 3, [INT] = 3, [CTL] = 3),
+     .parallel = -4, .movable = 1, .flops = 5, .branches = true},
+    {"sin cos", BECOMES([SFU] = 1, [FP32] = 1), .flops = 1},
+    {"tanh ex2", BECOMES([SFU] = 1)},
 
-    {"div rem", "su", 64, NULL, .count = {[SFU] = 1, [CVT] = 2, [MUL] = 24, [INT] = 45, [CTL] = 4},
-     30, 15, 0, true},
-    {"div rem", "s", 0, NULL, .count = {[SFU] = 3, [MUL] = 4, [INT] = 16}, 8, 8},
-    {"div rem", NULL, 0, NULL, .count = {[SFU] = 3, [MUL] = 4, [INT] = 10}, 4, 6},
-    {"mul mad", "su", 64, "hi", .count = {[MUL] = 5, [INT] = 3}, .parallel = 3},
-    {"mul mad", "su", 64, NULL, .count = {[MUL] = 3, [INT] = 1}, 1, 1},
-    {"mul mad madc mul24 mad24 dp4a dp2a", NULL, 0, NULL, .count = {[MUL] = 1}},
-    {"add sub neg", NULL, 64, NULL, .count = {[INT] = 2}, .movable = 1},
-    {"add sub neg addc subc", NULL, 0, NULL, .count = {[INT] = 1}, .movable = 1},
-    {"popc brev bfind", NULL, 0, NULL, .count = {[SFU] = 1}},
-    {"clz", NULL, 0, NULL, .count = {[SFU] = 1, [INT] = 1}},
-    {"min max abs", NULL, 64, NULL, .count = {[INT] = 4}, .parallel = 1},
-    {"and or xor not shl shr selp", NULL, 64, NULL, .count = {[INT] = 2}, .parallel = 1},
-    {"setp", NULL, 64, NULL, .count = {[INT] = 2}},
-    {"shl", NULL, 0, NULL, .count = {[INT] = 1}, .movable = 1},
-    {"not", "p", 0, NULL, .count = {0}},
-    {"bfe bfi set", NULL, 0, NULL, .count = {[INT] = 2}},
-    {"mov", NULL, 0, NULL, .count = {0}},
-    {"cvta", NULL, 0, "global", .count = {0}},
+    {"div rem", "su", 64, BECOMES([SFU] = 1, [CVT] = 2, [MUL] = 32, [INT] = 45, [CTL] = 4),
+     .parallel = 13, .doubled = 32, .branches = true},
+    {"div rem", "s", BECOMES([SFU] = 3, [MUL] = 4, [INT] = 16), .movable = 4, .doubled = 2},
+    {"div rem", BECOMES([SFU] = 3, [MUL] = 4, [INT] = 10), .movable = 4, .doubled = 2},
+    {"mul mad", "su", 64, "hi", BECOMES([MUL] = 5, [INT] = 3), .parallel = 2, .doubled = 4},
+    {"mul mad", "su", 64, BECOMES([MUL] = 3, [INT] = 1), .parallel = 1, .movable = 1, .doubled = 1},
+    {"mul mad madc", .modifier = "hi", BECOMES([MUL] = 1), .parallel = -1, .doubled = 1},
+    {"mul mad", .modifier = "wide", BECOMES([MUL] = 1), .doubled = 1},
+    {"mul mad madc mul24 mad24 dp4a dp2a", BECOMES([MUL] = 1)},
+    {"add sub neg", .bits = 64, BECOMES([INT] = 2), .movable = 1},
+    {"add sub neg addc subc", BECOMES([INT] = 1), .movable = 1},
+    {"popc brev bfind", BECOMES([SFU] = 1)},
+    {"clz", BECOMES([SFU] = 1, [INT] = 1)},
+    {"min max abs", .bits = 64, BECOMES([INT] = 4), .parallel = 1},
+    {"and or xor not shl shr selp", .bits = 64, BECOMES([INT] = 2), .parallel = 1},
+    {"setp", .bits = 64, BECOMES([INT] = 2)},
+    {"shl", BECOMES([INT] = 1), .movable = 1},
+    {"not", "p", BECOMES(0)},
+    {"bfe bfi set", BECOMES([INT] = 2)},
+    {"mov", BECOMES(0)},
+    {"cvta", .modifier = "global", BECOMES(0)},
 
-    {"bra brx ret exit call bar barrier membar fence nanosleep trap", NULL, 0, NULL,
-     .count = {[CTL] = 1}},
-    {"ld ldu", NULL, 0, "param", .count = {[UNI] = 1}},
-    {"st", NULL, 0, "param", .count = {0}},
-    {"ld ldu st atom red cp prefetch mbarrier shfl ldmatrix stmatrix match", NULL, 0, NULL,
-     .count = {[MEM] = 1}},
-    {"tex tld4 txq suld sust sured suq", NULL, 0, NULL, .count = {[TEX] = 1}},
-    {"redux", NULL, 0, NULL, .count = {[SFU] = 1}},
-    {NULL, NULL, 0, NULL, .count = {[INT] = 1}}};
+    {"bra brx ret exit call bar barrier membar fence nanosleep trap", BECOMES([CTL] = 1)},
+    {"ld ldu", .modifier = "param", BECOMES([UNI] = 1)},
+    {"st", .modifier = "param", BECOMES(0)},
+    {"ld ldu st atom red cp prefetch mbarrier shfl ldmatrix stmatrix match", BECOMES([MEM] = 1)},
+    {"tex tld4 txq suld sust sured suq", BECOMES([TEX] = 1)},
+    {"redux", BECOMES([SFU] = 1), .parallel = -6},
+    {"vote", BECOMES([INT] = 1), .parallel = -3},
+    {NULL, BECOMES([INT] = 1)}};
+// clang-format on
 
 static bool has_modifier(const ww_form *form, const char *modifier) {
     if (modifier && !strcmp(modifier, "ftz.approx"))
@@ -205,6 +211,7 @@ ww_machine_op ww_form_op(const ww_gpu *gpu, const ww_form *form) {
     expansion row = ww_form_is(form, "cvt") ? conversion(form) : *found;
     ww_machine_op op = {.latency_cycles = latency_of(&gpu->rates, &row, form),
                         .movable = row.movable,
+                        .doubled = row.doubled,
                         .part = part_of(form),
                         .branches = row.branches,
                         .updates_float = ww_form_is_float(form)};
@@ -235,11 +242,13 @@ double ww_unit_cycles(const ww_gpu *gpu, const ww_machine_op *op, ww_unit unit) 
     case WW_UNIT_INTEGER:
         return WW_MAX(0, lanes - op->movable * WW_RECORD_LANES) / rates->alu_lanes;
     case WW_UNIT_MULTIPLY:
-        return lanes / rates->multiply_lanes;
+        return (lanes + op->doubled * WW_RECORD_LANES) / rates->multiply_lanes;
     case WW_UNIT_FP16:
         return lanes / rates->fp16_lanes;
     case WW_UNIT_FP64:
-        return lanes / rates->fp64_lanes;
+        return (lanes + op->doubled * WW_RECORD_LANES * rates->fp64_lanes /
+                            WW_MAX(rates->fp64_lanes, rates->alu_lanes)) /
+               rates->fp64_lanes;
     case WW_UNIT_SPECIAL:
         return lanes / rates->special_lanes;
     case WW_UNIT_CONVERT:

@@ -6,7 +6,7 @@
 
 static void make_free(ww_machine_op *op) {
     memset(op->count, 0, sizeof op->count);
-    op->latency_cycles = op->movable = 0;
+    op->latency_cycles = op->movable = op->doubled = 0;
 }
 
 static void make_simple(ww_listing *listing, uint32_t at, ww_unit unit, float count) {
@@ -54,6 +54,7 @@ static bool fold_into_readers(ww_listing *listing, uint32_t at, const char *opco
     }
     for (size_t i = 0; i < value->readers.count; i++) {
         make_simple(listing, value->readers.items[i], unit, count);
+        listing->ops[value->readers.items[i]].doubled = listing->ops[at].doubled;
         listing->ops[value->readers.items[i]].has_folded = true;
     }
     make_free(&listing->ops[at]);
@@ -110,7 +111,7 @@ static void fold_division(ww_listing *listing, uint32_t at) {
         op->count[WW_UNIT_SPECIAL] = 0;
         op->count[WW_UNIT_MULTIPLY] -= 2;
         op->count[WW_UNIT_INTEGER] -= 3;
-        op->movable -= 2;
+        op->doubled--;
         op->latency_cycles -= (float)(3 * rates->special_cycles + 4 * rates->alu_cycles);
     }
 }

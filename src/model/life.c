@@ -99,9 +99,11 @@ static double ending_cycles(walker *walk, uint32_t last, double elapsed, double 
         return 0;
     switch (item->op.part) {
     case WW_PART_JUMP:
-        return item->op.predicated ? 0
-                                   : rates->branch_cycles + rates->diverge_cycles *
-                                                                item->divergent_warps / item->warps;
+        return item->op.predicated
+                   ? 0
+                   : rates->branch_cycles +
+                         rates->alu_cycles * fmax(1, item->op.count[WW_UNIT_CONTROL]) +
+                         rates->diverge_cycles * item->divergent_warps / item->warps;
     case WW_PART_BARRIER:
         walk->life.barriers += runs;
         walk->life.barrier_cycles += runs * barrier_cycles(walk->workload);

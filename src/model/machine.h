@@ -44,6 +44,7 @@ typedef enum {
 typedef struct {
     float count[WW_UNITS]; /* machine instructions for each time that a warp runs it */
     float movable;         /* of the integer ones, those that other units can run instead */
+    float doubled;         /* further turns that it takes of the multiplier, or the FP64 unit */
     float latency_cycles;  /* to its result, leaving out any wait for memory */
     float tensor_cycles;   /* for which it holds an SM's tensor cores */
     float spill_share;     /* of the kernel's spill code, the part that stands here */

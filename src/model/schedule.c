@@ -13,6 +13,7 @@ enum {
     MAX_LOADS_IN_FLIGHT = 64,
     WORKING_REGISTERS = 14, /* that are not free to receive loads */
     USUAL_REGISTERS = 32,
+    MAX_REGISTERS = 256,
     NONE = -1
 };
 
@@ -36,6 +37,8 @@ typedef struct {
     alias_class classes[2];
     int32_t loads[MAX_LOADS_IN_FLIGHT]; /* a ring, with a place for each register being loaded */
     uint32_t load_words, load_room;
+    int32_t recent[MAX_REGISTERS]; /* a ring of the last arithmetic instructions */
+    uint32_t recent_count, reach;
 } ordering;
 
 static const ww_record_operands *operands_of(const ww_scheduler *s, uint32_t instruction) {
@@ -91,6 +94,18 @@ static void order_load(const ww_scheduler *s, ordering *order, node *added, int3
         added->sources[added->source_count++] = awaited;
 }
 
+/* Arithmetic is not started far ahead of its place, since that would take registers. */
+static void order_arithmetic(const ww_scheduler *s, ordering *order, node *added, int32_t index) {
+    const ww_machine_op *op = &s->workload->items[added->instruction].op;
+    if (!op->count[WW_UNIT_FP32] && !op->count[WW_UNIT_FP64] && !op->count[WW_UNIT_SPECIAL] &&
+        !s->memory[added->instruction].is_shared)
+        return;
+    int32_t *place = &order->recent[order->recent_count % order->reach];
+    if (order->recent_count++ >= order->reach)
+        added->earliest = s->nodes.items[*place].earliest;
+    *place = index;
+}
+
 static double usual_latency(const ww_scheduler *s, const node *at) {
     const ww_step_memory *memory = &s->memory[at->instruction];
     return s->workload->items[at->instruction].op.latency_cycles +
@@ -98,7 +113,7 @@ static double usual_latency(const ww_scheduler *s, const node *at) {
 }
 
 static void find_earliest(const ww_scheduler *s, node *added) {
-    added->earliest = added->outside_ready;
+    added->earliest = WW_MAX(added->earliest, added->outside_ready);
     for (uint32_t i = 0; i < added->source_count; i++) {
         const node *source = &s->nodes.items[added->sources[i]];
         added->earliest = WW_MAX(added->earliest, source->earliest + usual_latency(s, source));
@@ -123,6 +138,7 @@ static void add_node(ww_scheduler *s, ordering *order, uint32_t instruction, ww_
     order_access(s, order, &added, index);
     if (s->memory[instruction].is_far)
         order_load(s, order, &added, index);
+    order_arithmetic(s, order, &added, index);
     find_earliest(s, &added);
     WW_PUSH(s->arena, &s->nodes, added);
     for (uint32_t i = 0; i < operands->write_count; i++)
@@ -142,6 +158,7 @@ static void put_in_order(ww_scheduler *s, ww_stretch stretch) {
     ordering order = {.classes = {{NONE, NONE, NONE}, {NONE, NONE, NONE}}};
     order.load_room =
         WW_MIN(WW_MAX(registers, USUAL_REGISTERS) - WORKING_REGISTERS, MAX_LOADS_IN_FLIGHT);
+    order.reach = WW_MIN(registers, MAX_REGISTERS);
     s->nodes.count = s->order.count = 0;
     for (uint32_t copy = 0; copy < stretch.copies; copy++)
         for (uint32_t at = stretch.first; at < stretch.end; at++)
