@@ -10,10 +10,10 @@ constexpr int UNROLL = 32, CONSTANT_WORDS = 16 * KIB, CONSTANT_LINE = 64;
 
 enum path { THROUGH_L1, PAST_L1, ATOMIC };
 
-__global__ void link(char *base, size_t count, size_t stride) {
+__global__ void link(char *base, size_t count, size_t steps, size_t stride) {
     size_t i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < count)
-        *(char **)(base + i * stride) = base + (i + 1) % count * stride;
+        *(char **)(base + i * stride) = base + (i - i % steps + (i + 1) % steps) * stride;
 }
 
 __global__ void read_all(const uint4 *from) {
@@ -21,9 +21,10 @@ __global__ void read_all(const uint4 *from) {
 }
 
 /* Times the last pass. */
-template <path way> __global__ void chase(char *at, int steps, int passes, size_t zero) {
+template <path way>
+__global__ void chase(char *at, size_t lane_bytes, int steps, int passes, size_t zero) {
     long long start = 0;
-    at += threadIdx.x * zero;
+    at += threadIdx.x * lane_bytes;
 #pragma unroll 1
     for (int pass = 0; pass < passes; pass++) {
         start = clock64();
@@ -44,14 +45,16 @@ static void evict_l2() {
     read_all<<<memory_bytes / 2 / sizeof(uint4) / 256, 256>>>((uint4 *)(memory + memory_bytes / 2));
 }
 
-template <path way> double ring_cycles(int count, size_t stride, int passes, bool cold = false) {
+/* Of one step. Each lane has a ring of its own. A single pass finds L2 empty. */
+template <path way> double ring_cycles(int steps, size_t stride, int passes, int lanes = 1) {
+    int count = steps * lanes;
     double cycles = sm_cycles([&] {
-        link<<<count / 256 + 1, 256>>>(memory, count, stride);
-        if (cold)
+        link<<<count / 256 + 1, 256>>>(memory, count, steps, stride);
+        if (passes == 1)
             evict_l2();
-        chase<way><<<1, 1>>>(memory, count, passes, 0);
+        chase<way><<<1, lanes>>>(memory, steps * stride, steps, passes, 0);
     });
-    return cycles / count;
+    return cycles / steps;
 }
 
 __global__ void fence(volatile unsigned *word, int rounds) {
@@ -130,8 +133,13 @@ static void measure_latencies() {
     constexpr int FENCES = 256;
     constexpr size_t SPREAD = 3 * LINE; /* meets every slice of L2 */
     report("l1_cycles", ring_cycles<THROUGH_L1>(1024, sizeof(char *), 2));
-    report("l2_cycles", ring_cycles<PAST_L1>(2048, SPREAD, 2));
-    report("dram_cycles", ring_cycles<PAST_L1>(2048, 11 * SPREAD, 1, true));
+    constexpr int DOUBLINGS = 4, LANES = 1 << DOUBLINGS;
+    double l2 = report("l2_cycles", ring_cycles<PAST_L1>(2048, SPREAD, 2));
+    double dram = report("dram_cycles", ring_cycles<PAST_L1>(2048, 11 * SPREAD, 1));
+    report("l2_spread_cycles",
+           positive(ring_cycles<PAST_L1>(256, SPREAD, 2, LANES) - l2) / DOUBLINGS);
+    report("dram_spread_cycles",
+           positive(ring_cycles<PAST_L1>(512, 11 * SPREAD, 1, LANES) - dram) / DOUBLINGS);
     report("atomic_cycles", ring_cycles<ATOMIC>(2048, SPREAD, 2));
     report("fence_cycles", sm_cycles([] { fence<<<1, 1>>>((unsigned *)memory, FENCES); }) / FENCES);
     measure_constants();
