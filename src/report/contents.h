@@ -27,7 +27,9 @@ struct ww_report {
     const char *gpu_name; /* or NULL */
     const ww_gpu *gpu;    /* NULL when its description could not be loaded */
     ww_sources *sources;
-    const char *folder; /* the present one, or NULL */
+    const char *folder;  /* the present one, or NULL */
+    double kernels_ns;   /* the time of them all */
+    bool times_measured; /* of any */
     ww_findings findings;
     WW_VEC(ww_notice) notices;
 };

@@ -3,6 +3,7 @@
 
 #include "record/counters.h"
 #include "report/safe_text.h"
+#include "report/speed.h"
 #include "rules/shape.h"
 
 #include <math.h>
@@ -76,7 +77,7 @@ static void put_location(const writer *w, json_object *object, ww_location at) {
 }
 
 static json_object *lines(const writer *w, const ww_run_shape *shape) {
-    if (shape->pooled)
+    if (shape->pooled || !shape->kernel->instruction_count)
         return NULL;
     ww_arena arena = {0};
     ww_lines all = ww_lines_of(&arena, shape);
@@ -120,10 +121,7 @@ static void put_shape(const writer *w, json_object *object, const ww_run_shape *
     put(object, "spill_load_bytes",
         integer_if(resources->spills_known, resources->spill_load_bytes));
     put(object, "occupancy", occupancy(w, shape));
-    json_object *time = json_object_new_object();
-    put(time, "ns", NULL);
-    put(time, "source", NULL);
-    put(object, "time", time);
+    ww_json_put_speed(object, w->report, shape);
     put(object, "counters", counters(&shape->counters, ww_shape_work(shape) > 0));
     put(object, "lines", lines(w, shape));
 }
@@ -131,7 +129,7 @@ static void put_shape(const writer *w, json_object *object, const ww_run_shape *
 static json_object *kernels(const writer *w) {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < w->report->run.shapes.count; i++)
-        if (w->report->run.shapes.items[i]->kernel->instruction_count)
+        if (ww_kernel_is_listed(w->report->run.shapes.items[i]->kernel))
             put_shape(w, ww_json_add_object(array), w->report->run.shapes.items[i]);
     return array;
 }
@@ -140,7 +138,7 @@ static json_object *other_kernels(const writer *w) {
     json_object *array = json_object_new_array();
     for (size_t i = 0; i < w->report->run.kernels.count; i++) {
         const ww_run_kernel *kernel = w->report->run.kernels.items[i];
-        if (kernel->instruction_count || !kernel->launches)
+        if (ww_kernel_is_listed(kernel) || !kernel->launches)
             continue;
         json_object *object = ww_json_add_object(array);
         put(object, "name", string(w, kernel->name));
@@ -177,8 +175,11 @@ static json_object *findings(const writer *w) {
         put(object, "help", string(w, finding->help));
         put(object, "waste", integer_if(finding->waste_unit, finding->waste));
         put(object, "waste_unit", string(w, finding->waste_unit));
-        put(object, "gain", NULL);
-        put(object, "gain_at_scale", NULL);
+        ww_gain gain = finding->gain;
+        put(object, "gain", ww_json_number_if(gain.now > 0, gain.now));
+        put(object, "gain_at_scale", ww_json_number_if(gain.at_scale > 0, gain.at_scale));
+        put(object, "gain_on_consumer", ww_json_number_if(gain.on_consumer > 0, gain.on_consumer));
+        put(object, "saved_ns", ww_json_number_if(gain.now > 0, gain.saved_ns));
     }
     return array;
 }
@@ -284,6 +285,7 @@ void ww_report_write_json(const ww_report *report, ww_text *out) {
     put(root, "version", integer(FORMAT_VERSION));
     put(root, "backend", string(w, "cpu"));
     put(root, "gpu", string(w, report->gpu_name));
+    put(root, "calibrated", report->gpu ? json_object_new_boolean(report->gpu->calibrated) : NULL);
     put(root, "program", program(report));
     put(root, "findings", findings(w));
     put(root, "notices", notices(w));

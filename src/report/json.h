@@ -11,3 +11,6 @@ void ww_json_put(json_object *object, const char *key, json_object *value);
 json_object *ww_json_add_object(json_object *array);
 /* With six digits, or all of a whole part; null unless it is known and finite. */
 json_object *ww_json_number_if(bool known, double value);
+
+/* Gives an entry of "kernels" its time, bounds, roofline and instruction mix. */
+void ww_json_put_speed(json_object *kernel, const ww_report *report, const ww_run_shape *shape);

@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "base/file.h"
+#include "record/counters.h"
 
 #include <string.h>
 
@@ -14,6 +15,14 @@ static void load_gpu(ww_report *report) {
     if (report->gpu_name && ww_gpu_load(report->gpu_name, gpu, &err)) {
         report->gpu = gpu;
         report->gpu_name = gpu->name;
+    }
+}
+
+static void sum_times(ww_report *report) {
+    for (size_t i = 0; i < report->run.kernels.count; i++) {
+        const ww_record_time *time = &report->run.kernels.items[i]->time;
+        report->kernels_ns += ww_time_ns(time);
+        report->times_measured |= time->measured_launches > 0;
     }
 }
 
@@ -72,6 +81,7 @@ bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **res
     report->sources->arena = arena;
     report->folder = ww_path_resolve(arena, ".");
     load_gpu(report);
+    sum_times(report);
     if (!facts->only_executed)
         report->findings = ww_rules_check(arena, &report->run, report->gpu, report->sources);
     ww_report_add_notices(report);

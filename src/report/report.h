@@ -27,7 +27,7 @@ bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **rep
 
 typedef struct {
     bool colour;
-    bool all; /* --all: every finding and every row, however many */
+    bool all; /* --all: notes too, and every table and row */
 } ww_text_style;
 
 /* Whether a terminal is on `descriptor` and NO_COLOR and TERM allow colour. */

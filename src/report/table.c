@@ -30,7 +30,7 @@ static void put_row(ww_page *page, const ww_table *of, const ww_table_row *row,
         int gap = (int)(widths[i] - columns_of(page, row->cells[i]));
         bool left = i < of->text_columns || i == of->later_text_column;
         ww_page_put(page, ink, "%*s%s%*s", (i ? 2 : 0) + (left ? 0 : gap), "", row->cells[i],
-                    left ? gap : 0, "");
+                    left && i + 1 < WW_TABLE_COLUMNS && row->cells[i + 1] ? gap : 0, "");
     }
     ww_page_end_line(page);
 }

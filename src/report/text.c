@@ -2,12 +2,18 @@
  * Findings that say the same of the same line, as a template's instances do, are printed once. */
 #include "report/page.h"
 
+#include "report/speed.h"
+#include "rules/gain.h"
 #include "rules/wording.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { SHORT_FINDINGS = 8, SHORT_RELATED = 4, SHORT_KERNELS = 3 };
+
+/* Less is no gain; and a gain at scale is named when it differs by more than this share. */
+static const double LEAST_GAIN = 1.005, NOTABLE_SHARE = 0.1;
 
 #define SAY(...) ww_arena_printf(page->arena, __VA_ARGS__)
 
@@ -63,8 +69,8 @@ static void put_related(ww_page *page, const ww_finding *finding) {
 }
 
 static bool says_the_same(ww_page *page, const ww_finding *a, const ww_finding *b) {
-    return a->rule == b->rule && a->kernel && b->kernel && a->at.file &&
-           ww_same_line(a->at, b->at) &&
+    return a->rule == b->rule && a->severity == b->severity && a->kernel && b->kernel &&
+           a->at.file && ww_same_line(a->at, b->at) &&
            (strcmp(a->message, b->message) == 0 ||
             strcmp(ww_kernel_base_name(page->arena, a->kernel),
                    ww_kernel_base_name(page->arena, b->kernel)) == 0);
@@ -86,6 +92,43 @@ static const char *fold_repeats(ww_page *page, size_t index, bool *folded) {
     return count > SHORT_KERNELS ? SAY("%s and %zu more", names, count - SHORT_KERNELS) : names;
 }
 
+/* "1.06x", "1.8x", "12x" */
+static const char *say_gain(ww_page *page, double gain) {
+    long hundredths = lround(gain * 100);
+    return hundredths < 120 ? SAY("%ld.%02ldx", hundredths / 100, hundredths % 100)
+                            : SAY("%sx", ww_say_ratio(page->arena, gain));
+}
+
+static const char *say_gain_now(ww_page *page, const ww_finding *finding, bool differs_at_scale) {
+    ww_gain gain = finding->gain;
+    if (gain.now < LEAST_GAIN)
+        return SAY("none%s%s", differs_at_scale ? " at this size" : "",
+                   gain.now < 1 / WW_WORTH_A_WARNING ? SAY(" (%s)", say_gain(page, gain.now)) : "");
+    const char *saved = ww_say_time(page->arena, gain.saved_ns);
+    if (!finding->kernel || !finding->rule->check_kernel)
+        return SAY("%s for the run, %s less", say_gain(page, gain.now), saved);
+    return SAY("%s for this kernel, %s of all kernels' %s", say_gain(page, gain.now), saved,
+               ww_say_time(page->arena, page->report->kernels_ns));
+}
+
+static void put_gain(ww_page *page, const ww_finding *finding) {
+    ww_gain gain = finding->gain;
+    if (gain.now <= 0)
+        return;
+    bool differs =
+        gain.at_scale >= WW_WORTH_A_WARNING &&
+        (gain.now < WW_WORTH_A_WARNING || fabs(gain.at_scale / gain.now - 1) > NOTABLE_SHARE);
+    put_detail(page, finding->at,
+               SAY("gain: %s%s (predicted for %s)", say_gain_now(page, finding, differs),
+                   differs ? SAY("; %s at scale", say_gain(page, gain.at_scale)) : "",
+                   page->report->gpu_name));
+    if (ww_finding_pays_on_consumer(finding))
+        put_detail(
+            page, finding->at,
+            SAY("this would be a warning on a consumer GPU: %s at scale on an " WW_CONSUMER_GPU,
+                say_gain(page, gain.on_consumer)));
+}
+
 static void put_finding(ww_page *page, const ww_finding *finding, const char *also_in) {
     ww_ink ink = SEVERITY_INKS[finding->severity];
     ww_page_end_line(page);
@@ -94,22 +137,23 @@ static void put_finding(ww_page *page, const ww_finding *finding, const char *al
     ww_page_end_line(page);
     put_place(page, finding->at, finding->kernel);
     ww_page_quote(page, finding->at, finding->label, ink, margin_of(finding->at));
+    put_gain(page, finding);
     put_detail(page, finding->at, finding->evidence);
     put_related(page, finding);
     put_detail(page, finding->at, also_in);
     put_detail(page, finding->at, SAY("help: %s", finding->help));
 }
 
-/* Returns how many were left out. Errors never are. */
+/* Returns how many warnings were left out. Errors never are, and notes wait for --all. */
 static size_t put_findings(ww_page *page) {
     const ww_findings *findings = &page->report->findings;
     bool *folded = WW_NEW(page->arena, bool, findings->count);
     size_t shown = 0, left_out = 0;
     for (size_t i = 0; i < findings->count; i++) {
-        if (folded[i])
+        ww_severity severity = findings->items[i]->severity;
+        if (folded[i] || (severity == WW_SEVERITY_NOTE && !page->style.all))
             continue;
-        if (findings->items[i]->severity != WW_SEVERITY_ERROR && shown++ >= SHORT_FINDINGS &&
-            !page->style.all)
+        if (severity == WW_SEVERITY_WARNING && shown++ >= SHORT_FINDINGS && !page->style.all)
             left_out++;
         else
             put_finding(page, findings->items[i], fold_repeats(page, i, folded));
@@ -134,6 +178,15 @@ static void put_notice(ww_page *page, const ww_notice *notice) {
     ww_page_quote(page, notice->at, NULL, KINDS[notice->kind].ink, margin_of(notice->at));
 }
 
+static const char *say_sources(const ww_report *report) {
+    bool calibrated = !report->gpu || report->gpu->calibrated;
+    if (report->times_measured)
+        return calibrated ? "times are measured, bounds and gains predicted"
+                          : "times are measured, bounds and gains predicted (uncalibrated)";
+    return calibrated ? "times are predicted"
+                      : "times are predicted from its data sheet (uncalibrated)";
+}
+
 static void put_heading(ww_page *page) {
     const ww_report *report = page->report;
     uint64_t launches = 0, kernels = 0;
@@ -143,31 +196,51 @@ static void put_heading(ww_page *page) {
     }
     ww_page_end_line(page);
     ww_page_put(page, WW_INK_BOLD, "warpwise: ");
-    ww_page_put(page, WW_INK_PLAIN, "%s of %s on an emulated %s; figures are counted, not timed",
+    ww_page_put(page, WW_INK_PLAIN, "%s of %s on %s%s; %s",
                 ww_say_count(page->arena, launches, "launch"),
                 ww_say_count(page->arena, kernels, "kernel"),
-                report->gpu_name ? report->gpu_name : "GPU");
+                report->times_measured ? "this machine's " : "an emulated ",
+                report->gpu_name ? report->gpu_name : "GPU", say_sources(report));
     ww_page_end_line(page);
 }
 
-static void put_totals(ww_page *page, size_t left_out) {
-    const ww_findings *findings = &page->report->findings;
-    size_t counts[WW_COUNT_OF(SEVERITY_INKS)] = {0};
-    for (size_t i = 0; i < findings->count; i++)
-        counts[findings->items[i]->severity]++;
+/* "1 error, 2 warnings", or NULL. */
+static const char *say_counts(ww_page *page, const size_t *counts) {
     const char *text = NULL;
-    for (size_t i = 0; i < WW_COUNT_OF(counts); i++) {
+    for (size_t i = 0; i < WW_COUNT_OF(SEVERITY_INKS); i++) {
         const char *count = ww_say_count(page->arena, counts[i], ww_severity_name(i));
         if (counts[i])
             text = text ? SAY("%s, %s", text, count) : count;
     }
+    return text;
+}
+
+static void put_totals(ww_page *page, size_t warnings_left_out) {
+    const ww_findings *findings = &page->report->findings;
+    size_t counts[WW_COUNT_OF(SEVERITY_INKS)] = {0}, for_consumers = 0;
+    for (size_t i = 0; i < findings->count; i++) {
+        counts[findings->items[i]->severity]++;
+        for_consumers += ww_finding_pays_on_consumer(findings->items[i]);
+    }
+    size_t notes = page->style.all ? 0 : counts[WW_SEVERITY_NOTE];
+    counts[WW_SEVERITY_NOTE] -= notes;
+    const char *shown = say_counts(page, counts);
+    const char *hidden = say_counts(
+        page, (size_t[]){[WW_SEVERITY_WARNING] = warnings_left_out, [WW_SEVERITY_NOTE] = notes});
     ww_page_put(page, WW_INK_BOLD, "warpwise: ");
-    if (text)
-        ww_page_put(page, WW_INK_PLAIN, "%s%s; `warpwise explain %s` says more", text,
-                    left_out ? SAY(" (--all shows the other %zu)", left_out) : "",
+    ww_page_put(page, WW_INK_PLAIN, "%s",
+                shown   ? shown
+                : notes ? "no errors or warnings"
+                        : "no findings in what was analysed");
+    if (hidden)
+        ww_page_put(page, WW_INK_PLAIN, "; --all shows %s%s", warnings_left_out ? "the other " : "",
+                    hidden);
+    if (notes && for_consumers)
+        ww_page_put(page, WW_INK_PLAIN, " (%zu would be %s on a consumer GPU)", for_consumers,
+                    for_consumers == 1 ? "a warning" : "warnings");
+    if (shown)
+        ww_page_put(page, WW_INK_PLAIN, "; `warpwise explain %s` says more",
                     findings->items[0]->rule->name);
-    else
-        ww_page_put(page, WW_INK_PLAIN, "no findings in what was analysed");
     ww_page_end_line(page);
 }
 

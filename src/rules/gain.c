@@ -9,8 +9,6 @@
 
 enum { MOST_SHAPES = 6 };
 
-static const double WORTH_A_WARNING = 1.05;
-
 /* A workload as it is, and its time. */
 typedef struct {
     const ww_workload *workload;
@@ -131,5 +129,5 @@ ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, co
 void ww_finding_set_gain(ww_finding *finding, ww_gain gain) {
     finding->gain = gain;
     finding->severity =
-        fmax(gain.now, gain.at_scale) >= WORTH_A_WARNING ? WW_SEVERITY_WARNING : WW_SEVERITY_NOTE;
+        fmax(gain.now, gain.at_scale) >= WW_WORTH_A_WARNING ? WW_SEVERITY_WARNING : WW_SEVERITY_NOTE;
 }

@@ -4,6 +4,7 @@
 #include "model/predict.h"
 #include "rules/rules.h"
 
+#define WW_WORTH_A_WARNING 1.05
 /* The GPU of ww_gain.on_consumer. */
 #define WW_CONSUMER_GPU "rtx4090"
 
