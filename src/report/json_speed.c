@@ -19,6 +19,8 @@ static json_object *time_of(const ww_speed *speed, const ww_run_shape *shape) {
                                       (double)time->predicted_launches));
     ww_json_put(object, "at_scale_ns", ww_json_number_if(speed->modelled, speed->at_scale_ns));
     ww_json_put(object, "bound", word_if(speed->modelled, ww_bound_name(speed->launch.bound)));
+    ww_json_put(object, "bound_at_scale",
+                word_if(speed->modelled, ww_bound_name(speed->bound_at_scale)));
     return object;
 }
 

@@ -11,6 +11,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { BOUND_COLUMN = 5 };
+
 #define SAY(...) ww_arena_printf(page->arena, __VA_ARGS__)
 
 typedef struct {
@@ -37,22 +39,31 @@ static const char *say_shape(ww_page *page, const subject *it) {
                ww_say_extent(page->arena, it->shape->block), others ? SAY(" (+%zu)", others) : "");
 }
 
+/* A small test input is bound by its launch, which says nothing of the code. */
+static const char *say_bound(ww_page *page, const ww_speed *speed) {
+    if (!speed->modelled)
+        return "?";
+    const char *name = ww_bound_name(speed->launch.bound);
+    return speed->launch.bound == WW_BOUND_LAUNCH && speed->bound_at_scale != WW_BOUND_LAUNCH
+               ? SAY("%s (%s)", name, ww_bound_name(speed->bound_at_scale))
+               : name;
+}
+
 static ww_table_row time_row(ww_page *page, const subject *it) {
     const ww_speed *speed = &it->speed;
     double ns = ww_time_ns(&it->kernel->time);
     bool odd_one = page->report->times_measured && !it->kernel->time.measured_launches;
     ww_occupancy occupancy;
     return (ww_table_row){
-        .cells = {NULL, say_shape(page, it), number(page, it->kernel->launches),
-                  ns > 0 ? SAY("%s%s", odd_one ? "predicted " : "", ww_say_time(page->arena, ns))
-                         : "?",
-                  ns > 0 ? percent(page, ns, page->report->kernels_ns) : "?",
-                  speed->modelled ? ww_bound_name(speed->launch.bound) : "?",
-                  ww_shape_occupancy(page->report->gpu, it->shape, &occupancy)
-                      ? percent(page, occupancy.warps, occupancy.max_warps)
-                      : "?",
-                  speed->modelled ? percent(page, fmin(speed->dram_share, 1), 1) : "?",
-                  speed->on_roofline ? figure(page, speed->roofline.flops_per_byte) : "?"}};
+        .cells = {
+            NULL, say_shape(page, it), number(page, it->kernel->launches),
+            ns > 0 ? SAY("%s%s", odd_one ? "predicted " : "", ww_say_time(page->arena, ns)) : "?",
+            ns > 0 ? percent(page, ns, page->report->kernels_ns) : "?", say_bound(page, speed),
+            ww_shape_occupancy(page->report->gpu, it->shape, &occupancy)
+                ? percent(page, occupancy.warps, occupancy.max_warps)
+                : "?",
+            speed->modelled ? percent(page, fmin(speed->dram_share, 1), 1) : "?",
+            speed->on_roofline ? figure(page, speed->roofline.flops_per_byte) : "?"}};
 }
 
 /* "1,024 (8x)": a cost, and how many times the least possible it is. */
@@ -121,7 +132,7 @@ static const struct {
 } TABLES[] = {{{{.cells = {"kernel", "grid, block", "calls", "time", "share", "bound by",
                            "occupancy", "DRAM", "flop/B"}},
                 .text_columns = 2,
-                .later_text_column = 5},
+                .later_text_column = BOUND_COLUMN},
                time_row},
               {{{.cells = {"counts", "regs", "waves", "warp instr", "lanes", "global sectors",
                            "shared passes"}},
@@ -153,6 +164,9 @@ void ww_page_kernels(ww_page *page) {
             row.weight = ww_time_ns(&kernel->time);
             if (row.cells[1])
                 ww_table_add(page, &table, row);
+            if (k == 0 && subjects.items[i].speed.modelled &&
+                subjects.items[i].speed.launch.bound == WW_BOUND_LAUNCH)
+                table.head.cells[BOUND_COLUMN] = "bound by (at scale)";
         }
         ww_table_put(page, &table);
     }

@@ -43,7 +43,7 @@ ww_speed ww_speed_of(const ww_report *report, const ww_run_shape *shape) {
     if (speed.ns <= 0)
         return speed;
     ww_arena scratch = {0};
-    const ww_workload *launch = ww_workload_of(&scratch, report->gpu, shape);
+    ww_workload *launch = ww_workload_of(&scratch, report->gpu, shape);
     if (launch) {
         double launches = (double)shape->launches;
         speed.modelled = true;
@@ -55,6 +55,8 @@ ww_speed ww_speed_of(const ww_report *report, const ww_run_shape *shape) {
             speed.launch.instructions[WW_UNIT_TENSOR] + speed.launch.instructions[WW_UNIT_FP16] ==
             0;
         speed.roofline = roofline_of(launch, shape, speed.ns);
+        ww_workload_to_scale(launch);
+        speed.bound_at_scale = ww_predict(launch, NULL).bound;
     }
     ww_arena_release(&scratch);
     return speed;

@@ -22,6 +22,7 @@ typedef struct {
     bool modelled;        /* the rest is known */
     ww_prediction launch; /* the mean one */
     double at_scale_ns;
+    ww_bound bound_at_scale;
     double dram_share; /* of the peak */
     bool on_roofline;  /* its arithmetic is all of the kinds that flops count */
     ww_roofline roofline;

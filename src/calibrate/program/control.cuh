@@ -1,4 +1,4 @@
-/* What branches, barriers and instruction fetch add to a warp's time, and what it takes to start
+/* What branches and barriers add to a warp's time, and what it takes to start
  * blocks and kernels. */
 #pragma once
 
@@ -6,7 +6,7 @@
 
 namespace control {
 
-constexpr int ROUNDS = 1024, BODY = 16, STRAIGHT = 1024;
+constexpr int ROUNDS = 1024, BODY = 16;
 
 /* The body is long enough to hide the loop's own counting and comparison. */
 __device__ inline void repeat_body(float &x, int rounds) {
@@ -45,35 +45,12 @@ __global__ void __launch_bounds__(FULL_BLOCK) barriers(int rounds) {
     });
 }
 
-/* Times the last of its passes through straight code. Each copy is new to the caches once. */
-template <int copy> __global__ void straight(float seed, int passes) {
-    float x[4] = {seed * threadIdx.x, seed + threadIdx.x, seed - threadIdx.x, threadIdx.x - seed};
-    long long cycles = 0;
-#pragma unroll 1
-    for (int pass = 0; pass < passes; pass++) {
-        long long start = clock64();
-#pragma unroll
-        for (int step = 0; step < STRAIGHT; step++)
-            asm volatile("fma.rn.f32 %0, %0, %0, %1;" : "+f"(x[step % 4]) : "f"(copy + 0.25f));
-        cycles = clock64() - start;
-    }
-    timed_cycles = cycles;
-    keep(x[0] + x[1] + x[2] + x[3]);
-}
-
 static double branch_cycles(unsigned lanes_inside) {
     return sm_cycles([&] { branch<<<1, WARP>>>(0, lanes_inside, ROUNDS, 1); }) / ROUNDS;
 }
 
 static double barrier_cycles(int warps) {
     return sm_cycles([&] { barriers<<<1, warps * WARP>>>(ROUNDS); }) / ROUNDS;
-}
-
-template <int copy> double first_pass_cycles() {
-    straight<copy><<<1, WARP>>>(0, 1);
-    double first = last_cycles();
-    straight<copy><<<1, WARP>>>(0, 2);
-    return (first - last_cycles()) / STRAIGHT;
 }
 
 /* Like most blocks, it reads parameters, works out an index and ends with a store. */
@@ -124,8 +101,6 @@ static void measure_control() {
     report("diverge_cycles", positive(branch_cycles(WARP / 2) - branch_cycles(WARP)));
     double one_warp = report("barrier_cycles", barrier_cycles(1));
     report("barrier_warp_cycles", positive(barrier_cycles(32) - one_warp) / 31);
-    report("fetch_cycles", positive(median_of({first_pass_cycles<0>(), first_pass_cycles<1>(),
-                                               first_pass_cycles<2>()})));
 
     constexpr int BLOCKS = 1 << 18;
     report("kernel_ns", chained_kernel_ns());
