@@ -63,11 +63,9 @@ static void add_atomic(const ww_rates *rates, const ww_work_access *access, cons
     sum->l1_cycles += combines ? access->requests : access->cost;
 }
 
-static void add_cached(const ww_rates *rates, const ww_work_access *access, traffic *sum) {
+static void add_cached(const ww_work_access *access, traffic *sum) {
     const ww_cache_flow *flow = &access->flow;
-    double data_cycles = access->cost * SECTOR_BYTES / LINE_BYTES;
-    double cycles = fmax(flow->lines * rates->l1_line_cycles, data_cycles);
-    sum->l1_cycles += WW_MAX(cycles, access->requests);
+    sum->l1_cycles += WW_MAX(flow->l1_passes, access->requests);
     if (access->operation == WW_RECORD_LOAD) {
         sum->read_sectors += flow->l2_sectors;
         sum->read_requests += flow->l2_requests;
@@ -78,15 +76,31 @@ static void add_cached(const ww_rates *rates, const ww_work_access *access, traf
     }
 }
 
-/* A load at a fixed address is an operand, which costs nothing. One that all lanes share goes
- * through a far smaller cache than the others. */
-static double constant_cycles(const ww_rates *rates, const ww_work_access *access,
+static double constant_bytes_read(const ww_workload *workload) {
+    double bytes = 0;
+    for (size_t i = 0; i < workload->accesses.count; i++) {
+        const ww_work_access *access = &workload->accesses.items[i];
+        if (access->space == WW_RECORD_CONSTANT)
+            bytes += (access->flow.lanes - access->flow.block_repeats) * access->width_bytes;
+    }
+    return bytes / workload->blocks;
+}
+
+/* A load at a fixed address is an operand, which costs nothing. One whose address is the same for
+ * the warp goes through a far smaller cache than the others. Warps drift apart in a loop, so a
+ * table that does not fit that cache is missed at every load. */
+static double constant_cycles(const ww_workload *workload, const ww_work_access *access,
                               const ww_machine_op *op) {
+    enum { UNIFORM_CACHE_BYTES = 512 };
+    const ww_rates *rates = &workload->gpu->rates;
     if (op->part == WW_PART_PLAIN)
         return 0;
     double cycles = access->cost * rates->constant_address_cycles +
                     access->flow.l2_requests * rates->constant_fill_cycles;
-    return cycles;
+    if (!op->is_uniform)
+        return cycles;
+    double missed = fmin(1, fmax(0, constant_bytes_read(workload) / UNIFORM_CACHE_BYTES - 1));
+    return fmax(cycles, access->requests * missed * rates->constant_uniform_cycles);
 }
 
 /* Each round of a compare-and-swap loop serves one lane of an address, and gets slower as more of
@@ -107,7 +121,7 @@ static void add_access(const ww_workload *workload, const ww_work_access *access
     const ww_machine_op *op = &workload->items[access->instruction].op;
     const ww_cache_flow *flow = &access->flow;
     if (access->space == WW_RECORD_CONSTANT) {
-        demand->sm_cycles[WW_BOUND_CONSTANT] += constant_cycles(rates, access, op);
+        demand->sm_cycles[WW_BOUND_CONSTANT] += constant_cycles(workload, access, op);
         return;
     }
     if (access->space == WW_RECORD_SHARED) {
@@ -117,7 +131,7 @@ static void add_access(const ww_workload *workload, const ww_work_access *access
     if (access->operation == WW_RECORD_ATOMIC)
         add_atomic(rates, access, op, sum);
     else
-        add_cached(rates, access, sum);
+        add_cached(access, sum);
     double dram_bytes = flow->dram_read_bytes + flow->dram_write_bytes;
     double cold_bytes = flow->cold_read_bytes + flow->cold_write_bytes;
     sum->dram_read_bytes += flow->dram_read_bytes;

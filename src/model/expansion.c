@@ -92,7 +92,8 @@ static const expansion EXPANSIONS[] = {
     {"ld ldu", .modifier = "param", BECOMES([UNI] = 1)},
     {"st", .modifier = "param", BECOMES(0)},
     {"ld ldu st atom red cp prefetch mbarrier shfl ldmatrix stmatrix match", BECOMES([MEM] = 1)},
-    {"tex tld4 txq suld sust sured suq", BECOMES([TEX] = 1)},
+    {"tex", .modifier = "1d", BECOMES([TEX] = 1)},
+    {"tex tld4 txq suld sust sured suq", BECOMES([TEX] = 1), .doubled = 1},
     {"redux", BECOMES([SFU] = 1), .parallel = -6},
     {"vote", BECOMES([INT] = 1), .parallel = -3},
     {NULL, BECOMES([INT] = 1)}};
@@ -256,7 +257,7 @@ double ww_unit_cycles(const ww_gpu *gpu, const ww_machine_op *op, ww_unit unit) 
     case WW_UNIT_MEMORY:
         return lanes / rates->load_store_lanes;
     case WW_UNIT_TEXTURE:
-        return lanes / rates->texture_lanes;
+        return (lanes + op->doubled * WW_RECORD_LANES) / rates->texture_lanes;
     case WW_UNIT_TENSOR:
         return op->tensor_cycles;
     default:

@@ -49,7 +49,8 @@ static bool fold_into_readers(ww_listing *listing, uint32_t at, const char *opco
     for (size_t i = 0; i < value->readers.count; i++) {
         uint32_t reader = value->readers.items[i];
         if (listing->ops[reader].has_folded ||
-            listing->code[reader].loop_first != listing->code[at].loop_first)
+            (listing->code[reader].loop_first != listing->code[at].loop_first &&
+             !ww_form_has(&listing->forms[at], "wide")))
             return false;
     }
     for (size_t i = 0; i < value->readers.count; i++) {
@@ -166,7 +167,8 @@ static void fold_atomic(ww_listing *listing, uint32_t at) {
     bool wraps = ww_form_has(form, "inc") || ww_form_has(form, "dec");
     op->retries =
         ww_form_has(form, "shared") && !exchanges && (ww_form_is_float(form) || form->bits == 64);
-    op->combines = !exchanges && !wraps && !op->retries && !ww_form_is_float(form) &&
+    bool can_sum = form->bits == 32 || !listing->values[operands->reads[1].number].varies;
+    op->combines = can_sum && !exchanges && !wraps && !op->retries && !ww_form_is_float(form) &&
                    !listing->values[operands->reads[0].number].varies;
     if (op->combines) {
         op->count[WW_UNIT_UNIFORM] += 3;
@@ -176,7 +178,9 @@ static void fold_atomic(ww_listing *listing, uint32_t at) {
 
 /* A constant at a fixed address is an operand of its reader, or is loaded once for the warp. */
 static void fold_constant_load(ww_listing *listing, uint32_t at) {
-    if (!listing->code[at].operands.reads[0].number) {
+    uint32_t base = listing->code[at].operands.reads[0].number;
+    listing->ops[at].is_uniform = !listing->values[base].varies;
+    if (!base) {
         make_simple(listing, at, WW_UNIT_UNIFORM, 0.5F);
         listing->ops[at].part = WW_PART_PLAIN;
     }

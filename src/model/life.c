@@ -20,10 +20,12 @@ static void describe_far(const ww_rates *rates, const ww_work_access *access,
                          ww_step_memory *step) {
     const ww_cache_flow *flow = &access->flow;
     step->is_far = true;
-    step->hit_cycles = rates->l1_cycles;
+    step->hit_cycles =
+        access->space == WW_RECORD_TEXTURE ? rates->texture_cycles : rates->l1_cycles;
     step->l1_miss = WW_MIN(1, flow->l1_missed_requests / access->requests);
     step->l2_miss = WW_MIN(1, flow->l2_missed_requests / access->requests);
-    step->busy_cycles = WW_MAX(1, flow->lines / access->requests) * rates->l1_line_cycles;
+    step->missed_lines = WW_MAX(1, flow->l2_requests / WW_MAX(flow->l1_missed_requests, 1));
+    step->busy_cycles = WW_MAX(1, flow->l1_passes / access->requests);
     if (access->operation == WW_RECORD_ATOMIC) {
         step->hit_cycles = rates->atomic_cycles;
         step->l1_miss = 0;
@@ -44,7 +46,7 @@ static ww_step_memory describe_access(const ww_rates *rates, const ww_work_acces
             rates->constant_cycles * (1 - missed) + rates->constant_miss_cycles * missed;
         step.busy_cycles = each * rates->constant_address_cycles;
     } else if (access->operation == WW_RECORD_STORE) {
-        step.busy_cycles = WW_MAX(1, access->flow.lines / access->requests) * rates->l1_line_cycles;
+        step.busy_cycles = WW_MAX(1, access->flow.l1_passes / access->requests);
     } else {
         describe_far(rates, access, &step);
     }
@@ -67,6 +69,7 @@ static const ww_step_memory *describe_memory(ww_arena *arena, const ww_workload 
         sum->busy_cycles += share * step.busy_cycles * workload->interleave;
         sum->l1_miss = WW_MIN(1, sum->l1_miss + share * step.l1_miss);
         sum->l2_miss = WW_MIN(1, sum->l2_miss + share * step.l2_miss);
+        sum->missed_lines = WW_MAX(sum->missed_lines, step.missed_lines * workload->interleave);
         sum->is_far |= step.is_far;
         sum->is_shared |= step.is_shared;
     }
@@ -84,10 +87,13 @@ static bool ends_stretch(const walker *walk, uint32_t at) {
     return op->part == WW_PART_JUMP ? !op->predicated : next->starts_block && op->issued_with == at;
 }
 
+static double block_warps(const ww_workload *workload) {
+    return (double)ww_divide_up(workload->needs.threads, WW_RECORD_LANES);
+}
+
 static double barrier_cycles(const ww_workload *workload) {
     const ww_rates *rates = &workload->gpu->rates;
-    double warps = (double)ww_divide_up(workload->needs.threads, WW_RECORD_LANES);
-    return rates->barrier_cycles + (warps - 1) * rates->barrier_warp_cycles;
+    return rates->barrier_cycles + (block_warps(workload) - 1) * rates->barrier_warp_cycles;
 }
 
 /* What the instruction that ends a stretch adds to it. */
@@ -125,8 +131,11 @@ static double ending_cycles(walker *walk, uint32_t last, double elapsed, double 
  * against `usual_rounds`. */
 static void walk_stretch(walker *walk, ww_stretch stretch, double share, double usual_rounds) {
     const ww_workload *workload = walk->workload;
-    for (uint32_t at = stretch.first; at < stretch.end; at++)
+    double warps = 0;
+    for (uint32_t at = stretch.first; at < stretch.end; at++) {
         stretch.rounds = WW_MAX(stretch.rounds, workload->items[at].rounds);
+        warps = WW_MAX(warps, workload->items[at].warps);
+    }
     stretch.runs =
         share * stretch.rounds / workload->blocks / stretch.copies / workload->interleave;
     if (stretch.runs <= 0)
@@ -134,6 +143,8 @@ static void walk_stretch(walker *walk, ww_stretch stretch, double share, double 
     double cycles = ww_schedule(&walk->scheduler, stretch);
     cycles += ending_cycles(walk, stretch.end - 1, cycles, stretch.runs);
     walk->life.cycles += cycles * stretch.runs;
+    walk->life.mean_cycles +=
+        cycles * stretch.runs * WW_MIN(1, warps / stretch.rounds / block_warps(workload));
     walk->scheduler.clock += cycles * WW_MIN(1, stretch.rounds / usual_rounds);
 }
 
@@ -184,6 +195,7 @@ static void add_new_barriers(walker *walk) {
         walk->life.barriers += runs;
         walk->life.barrier_cycles += runs * barrier_cycles(workload);
         walk->life.cycles += runs * barrier_cycles(workload);
+        walk->life.mean_cycles += runs * barrier_cycles(workload);
     }
 }
 
@@ -206,5 +218,6 @@ ww_life ww_life_of(ww_arena *scratch, const ww_workload *workload, double *waits
     add_new_barriers(&walk);
     walk.life.memory_wait_cycles = walk.scheduler.memory_wait_cycles;
     walk.life.first_wait_cycles = walk.scheduler.first_wait_cycles;
+    walk.life.dram_trips = walk.scheduler.dram_trips;
     return walk.life;
 }

@@ -9,7 +9,8 @@ typedef struct {
     double memory_wait_cycles; /* for what lies beyond shared memory */
     double first_wait_cycles;  /* the first such wait */
     double barrier_cycles;
-    double barriers;
+    double barriers, dram_trips; /* how many it waits for, one after another */
+    double mean_cycles;          /* of the block's warps, some of which skip code or end early */
 } ww_life;
 
 /* `waits` is as for ww_predict. */

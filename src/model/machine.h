@@ -44,7 +44,7 @@ typedef enum {
 typedef struct {
     float count[WW_UNITS]; /* machine instructions for each time that a warp runs it */
     float movable;         /* of the integer ones, those that other units can run instead */
-    float doubled;         /* further turns that it takes of the multiplier, or the FP64 unit */
+    float doubled;         /* further turns that it takes of the multiplier, FP64 or texture unit */
     float latency_cycles;  /* to its result, leaving out any wait for memory */
     float tensor_cycles;   /* for which it holds an SM's tensor cores */
     float spill_share;     /* of the kernel's spill code, the part that stands here */
@@ -55,6 +55,7 @@ typedef struct {
     uint8_t fp32_flops, fp64_flops; /* for each thread, with those of its expansion */
     bool predicated;                /* a branch that became guards on what it skips */
     bool combines;                  /* an atomic that one lane does for all that share an address */
+    bool is_uniform; /* a constant load at an address that its warp is known to share */
     bool updates_float;
     bool retries;         /* a shared atomic that became a compare-and-swap loop */
     uint8_t merged_bytes; /* the width of the access that it became part of, or 0 */

@@ -11,8 +11,10 @@
 
 #include <math.h>
 
-/* Service times are nearly constant, and such a queue has half the wait of a random one. */
-static const double WAIT_SHARE = 0.5;
+/* What DRAM's measured peak is of the rate that no queue, however long, would reach. */
+static const double BUSIEST_DRAM = 0.95;
+
+enum { HALVINGS = 10 };
 
 typedef struct {
     const ww_workload *workload;
@@ -51,8 +53,7 @@ static double cycle_of(const visit *each, uint32_t count, double life) {
             queues[k] = n * WW_MIN(1, (service + waits[k]) / cycle);
         }
     }
-    double least = WW_MAX(life, count * busiest);
-    return least + WAIT_SHARE * (cycle - least);
+    return cycle;
 }
 
 /* `sms` of them are at work, and each has its share of what they all use. */
@@ -65,51 +66,76 @@ static visit visit_of(const launch *it, double sms, double warps) {
     return each;
 }
 
-/* A block's warps start together, and leave each barrier together, so the wait for memory that
- * follows is one for them all, and the block does nothing else meanwhile. */
-static double common_wait(const ww_life *life) {
-    double waits = life->first_wait_cycles * (1 + life->barriers);
-    return WW_MIN(life->memory_wait_cycles, waits) + life->barrier_cycles;
+/* The life of a block's warps while DRAM is this busy. It has many queues, each slow, so a wait for
+ * it grows long before it is full. */
+static double dram_delay(const launch *it, double busy) {
+    busy = WW_MIN(busy, 1) * BUSIEST_DRAM;
+    return it->life.dram_trips * it->workload->gpu->rates.dram_spread_cycles * busy / (1 - busy);
 }
 
-static double block_cycles(const launch *it, double sms, uint32_t blocks_in_step) {
+/* A block's warps start together, and leave each barrier together, so the wait for memory that
+ * follows is one for them all, and the block does nothing else meanwhile. */
+static double common_share(const ww_life *life) {
+    double waits = life->first_wait_cycles * (1 + life->barriers);
+    return life->memory_wait_cycles > 0 ? WW_MIN(1, waits / life->memory_wait_cycles) : 0;
+}
+
+/* The warps that end last run on alone. */
+static double block_cycles(const launch *it, double sms, uint32_t blocks_in_step, double delay) {
+    const ww_life *life = &it->life;
     visit warp = visit_of(it, sms, 1);
     warp.cycles[WW_BOUND_BLOCKS] = 0;
-    double common = common_wait(&it->life);
-    return common + cycle_of(&warp, it->warps * blocks_in_step, it->life.cycles - common);
+    double share = common_share(life),
+           mean = life->cycles > 0 ? life->mean_cycles / life->cycles : 1;
+    double common = share * (life->memory_wait_cycles + delay) + life->barrier_cycles;
+    double own = WW_MAX(0, life->cycles + delay - common);
+    return common + cycle_of(&warp, it->warps * blocks_in_step, own * mean) + own * (1 - mean);
 }
 
 /* Of a wave that has `blocks` on the GPU, and follows another. */
-static double wave_cycles(const launch *it, double blocks) {
+static double later_wave_cycles(const launch *it, double blocks, double delay) {
     uint32_t each_sm = (uint32_t)ceil(blocks / it->workload->gpu->sm_count);
     visit block = visit_of(it, blocks / each_sm, it->warps);
-    return cycle_of(&block, each_sm, block_cycles(it, 1, 1) + it->turn_cycles);
+    return cycle_of(&block, each_sm, block_cycles(it, 1, 1, delay) + it->turn_cycles);
 }
 
 /* All the blocks of a first wave wait for memory before any of them has work. */
-static double only_wave_cycles(const launch *it, double blocks) {
+static double first_wave_cycles(const launch *it, double blocks, double delay) {
     const ww_gpu *gpu = it->workload->gpu;
     uint32_t each_sm = (uint32_t)ceil(blocks / gpu->sm_count);
     double starting = it->demand.gpu_cycles[WW_BOUND_BLOCKS] / it->workload->blocks * blocks;
+    double alone = block_cycles(it, 1, 1, delay), lead = it->life.first_wait_cycles;
     if (it->life.barriers < 1 || each_sm == 1)
-        return fmax(block_cycles(it, blocks / each_sm, each_sm), starting + block_cycles(it, 1, 1));
+        return fmax(block_cycles(it, blocks / each_sm, each_sm, delay), starting + alone);
     visit block = visit_of(it, blocks / each_sm, it->warps);
-    double lead = it->life.first_wait_cycles;
-    return lead + cycle_of(&block, each_sm, block_cycles(it, 1, 1) - lead);
+    return fmax(lead + cycle_of(&block, each_sm, alone - lead), starting + alone);
+}
+
+typedef double wave_function(const launch *it, double blocks, double delay);
+
+/* Finds, by halving, how busy DRAM is in a wave whose time depends on that. */
+static double settled(const launch *it, wave_function *wave, double blocks) {
+    double dram_cycles = it->demand.gpu_cycles[WW_BOUND_DRAM] / it->workload->blocks * blocks;
+    double cycles = wave(it, blocks, 0), low = 0, high = WW_MIN(1, dram_cycles / cycles);
+    if (dram_delay(it, high) < 0.01 * cycles)
+        return cycles;
+    for (int step = 0; step < HALVINGS; step++) {
+        double busy = (low + high) / 2;
+        *(busy * wave(it, blocks, dram_delay(it, busy)) < dram_cycles ? &low : &high) = busy;
+    }
+    return fmax(cycles, dram_cycles / ((low + high) / 2));
 }
 
 static double busy_cycles(const launch *it, double held) {
-    double blocks = it->workload->blocks, waves = ceil(blocks / held);
-    if (waves <= 1)
-        return only_wave_cycles(it, blocks);
-    return (waves - 1) * wave_cycles(it, held) + only_wave_cycles(it, blocks - (waves - 1) * held);
+    double blocks = it->workload->blocks, later_waves = ceil(blocks / held) - 1;
+    double cycles = settled(it, first_wave_cycles, blocks - later_waves * held);
+    return later_waves ? cycles + later_waves * settled(it, later_wave_cycles, held) : cycles;
 }
 
-/* One block that is much longer than the rest ends late, the more so the larger its part of the
- * whole. */
-static double with_longest_block(const launch *it, double cycles) {
+/* A block that is longer than the rest ends late, unless it started in an early wave. */
+static double with_longest_block(const launch *it, double cycles, double waves) {
     double mean = it->life.cycles, longest = mean * it->workload->longest_block;
-    return fmax(longest, cycles + (longest - mean) * longest / (cycles + longest));
+    return fmax(longest, cycles + (longest - mean) / sqrt(fmax(1, waves)));
 }
 
 static void name_terms(const launch *it, ww_prediction *prediction) {
@@ -139,6 +165,7 @@ static launch describe(const ww_workload *workload, uint32_t resident_blocks, do
                  .warps = ww_divide_up(workload->needs.threads, WW_RECORD_LANES)};
     ww_arena_release(&scratch);
     it.life.cycles += it.demand.spill_wait_cycles;
+    it.life.mean_cycles += it.demand.spill_wait_cycles;
     it.turn_cycles = rates->block_turn_cycles + it.warps * rates->warp_start_cycles;
     return it;
 }
@@ -159,7 +186,8 @@ ww_prediction ww_predict(const ww_workload *workload, double *waits) {
     for (int unit = 0; unit < WW_UNITS; unit++)
         prediction.instructions[unit] = it.demand.instructions[unit];
     name_terms(&it, &prediction);
-    double cycles = with_longest_block(&it, busy_cycles(&it, (double)fitting * gpu->sm_count));
+    double cycles = with_longest_block(&it, busy_cycles(&it, (double)fitting * gpu->sm_count),
+                                       prediction.waves);
     prediction.ns = prediction.term_ns[WW_BOUND_LAUNCH] + cycles / ww_cycles_per_ns(gpu);
     return prediction;
 }

@@ -174,23 +174,42 @@ static void put_in_order(ww_scheduler *s, ww_stretch stretch) {
 typedef struct {
     double issue_free, unit_free[WW_UNITS], path_free;
     /* Loads that are in flight together are waited for together, so one miss delays them all. */
-    double batch_end, all_hit_l1, all_hit_l2;
+    double batch_end, all_hit_l1, all_hit_l2, l2_lines, dram_lines;
+    double dram_trips;
 } warp_state;
+
+/* Lines take different times, so the more that are awaited, the later the last. */
+static double slowest_of(double lines, double chance, double spread_cycles) {
+    return chance > 0 ? spread_cycles * log2(WW_MAX(1, lines / chance)) : 0;
+}
+
+static double miss_cycles(const ww_rates *rates, const warp_state *warp) {
+    double l1_miss = 1 - warp->all_hit_l1, l2_miss = 1 - warp->all_hit_l2;
+    return l1_miss * (rates->l2_cycles - rates->l1_cycles +
+                      slowest_of(warp->l2_lines, l1_miss, rates->l2_spread_cycles)) +
+           l2_miss * (rates->dram_cycles - rates->l2_cycles +
+                      slowest_of(warp->dram_lines, l2_miss,
+                                 rates->dram_spread_cycles - rates->l2_spread_cycles));
+}
 
 static double memory_latency(const ww_rates *rates, warp_state *warp, const ww_step_memory *memory,
                              const node *at) {
-    double start = WW_MAX(at->start, warp->path_free), share = memory->share * at->weight;
+    double start = WW_MAX(at->start, warp->path_free), share = at->weight;
     warp->path_free = start + memory->busy_cycles * share;
-    double latency = memory->hit_cycles;
-    if (memory->is_far) {
-        bool joins = start < warp->batch_end;
-        warp->all_hit_l1 = (joins ? warp->all_hit_l1 : 1) * (1 - memory->l1_miss * share);
-        warp->all_hit_l2 = (joins ? warp->all_hit_l2 : 1) * (1 - memory->l2_miss * share);
-        double missing = (1 - warp->all_hit_l1) * (rates->l2_cycles - rates->l1_cycles) +
-                         (1 - warp->all_hit_l2) * (rates->dram_cycles - rates->l2_cycles);
-        latency = latency * share + missing;
-        warp->batch_end = joins ? warp->batch_end : start + latency;
+    if (!memory->is_far)
+        return warp->path_free - at->start + memory->hit_cycles;
+    bool joins = start < warp->batch_end;
+    if (!joins) {
+        warp->all_hit_l1 = warp->all_hit_l2 = 1;
+        warp->l2_lines = warp->dram_lines = 0;
     }
+    warp->dram_trips += warp->all_hit_l2 * memory->l2_miss * share;
+    warp->all_hit_l1 *= 1 - memory->l1_miss * share;
+    warp->all_hit_l2 *= 1 - memory->l2_miss * share;
+    warp->l2_lines += memory->l1_miss * share * memory->missed_lines;
+    warp->dram_lines += memory->l2_miss * share * memory->missed_lines;
+    double latency = memory->hit_cycles * share + miss_cycles(rates, warp);
+    warp->batch_end = joins ? warp->batch_end : start + latency;
     return warp->path_free - at->start + latency;
 }
 
@@ -252,6 +271,7 @@ static double run_in_order(ww_scheduler *s, double runs) {
         if (op->part == WW_PART_COPY)
             s->copies_ready = WW_MAX(s->copies_ready, s->clock + at->done);
     }
+    s->dram_trips += warp.dram_trips * runs;
     return WW_MAX(warp.issue_free, warp.path_free - s->workload->gpu->rates.l1_cycles);
 }
 

@@ -5,10 +5,11 @@
 
 /* What an instruction's accesses mean for the warp that makes them. */
 typedef struct {
-    double share;       /* of its runs, those in which it makes one */
-    double hit_cycles;  /* to its result, when nothing misses */
-    double busy_cycles; /* for which it holds the path to L1 */
-    double l1_miss, l2_miss;
+    double share;            /* of its runs, those in which it makes one */
+    double hit_cycles;       /* to its result, when nothing misses */
+    double busy_cycles;      /* for which it holds the path to L1 */
+    double l1_miss, l2_miss; /* the chance of each */
+    double missed_lines;     /* when it misses */
     bool is_far, is_shared;
 } ww_step_memory;
 
@@ -27,6 +28,8 @@ typedef struct {
     double clock, copies_ready;
     double *waits; /* or NULL */
     double memory_wait_cycles, first_wait_cycles;
+    double dram_trips; /* the waits that reach it */
+
     WW_VEC(struct ww_schedule_node) nodes;
     WW_VEC(struct ww_schedule_node *) order;
 } ww_scheduler;
