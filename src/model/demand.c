@@ -12,7 +12,7 @@ typedef struct {
     double shared_cycles, l1_cycles;
     double read_sectors, read_requests;
     double write_sectors, write_requests, partial_sectors;
-    double atomic_sectors, atomic_cycles;
+    double atomic_sectors, atomic_requests, atomic_cycles;
     double dram_read_bytes, dram_write_bytes, scattered_bytes;
     double host_sectors;
 } traffic;
@@ -33,8 +33,7 @@ static void add_instructions(const ww_workload *workload, ww_demand *demand) {
             if (!item->op.count[unit])
                 continue;
             demand->instructions[unit] += warps * item->op.count[unit];
-            cycles[unit] += (unit == WW_UNIT_MEMORY ? item->warps : warps) *
-                            ww_unit_cycles(gpu, &item->op, unit);
+            cycles[unit] += warps * ww_unit_cycles(gpu, &item->op, unit);
         }
         demand->instructions[WW_UNIT_CONTROL] += item->warps * item->barriers;
     }
@@ -46,26 +45,47 @@ static void add_instructions(const ww_workload *workload, ww_demand *demand) {
         demand->sm_cycles[SERVED_BY[unit]] += cycles[unit];
 }
 
-/* An update takes a turn for each lane, unless ptxas has one lane make it for the warp. */
-static void add_atomic(const ww_rates *rates, const ww_work_access *access, const ww_machine_op *op,
-                       traffic *sum) {
-    bool combines = op->combines;
+/* The cache model gives a warp that updates one address one turn. Unless ptxas has one lane do it
+ * for all, each lane takes its own. */
+static double turns_for_one(const ww_workload *workload, const ww_work_access *access) {
+    double uniform = access->flow.uniform_requests / access->requests;
+    double lanes = WW_MAX(1, access->flow.lanes / access->requests);
+    return workload->items[access->instruction].op.combines ? 1 : 1 + uniform * (lanes - 1);
+}
+
+/* Atomics with the same busiest line have it in common. */
+static double mean_turns_for_one(const ww_workload *workload, double hottest_line_turns) {
+    double turns = 0, requests = 0;
+    for (size_t i = 0; i < workload->accesses.count; i++) {
+        const ww_work_access *access = &workload->accesses.items[i];
+        if (access->operation == WW_RECORD_ATOMIC && access->requests > 0 &&
+            access->flow.hottest_line_turns == hottest_line_turns) {
+            turns += access->requests * turns_for_one(workload, access);
+            requests += access->requests;
+        }
+    }
+    return turns / requests;
+}
+
+static void add_atomic(const ww_workload *workload, const ww_work_access *access, traffic *sum) {
+    const ww_rates *rates = &workload->gpu->rates;
+    const ww_machine_op *op = &workload->items[access->instruction].op;
+    const ww_cache_flow *flow = &access->flow;
     double turn_cycles =
         op->updates_float ? rates->atomic_float_cycles : rates->atomic_address_cycles;
-    const ww_cache_flow *flow = &access->flow;
-    double uniform = flow->uniform_requests / access->requests;
-    double lanes = WW_MAX(1, flow->lanes / access->requests);
-    double turns = combines ? 1 : 1 + uniform * (lanes - 1);
-    sum->atomic_cycles = fmax(sum->atomic_cycles,
-                              turns * fmax(flow->hottest_address_turns * turn_cycles,
-                                           flow->hottest_line_turns * rates->atomic_line_cycles));
-    sum->atomic_sectors += combines ? access->requests : access->cost;
-    sum->l1_cycles += combines ? access->requests : access->cost;
+    double queue_cycles = fmax(flow->hottest_address_turns * turn_cycles,
+                               flow->hottest_line_turns * rates->atomic_line_cycles);
+    double sectors = op->combines ? access->requests : access->cost;
+    sum->atomic_cycles = fmax(
+        sum->atomic_cycles, queue_cycles * mean_turns_for_one(workload, flow->hottest_line_turns));
+    sum->atomic_sectors += sectors;
+    sum->atomic_requests += fmin(sectors, fmax(flow->l2_requests, sectors / 4));
+    sum->l1_cycles += sectors;
 }
 
 static void add_cached(const ww_work_access *access, traffic *sum) {
     const ww_cache_flow *flow = &access->flow;
-    sum->l1_cycles += WW_MAX(flow->l1_passes, access->requests);
+    sum->l1_cycles += fmax(fmax(flow->l1_passes, access->requests), flow->l2_requests);
     if (access->operation == WW_RECORD_LOAD) {
         sum->read_sectors += flow->l2_sectors;
         sum->read_requests += flow->l2_requests;
@@ -99,19 +119,19 @@ static double constant_cycles(const ww_workload *workload, const ww_work_access 
                     access->flow.l2_requests * rates->constant_fill_cycles;
     if (!op->is_uniform)
         return cycles;
-    double missed = fmin(1, fmax(0, constant_bytes_read(workload) / UNIFORM_CACHE_BYTES - 1));
-    return fmax(cycles, access->requests * missed * rates->constant_uniform_cycles);
+    double missed = fmin(1, fmax(0, 2 * (constant_bytes_read(workload) / UNIFORM_CACHE_BYTES - 1)));
+    double loads = access->requests * WW_MAX(1, access->width_bytes / 8);
+    return fmax(cycles, loads * missed * rates->constant_uniform_cycles);
 }
 
-/* Each round of a compare-and-swap loop serves one lane of an address, and gets slower as more of
- * them wait. */
+/* Each round of a compare-and-swap loop serves one lane of an address. */
 static double shared_cycles(const ww_rates *rates, const ww_work_access *access,
                             const ww_machine_op *op) {
     if (access->operation != WW_RECORD_ATOMIC)
         return access->cost + access->idle_cost;
     double queue = fmax(1, access->flow.longest_queues / access->requests);
     if (op->retries)
-        return access->requests * queue * (rates->shared_atomic_cycles / 2 + queue - 1);
+        return access->requests * queue * rates->shared_atomic_cycles / 2;
     return (op->combines ? access->requests : access->cost) * rates->shared_atomic_wavefront_cycles;
 }
 
@@ -129,7 +149,7 @@ static void add_access(const ww_workload *workload, const ww_work_access *access
         return;
     }
     if (access->operation == WW_RECORD_ATOMIC)
-        add_atomic(rates, access, op, sum);
+        add_atomic(workload, access, sum);
     else
         add_cached(access, sum);
     double dram_bytes = flow->dram_read_bytes + flow->dram_write_bytes;
@@ -207,10 +227,28 @@ static void add_traffic(const ww_gpu *gpu, const traffic *sum, ww_demand *demand
                                   sum->read_requests / rates->l2_read_requests);
     all[WW_BOUND_L2_WRITES] = write_cycles(rates, sum);
     all[WW_BOUND_ATOMICS] = fmax(sum->atomic_cycles, sum->atomic_sectors / rates->atomic_sectors);
+    /* Requests of every kind look up the same tags. */
+    ww_bound busiest =
+        all[WW_BOUND_L2_READS] > all[WW_BOUND_L2_WRITES] ? WW_BOUND_L2_READS : WW_BOUND_L2_WRITES;
+    double requests = sum->read_requests + sum->write_requests + sum->atomic_requests;
+    busiest = all[WW_BOUND_ATOMICS] > all[busiest] ? WW_BOUND_ATOMICS : busiest;
+    all[busiest] = fmax(all[busiest], requests / rates->l2_read_requests);
     all[WW_BOUND_DRAM] = dram_ns(rates, sum) * ww_cycles_per_ns(gpu);
     all[WW_BOUND_BUS] =
         sum->host_sectors * SECTOR_BYTES / rates->pinned_upload_rate * ww_cycles_per_ns(gpu);
     demand->dram_bytes = sum->dram_read_bytes + sum->dram_write_bytes;
+}
+
+/* A shuffle takes a pass through L1, and so does an access that is issued with no lane enabled. */
+static double passes_without_data(const ww_workload *workload) {
+    double passes = 0;
+    for (uint32_t at = 0; at < workload->item_count; at++) {
+        const ww_work_item *item = &workload->items[at];
+        double skipped = fmax(0, workload->items[item->op.issued_with].warps - item->warps);
+        passes += item->op.count[WW_UNIT_MEMORY] *
+                  (item->op.part == WW_PART_SHUFFLE ? item->warps : skipped);
+    }
+    return passes;
 }
 
 ww_demand ww_demand_of(const ww_workload *workload, uint32_t resident_blocks) {
@@ -218,9 +256,7 @@ ww_demand ww_demand_of(const ww_workload *workload, uint32_t resident_blocks) {
     ww_demand demand = {0};
     traffic sum = {0};
     add_instructions(workload, &demand);
-    for (uint32_t at = 0; at < workload->item_count; at++)
-        if (workload->items[at].op.part == WW_PART_SHUFFLE)
-            sum.shared_cycles += workload->items[at].warps;
+    sum.shared_cycles = passes_without_data(workload);
     for (size_t i = 0; i < workload->accesses.count; i++)
         if (workload->accesses.items[i].requests > 0)
             add_access(workload, &workload->accesses.items[i], &sum, &demand);

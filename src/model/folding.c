@@ -2,6 +2,8 @@
  * one, offsets that move into addresses, and expansions that a literal or a loop makes shorter. */
 #include "model/listing.h"
 
+#include "base/bits.h"
+
 #include <string.h>
 
 static void make_free(ww_machine_op *op) {
@@ -186,6 +188,26 @@ static void fold_constant_load(ww_listing *listing, uint32_t at) {
     }
 }
 
+/* An instruction has room for one literal of 32 bits, which for a double is its upper half. Any
+ * other is put into registers first. */
+static void load_literals(ww_listing *listing, uint32_t at) {
+    const ww_record_operands *operands = &listing->code[at].operands;
+    const ww_form *form = &listing->forms[at];
+    unsigned literals = 0;
+    for (uint32_t i = 0; i < WW_MIN(operands->read_count, WW_RECORD_LITERALS); i++) {
+        const ww_listed_value *value = &listing->values[operands->reads[i].number];
+        const ww_record_operands *from =
+            operands->reads[i].number ? &listing->code[value->writer].operands : operands;
+        if (from != operands &&
+            (!value->constant || !ww_form_is(&listing->forms[value->writer], "mov")))
+            continue;
+        if (form->bits == 64 && (uint32_t)from->literals[from == operands ? i : 0])
+            listing->ops[at].count[WW_UNIT_UNIFORM] += 2;
+        else if (literals++)
+            listing->ops[at].count[WW_UNIT_UNIFORM] += 0.5F;
+    }
+}
+
 static void fold(ww_listing *listing, uint32_t at) {
     const ww_form *form = &listing->forms[at];
     if (ww_form_is(form, "div rem"))
@@ -207,6 +229,8 @@ static void fold(ww_listing *listing, uint32_t at) {
 void ww_fold_instructions(ww_listing *listing) {
     for (uint32_t at = 0; at < listing->count; at++) {
         fold(listing, at);
+        if (listing->forms[at].kind == 'f' && ww_form_is(&listing->forms[at], "add sub mul fma"))
+            load_literals(listing, at);
         ww_machine_op *op = &listing->ops[at];
         const ww_record_operands *operands = &listing->code[at].operands;
         if (operands->write_count && !listing->values[operands->writes[0].number].varies)
