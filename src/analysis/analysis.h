@@ -103,7 +103,9 @@ typedef struct {
     uint64_t most_steps; /* the rounds of the longest block, summed over the sites */
 } ww_analysis_result;
 
+/* For cache/caches.h: the surveys of a kernel, and what a copy or a fill does to its bytes. */
 typedef struct ww_cache_history ww_cache_history;
+typedef enum { WW_PASS_READ, WW_PASS_WRITE, WW_PASS_UPLOAD } ww_cache_pass;
 
 typedef struct {
     unsigned worker_count;

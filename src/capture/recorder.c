@@ -105,14 +105,14 @@ ww_caches *ww_recorder_caches(ww_recorder *recorder) {
     return recorder->caches;
 }
 
-void ww_recorder_touch(const ww_region *region, uint64_t address, uint64_t span_bytes,
-                       uint64_t bytes, bool from_host) {
+void ww_recorder_pass(const ww_region *region, uint64_t address, uint64_t span_bytes,
+                      uint64_t bytes, ww_cache_pass how) {
     ww_recorder *recorder = region && ww_recorder_analyses() ? ww_recorder_lock() : NULL;
     if (!recorder)
         return;
     if (ww_recorder_caches(recorder))
         ww_caches_pass(recorder->caches, region,
-                       (ww_l2_range){address, address + span_bytes, (double)bytes}, from_host);
+                       (ww_l2_range){address, address + span_bytes, (double)bytes, 0}, how);
     ww_recorder_unlock();
 }
 

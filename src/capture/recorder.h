@@ -70,8 +70,8 @@ void ww_recorder_forget_program(const ww_program *program);
 
 /* Tells the cache models, as it happens, that a copy or a fill touches `bytes` of a span. The
  * region is NULL for the program's own memory. */
-void ww_recorder_touch(const ww_region *region, uint64_t address, uint64_t span_bytes,
-                       uint64_t bytes, bool from_host);
+void ww_recorder_pass(const ww_region *region, uint64_t address, uint64_t span_bytes,
+                      uint64_t bytes, ww_cache_pass how);
 
 /* Everything else */
 

@@ -164,7 +164,7 @@ static ww_l2_range moved(const ww_reach *reach, const ww_buffer *buffer, uint64_
     int64_t offset = (int64_t)(reach->first + shift - buffer->address);
     uint64_t first =
         buffer->address + WW_MIN((uint64_t)WW_MAX(offset, 0), buffer->size_bytes - length);
-    return (ww_l2_range){first, first + length, bytes};
+    return (ww_l2_range){first, first + length, bytes, 0};
 }
 
 static int add_use(ww_apply_scratch *scratch, const ww_buffer *buffer, bool has_limit,
@@ -176,10 +176,11 @@ static int add_use(ww_apply_scratch *scratch, const ww_buffer *buffer, bool has_
         WW_PUSH(NULL, &scratch->uses,
                 (buffer_use){buffer->address,
                              (double)ww_round_up(buffer->size_bytes, WW_BURST_BYTES),
-                             {range.first, range.end, 0}});
+                             {range.first, range.end, 0, 0}});
     buffer_use *use = &scratch->uses.items[at];
-    use->range = (ww_l2_range){WW_MIN(use->range.first, range.first),
-                               WW_MAX(use->range.end, range.end), use->range.bytes + range.bytes};
+    use->range =
+        (ww_l2_range){WW_MIN(use->range.first, range.first), WW_MAX(use->range.end, range.end),
+                      use->range.bytes + range.bytes, use->range.dirty_bytes + range.dirty_bytes};
     use->limit_bytes = has_limit ? use->limit_bytes : INFINITY;
     return (int)at;
 }
@@ -204,6 +205,7 @@ static placed_access place(const ww_apply_context *context, const ww_surveyed_ac
     const uint64_t *anchor = WW_TABLE_FIND(&context->profile->anchors, uint64_t, key_of(traffic));
     ww_l2_range range = moved(&like->reach, &buffer, anchor ? anchor_of(traffic) - *anchor : 0,
                               like->footprint_bytes * by_cost);
+    range.dirty_bytes = like->first_write_bytes * by_cost;
     return (placed_access){like->first_read_bytes * by_cost, like->first_write_bytes * by_cost,
                            like->fill_bytes * by_cost,
                            add_use(context->scratch, &buffer, like->reach.count == 1, range)};
@@ -252,7 +254,7 @@ static double describe(const ww_apply_context *context, const ww_analysis_result
 typedef struct {
     double real;              /* of its first bytes, those that its buffer has room for */
     double found;             /* of those, the ones that earlier work left there */
-    double evicting, lasting; /* of new bytes: those that push others out; that stay to the end */
+    double evicting, lasting; /* of those that it writes: for which others leave; that stay */
 } l2_shares;
 
 /* A partly written sector is completed from DRAM only when it leaves L2. In a launch of few waves,
@@ -270,7 +272,7 @@ static void settle(ww_cache_flow *flow, placed_access placed, l2_shares l2, doub
     flow->scattered_bytes *= ww_share(flow->cold_read_bytes + flow->cold_write_bytes, cold_bytes);
     flow->flushed_bytes =
         round(read_again + read + (1 + fills) * (written_again + written * (1 - l2.lasting)));
-    flow->dram_write_bytes = written_again + written * (1 - l2.found) * l2.evicting;
+    flow->dram_write_bytes = written_again + written * l2.evicting;
     flow->dram_read_bytes = read_again + read * (1 - l2.found) + fills * flow->dram_write_bytes;
     double missing =
         read + read_again > 0 ? (read_again + read * (1 - l2.found)) / (read + read_again) : 1;
@@ -280,7 +282,7 @@ static void settle(ww_cache_flow *flow, placed_access placed, l2_shares l2, doub
 
 double ww_profile_apply(const ww_apply_context *context, const ww_analysis_result *counts) {
     ww_apply_scratch *scratch = context->scratch;
-    double cost = 0, unlike_cost = 0, footprint_bytes = 0;
+    double cost = 0, unlike_cost = 0, footprint_bytes = 0, dirty_bytes = 0;
     scratch->accesses.count = scratch->uses.count = scratch->ranges.count = scratch->found.count =
         0;
     for (size_t i = 0; i < counts->traffic_count; i++) {
@@ -292,14 +294,19 @@ double ww_profile_apply(const ww_apply_context *context, const ww_analysis_resul
         ww_l2_range range = scratch->uses.items[i].range;
         double bytes = fmin(range.bytes, scratch->uses.items[i].limit_bytes);
         range.bytes = ww_clamp(bytes, 1, (double)(range.end - range.first));
+        range.dirty_bytes = fmin(range.dirty_bytes, range.bytes);
         footprint_bytes += bytes;
+        dirty_bytes += range.dirty_bytes;
         WW_PUSH(NULL, &scratch->ranges, range);
         WW_PUSH(NULL, &scratch->found, 0);
     }
-    l2_shares l2 = {.evicting =
-                        ww_residency_pass(context->l2, context->l2_size, scratch->ranges.items,
-                                          scratch->ranges.count, scratch->found.items),
-                    .lasting = fmin(context->l2_size.usable_bytes / fmax(footprint_bytes, 1), 1)};
+    double written_bytes = ww_residency_pass(context->l2, context->l2_size, scratch->ranges.items,
+                                             scratch->ranges.count, scratch->found.items);
+    l2_shares l2 = {.evicting = fmin(ww_share(written_bytes, dirty_bytes), 1),
+                    .lasting =
+                        fmin(fmin(context->l2_size.write_back_bytes / fmax(footprint_bytes, 1),
+                                  context->l2_size.usable_bytes / fmax(dirty_bytes, 1)),
+                             1)};
     for (size_t i = 0; i < counts->traffic_count; i++) {
         placed_access placed = scratch->accesses.items[i];
         if (counts->traffic[i]->space == WW_TRAFFIC_SHARED)

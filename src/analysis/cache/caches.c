@@ -60,12 +60,14 @@ ww_caches *ww_caches_create(const ww_gpu *gpu) {
     return caches;
 }
 
-void ww_caches_pass(ww_caches *caches, const ww_region *region, ww_l2_range range, bool from_host) {
+void ww_caches_pass(ww_caches *caches, const ww_region *region, ww_l2_range range,
+                    ww_cache_pass how) {
     double found;
     if (range.bytes == 0 || ww_is_on_host(region->kind))
         return;
-    range.bytes =
-        fmin(range.bytes, from_host ? UPLOAD_KEPT_BYTES : (double)(range.end - range.first));
+    range.bytes = fmin(range.bytes, how == WW_PASS_UPLOAD ? UPLOAD_KEPT_BYTES
+                                                          : (double)(range.end - range.first));
+    range.dirty_bytes = how == WW_PASS_READ ? 0 : range.bytes;
     pthread_mutex_lock(&caches->lock);
     ww_residency_pass(WW_TABLE_GET(&caches->devices, ww_residency, region->device),
                       ww_l2_size_of(&caches->gpu), &range, 1, &found);

@@ -12,8 +12,10 @@
 typedef struct ww_caches ww_caches;
 
 ww_caches *ww_caches_create(const ww_gpu *gpu);
-/* A copy or a fill reads or writes a range of a region. */
-void ww_caches_pass(ww_caches *caches, const ww_region *region, ww_l2_range range, bool from_host);
+
+/* A copy or a fill goes through a range of a region. */
+void ww_caches_pass(ww_caches *caches, const ww_region *region, ww_l2_range range,
+                    ww_cache_pass how);
 
 /* The surveys of one kernel. `registers` is 0 when it is not known. */
 ww_cache_history *ww_cache_history_create(ww_caches *caches, uint32_t registers);

@@ -127,6 +127,7 @@ static void find_first_bytes(const launch_model *model) {
             *bytes = fmin(distinct_bytes(model, access, writes),
                           extent_bytes(&access->reach, unit_of(writes)));
             use_of(&uses, access)->first_bytes[writes] += *bytes;
+            access->distinct_bytes = fmax(access->distinct_bytes, *bytes);
         }
     WW_EACH_ACCESS (access, model->accesses) {
         buffer_use *use = access->reach.count ? use_of(&uses, access) : NULL;
@@ -147,7 +148,8 @@ static void find_first_bytes(const launch_model *model) {
     ww_table_release(&uses);
 }
 
-/* Regular accesses that overlap each other, as a stencil's do, follow closely and hit. */
+/* Regular accesses that overlap each other, as a stencil's do, follow closely and hit. What a
+ * block comes back to is its own, and so has one copy in L2, and all of L2 to live in. */
 static double bytes_moved_again(const launch_model *model, ww_surveyed_access *access,
                                 bool writes) {
     const ww_cache_sizes *sizes = model->sizes;
@@ -163,7 +165,7 @@ static double bytes_moved_again(const launch_model *model, ww_surveyed_access *a
         again = fmin(again, extent * (passes - 1));
     if (access->kind != (writes ? WW_ACCESS_LOAD : WW_ACCESS_STORE))
         again += access->seen[WW_SEEN_FAR_SECTORS] * WW_SECTOR_BYTES *
-                 (1 - fmin(sizes->l2.usable_bytes / fmax(model->wave_bytes, 1), 1));
+                 (1 - fmin(sizes->l2.outer_bytes / fmax(model->wave_bytes, 1), 1));
     return again;
 }
 

@@ -4,45 +4,60 @@
  * L2 at once, those to local memory too. Nothing is evicted here: a line is gone once as many
  * others have come in since its last use as the block's share of the cache holds. That is LRU
  * without the lists, and it leaves a record of all that the block has touched. Real warps drift and
- * real sets fill unevenly, so lines last from 3/4 to 5/4 of that time. */
+ * real sets fill unevenly, so lines last from 1/2 to 3/2 of that time. */
 #include "analysis/cache/replay.h"
+
+enum { JOINING_LINES = 8 }; /* of a store that is to be joined to the one before */
+
+/* The replay runs each instruction in all warps before the next. A real warp issues a run of loads
+ * with fewer others in between. */
+#define RUN_AGEING 0.5
 
 typedef struct {
     ww_replayed_block *replay;
     const ww_replayed_access *stream;
     ww_owner owner;
     double *seen;
-    bool waits, waits_first;
+    bool may_join, waits, waits_first;
 } service;
 
 static double lifetime_lines(const service *s, const ww_replayed_line *line) {
     const ww_cache_sizes *sizes = s->replay->sizes;
     uint32_t number = line - WW_TABLE_AT(&s->replay->lines, ww_replayed_line, 0);
-    double spread = 0.75 + (number * 0x9E3779B1U >> 24) / 512.0;
+    double spread = 0.5 + (number * 0x9E3779B1U >> 24) / 256.0;
     if (s->stream->space == WW_TRAFFIC_CONSTANT)
         return spread * sizes->constant_bytes / WW_BURST_BYTES;
     return spread * sizes->l1_bytes / WW_LINE_BYTES / sizes->resident_per_sm;
 }
 
-/* Makes the line the most recent, and returns how many have come in since it was. */
-static uint32_t refresh(const service *s, ww_replayed_line *line) {
-    uint32_t *clock =
+/* Makes the line the most recent, and returns how long ago it was. A hit ages only the lines that
+ * were more recent than it. */
+static double refresh(const service *s, ww_replayed_line *line) {
+    double *clock =
         s->stream->space == WW_TRAFFIC_CONSTANT ? &s->replay->constant_clock : &s->replay->clock;
-    uint32_t age = *clock - line->used_at;
-    if (s->stream->skips_l1 || age >= lifetime_lines(s, line))
+    double age = *clock - line->used_at, spent = age / lifetime_lines(s, line);
+    if (line->used_in >= s->replay->run_event)
+        spent *= RUN_AGEING;
+    if (s->stream->skips_l1 || spent >= 1)
         line->valid = line->stored = 0;
-    *clock += !(line->valid | line->stored);
+    *clock += line->valid | line->stored ? spent : 1;
     line->used_at = *clock;
-    if (line->filled_in != s->replay->event)
+    if (line->used_in != s->replay->event) {
         line->arriving = line->arriving_first = 0;
-    line->filled_in = s->replay->event;
+        line->joinable = s->replay->follows_store && line->used_in + 1 == s->replay->event;
+        if (!line->joinable)
+            line->leaving = line->leaving_partial = 0;
+    }
+    line->used_in = s->replay->event;
     return age;
 }
 
-static void send(const service *s, uint32_t sectors, uint32_t known_sectors, uint32_t age) {
+static void send(const service *s, uint32_t sectors, uint32_t known_sectors, double age) {
     const ww_cache_sizes *sizes = s->replay->sizes;
-    s->seen[WW_SEEN_L2_REQUESTS]++;
-    s->seen[WW_SEEN_L2_SECTORS] += __builtin_popcount(sectors);
+    if (s->stream->kind != WW_ACCESS_ATOMIC) { /* queues.c counts their turns */
+        s->seen[WW_SEEN_L2_REQUESTS]++;
+        s->seen[WW_SEEN_L2_SECTORS] += __builtin_popcount(sectors);
+    }
     if (sectors & known_sectors)
         s->seen[WW_SEEN_FAR_SECTORS] +=
             __builtin_popcount(sectors & known_sectors) *
@@ -61,7 +76,7 @@ static uint32_t sectors_in(uint32_t bursts) {
 }
 
 /* A warp that finds a sector on its way, for another warp at the same instruction, waits too. */
-static void load(service *s, ww_replayed_line *line, ww_line_bytes bytes, uint32_t age) {
+static void load(service *s, ww_replayed_line *line, ww_line_bytes bytes, double age) {
     uint32_t wanted = ww_sectors_of(bytes), own = own_sectors(line, bytes);
     uint32_t missed = wanted & ~line->valid & ~(line->stored & own);
     if (missed) {
@@ -83,31 +98,63 @@ static void load(service *s, ww_replayed_line *line, ww_line_bytes bytes, uint32
     s->waits_first |= (wanted & line->arriving_first) != 0;
 }
 
-static void store(const service *s, ww_replayed_line *line, ww_line_bytes bytes, uint32_t age) {
-    uint32_t wanted = ww_sectors_of(bytes), dirty = ww_sectors_of(line->written);
-    if (s->stream->kind == WW_ACCESS_STORE)
+static uint32_t whole_sectors(ww_line_bytes bytes) {
+    for (int sector = 0; sector < WW_LINE_SECTORS; sector++)
+        bytes.of[sector] = ~bytes.of[sector];
+    return ~ww_sectors_of(bytes);
+}
+
+static double *seen_by(const service *s, ww_owner owner) {
+    return WW_TABLE_AT(&s->replay->streams, ww_replayed_access, ww_owner_stream(owner))
+        ->seen[ww_owner_phase(owner)];
+}
+
+/* Stores that follow each other closely, as those of a structure's fields do, leave as one. */
+static void send_store(const service *s, ww_replayed_line *line, ww_line_bytes bytes,
+                       uint32_t dirty, double age) {
+    uint32_t wanted = ww_sectors_of(bytes), added = wanted & ~line->leaving;
+    uint32_t partial = wanted & ~whole_sectors(bytes);
+    if (line->joinable && s->may_join) {
+        uint32_t now_partial =
+            (line->leaving_partial | (added & partial)) & ~whole_sectors(line->written);
+        double *seen = seen_by(s, line->sender);
+        seen[WW_SEEN_L2_SECTORS] += __builtin_popcount(added);
+        seen[WW_SEEN_PARTIAL_SECTORS] +=
+            __builtin_popcount(now_partial) - __builtin_popcount(line->leaving_partial);
+        line->leaving_partial = now_partial;
+    } else {
         send(s, wanted, dirty, age);
+        s->seen[WW_SEEN_PARTIAL_SECTORS] += __builtin_popcount(partial);
+        line->leaving_partial |= partial;
+        line->sender = s->owner;
+    }
+    line->leaving |= wanted;
+}
+
+static void store(const service *s, ww_replayed_line *line, ww_line_bytes bytes, double age) {
+    uint32_t wanted = ww_sectors_of(bytes), dirty = ww_sectors_of(line->written);
     s->seen[WW_SEEN_FIRST_WRITES] += __builtin_popcount(wanted & ~dirty);
     s->seen[WW_SEEN_BLIND_WRITES] +=
         __builtin_popcount(wanted & ~dirty & ~sectors_in(line->fetched));
-    WW_EACH_BIT (sector, wanted) {
-        s->seen[WW_SEEN_PARTIAL_SECTORS] +=
-            s->stream->kind == WW_ACCESS_STORE && bytes.of[sector] != UINT32_MAX;
+    WW_EACH_BIT (sector, wanted & ~dirty)
+        line->writer[sector] = s->owner;
+    for (int sector = 0; sector < WW_LINE_SECTORS; sector++)
         line->written.of[sector] |= bytes.of[sector];
-        if (!(dirty >> sector & 1))
-            line->writer[sector] = s->owner;
-    }
     line->stored |= wanted;
+    if (s->stream->kind == WW_ACCESS_STORE)
+        send_store(s, line, bytes, dirty, age);
 }
 
 void ww_l1_serve(ww_replayed_block *replay, ww_replayed_access *stream, ww_owner owner,
                  const ww_line_request *request) {
-    service s = {replay, stream, owner, stream->seen[stream->phase], false, false};
+    service s = {
+        replay, stream, owner, stream->seen[stream->phase], request->line_count <= JOINING_LINES,
+        false,  false};
     uint32_t known_lines = replay->lines.count, new_bytes = 0;
     for (uint32_t i = 0; i < request->line_count; i++) {
         ww_replayed_line *line = WW_TABLE_GET(&replay->lines, ww_replayed_line, request->keys[i]);
         ww_line_bytes bytes = request->bytes[i];
-        uint32_t age = refresh(&s, line);
+        double age = refresh(&s, line);
         if (stream->kind != WW_ACCESS_STORE)
             load(&s, line, bytes, age);
         if (stream->kind != WW_ACCESS_LOAD)

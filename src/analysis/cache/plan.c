@@ -1,6 +1,6 @@
 /* The groups lie in different parts of each axis, in a different order on each, so that they
- * neither follow a diagonal nor share a row. Their x coordinates take every remainder in turn:
- * blocks that split a sector or a line between them are then seen in each of their places. */
+ * neither follow a diagonal nor share a row. Their coordinates take every remainder in turn, away
+ * from the edges: blocks that split a burst between them are then seen in each of their places. */
 #include "analysis/cache/plan.h"
 
 #include <string.h>
@@ -47,9 +47,10 @@ static uint64_t coordinate_of(uint32_t size, int axis, uint32_t group, uint32_t 
         return 0;
     uint64_t part = (group * ORDER[axis][0] + ORDER[axis][1]) % group_count;
     uint64_t at = 1 + (2 * part + 1) * (size - 1) / (2ULL * group_count);
-    if (axis == 0 && size >= 2 * group_count)
-        at = at - at % group_count + group;
-    return WW_MAX(WW_MIN(at, size - 1), 1);
+    if (size < 2 * group_count)
+        return WW_MIN(at, size - 1);
+    at = at - at % group_count + group;
+    return at == 0 ? group_count : at >= size - 1 ? at - group_count : at;
 }
 
 static void add_group(ww_block_plan *plan, uint32_t group, uint32_t group_count) {

@@ -18,30 +18,39 @@ static void take_turn(ww_table *queues, uint64_t key, ww_owner owner) {
     queue->owner = owner;
 }
 
+/* Whether an earlier lane has the same turn in the same unit of this size. */
+static bool shares_turn(const ww_line_request *request, const uint32_t *turns, unsigned lane,
+                        uint64_t unit_bytes) {
+    WW_EACH_BIT (other, request->lanes & ((1U << lane) - 1))
+        if (turns[other] == turns[lane] &&
+            (request->addresses[other] ^ request->addresses[lane]) < unit_bytes)
+            return true;
+    return false;
+}
+
 void ww_queues_count(ww_replayed_block *replay, ww_replayed_access *stream, ww_owner owner,
                      const ww_line_request *request) {
     const uint64_t *addresses = request->addresses;
+    double *seen = stream->seen[stream->phase];
     bool is_uniform = request->low == request->high;
-    uint32_t longest = 1, places[WW_WARP_LANES];
+    uint32_t longest = 1, turns[WW_WARP_LANES];
     WW_EACH_BIT (lane, request->lanes) {
-        uint32_t earlier = request->lanes & ((1U << lane) - 1);
-        bool shares_turn = false;
-        places[lane] = 1;
-        WW_EACH_BIT (other, earlier)
-            places[lane] += addresses[other] == addresses[lane];
-        longest = WW_MAX(longest, places[lane]);
-        if (stream->space == WW_TRAFFIC_SHARED || (is_uniform && earlier))
+        turns[lane] = 1;
+        WW_EACH_BIT (other, request->lanes & ((1U << lane) - 1))
+            turns[lane] += addresses[other] == addresses[lane];
+        longest = WW_MAX(longest, turns[lane]);
+        if (stream->space == WW_TRAFFIC_SHARED || (is_uniform && turns[lane] > 1))
             continue;
-        WW_EACH_BIT (other, earlier)
-            shares_turn |= places[other] == places[lane] &&
-                           addresses[other] / WW_SECTOR_BYTES == addresses[lane] / WW_SECTOR_BYTES;
         take_turn(&replay->queues[BY_ADDRESS], addresses[lane], owner);
-        if (!shares_turn)
-            take_turn(&replay->queues[BY_LINE], addresses[lane] / WW_ATOMIC_UNIT_BYTES, owner);
+        if (shares_turn(request, turns, lane, WW_SECTOR_BYTES))
+            continue;
+        take_turn(&replay->queues[BY_LINE], addresses[lane] / WW_ATOMIC_UNIT_BYTES, owner);
+        seen[WW_SEEN_L2_SECTORS]++;
+        seen[WW_SEEN_L2_REQUESTS] += !shares_turn(request, turns, lane, WW_LINE_BYTES);
     }
-    stream->seen[stream->phase][WW_SEEN_UNIFORM_REQUESTS] += is_uniform;
-    stream->seen[stream->phase][WW_SEEN_LONGEST_QUEUES] += longest;
-    replay->work += 2ULL * __builtin_popcount(request->lanes);
+    seen[WW_SEEN_UNIFORM_REQUESTS] += is_uniform;
+    seen[WW_SEEN_LONGEST_QUEUES] += longest;
+    replay->work += 4ULL * __builtin_popcount(request->lanes);
 }
 
 /* One address or line, over the watched blocks. */

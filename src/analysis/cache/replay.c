@@ -9,6 +9,7 @@
 enum {
     REQUEST_WORK = 4,  /* what a request costs beyond its lines */
     PHASE_EVENTS = 16, /* lanes that step by a word each time finish a burst in this many */
+    CLOSE_SITES = 16,  /* a warp issues accesses that are this near one after the other */
     THREAD_SHIFT = 52
 };
 
@@ -45,23 +46,33 @@ static void extend(ww_replayed_access *stream, const ww_region *region, uint64_t
     reach->end = WW_MAX(reach->end, high + stream->width_bytes);
 }
 
-/* Returns NULL when the event is only counted. It then ages the cache as the late ones did. */
-static ww_replayed_access *begin_event(ww_replayed_block *replay, ww_replayed_access *stream,
-                                       uint32_t requests, uint64_t address) {
+static void note_order(ww_replayed_block *replay, const ww_replayed_access *stream) {
+    bool follows = stream->kind == replay->kind && stream->site > replay->site &&
+                   stream->site - replay->site <= CLOSE_SITES;
+    replay->event++;
+    replay->run_event = follows ? replay->run_event : replay->event;
+    replay->follows_store =
+        follows && stream->space == WW_TRAFFIC_GLOBAL && stream->kind == WW_ACCESS_STORE;
+    replay->site = stream->site;
+    replay->kind = stream->kind;
+}
+
+/* False when the event is only counted. It then ages the cache as the late ones did. */
+static bool begin_event(ww_replayed_block *replay, ww_replayed_access *stream, uint32_t requests,
+                        uint64_t address) {
     stream->sweeps += !stream->sweeps || address < stream->last_address;
     stream->last_address = address;
     if (stream->phase < WW_PHASES)
         advance(replay, stream);
     if (stream->phase < WW_PHASES) {
         stream->events[stream->phase]++;
-        replay->event++;
-        return stream;
+        note_order(replay, stream);
+        return true;
     }
     double rate = stream->late_fills / fmax(stream->seen[WW_PHASE_LATE][WW_SEEN_REQUESTS], 1);
-    uint64_t aged = (uint64_t)(stream->later_requests * rate);
     stream->later_requests += requests;
-    replay->clock += (uint64_t)(stream->later_requests * rate) - aged;
-    return NULL;
+    replay->clock += requests * rate;
+    return false;
 }
 
 static void follow_threads(ww_replayed_block *replay, const ww_line_request *request,
@@ -91,7 +102,7 @@ static void serve(ww_replayed_block *replay, ww_replayed_access *stream,
     seen[WW_SEEN_IRREGULAR_REQUESTS] += ww_request_is_irregular(request);
     if (follows_threads)
         follow_threads(replay, request, seen);
-    uint32_t clock = replay->clock;
+    double clock = replay->clock;
     ww_l1_serve(replay, stream, owner, request);
     if (stream->phase == WW_PHASE_LATE)
         stream->late_fills += replay->clock - clock;
@@ -102,6 +113,7 @@ static ww_replayed_access *stream_for(ww_replayed_block *replay, uint32_t site,
                                       uint32_t width_bytes) {
     ww_replayed_access *stream =
         WW_TABLE_GET(&replay->streams, ww_replayed_access, ww_stream_key(site, space, kind));
+    stream->site = site;
     stream->space = space;
     stream->kind = kind;
     stream->width_bytes = width_bytes;
@@ -155,10 +167,12 @@ void ww_replay_access(ww_replayed_block *replay, const ww_block_view *block,
         access->origin + ww_access_offset(access, block->geometry, ww_mask_first(lanes));
     uint64_t last = access->origin + ww_access_offset(access, block->geometry, last_thread);
     extend(stream, access->window->region, WW_MIN(first, last), WW_MAX(first, last));
-    if (begin_event(replay, stream, __builtin_popcount(lanes->warps & ~access->repeated_warps),
-                    first))
-        WW_EACH_BIT (warp, lanes->warps)
-            serve_warp(replay, stream, block->geometry, access, warp);
+    if (!begin_event(replay, stream, __builtin_popcount(lanes->warps & ~access->repeated_warps),
+                     first))
+        return;
+
+    WW_EACH_BIT (warp, lanes->warps)
+        serve_warp(replay, stream, block->geometry, access, warp);
 }
 
 void ww_replay_texels(ww_replayed_block *replay, const ww_texel_access *access) {

@@ -50,6 +50,7 @@ typedef struct {
 
 /* What one block does at one access. */
 typedef struct {
+    uint32_t site;
     ww_traffic_space space;
     ww_access_kind kind;
     uint32_t width_bytes;
@@ -68,11 +69,14 @@ typedef uint32_t ww_owner;
 typedef struct {
     ww_line_bytes touched, written;
     ww_owner reader[WW_LINE_BURSTS], writer[WW_LINE_SECTORS]; /* the first of each */
-    uint32_t used_at;                                         /* by the clock */
-    uint32_t filled_in;                                       /* an event */
+    double used_at;                                           /* by the clock */
+    uint32_t used_in;                                         /* an event */
     uint8_t valid, stored;                                    /* sectors in L1 now */
     uint8_t loaded, fetched; /* the sectors that ever were, and the bursts that came from L2 */
     uint8_t arriving, arriving_first; /* the sectors of that event; those new to the block */
+    uint8_t leaving, leaving_partial; /* the sectors that later stores may still join */
+    bool joinable;                    /* in that event */
+    ww_owner sender;                  /* the store that they are charged to */
 } ww_replayed_line;
 
 /* The turns that the block takes at one address, or in one atomic unit. */
@@ -89,8 +93,12 @@ typedef struct {
     ww_table thread_addresses; /* of bool */
     ww_table queues[2]; /* of ww_replayed_queue, for global atomics: by address, and by unit */
     uint32_t event;
-    uint32_t clock, constant_clock; /* the lines that have been brought in */
-    uint64_t work, budget;          /* in lines looked up, or as much time */
+    double clock, constant_clock; /* the distinct lines that have passed */
+    uint32_t site,
+        run_event; /* of the last event; the first of the loads that lead straight to it */
+    ww_access_kind kind;
+    bool follows_store;    /* it is a store to global memory, just after another */
+    uint64_t work, budget; /* in lines looked up, or as much time */
 } ww_replayed_block;
 
 static inline uint64_t ww_stream_key(uint32_t site, ww_traffic_space space, ww_access_kind kind) {

@@ -11,7 +11,8 @@ static double density_of(ww_l2_range range) {
 }
 
 static ww_l2_range part_of(ww_l2_range range, uint64_t first, uint64_t end) {
-    return (ww_l2_range){first, end, density_of(range) * (double)(end - first)};
+    double share = (double)(end - first) / (double)(range.end - range.first);
+    return (ww_l2_range){first, end, share * range.bytes, share * range.dirty_bytes};
 }
 
 static double common_bytes(ww_l2_range a, ww_l2_range b) {
@@ -19,17 +20,16 @@ static double common_bytes(ww_l2_range a, ww_l2_range b) {
     return first < end ? (double)(end - first) * fmin(density_of(a), density_of(b)) : 0;
 }
 
-/* Returns all that is held. */
-static double look_up(const ww_residency *l2, ww_l2_size size, const ww_l2_range *ranges,
-                      size_t count, double *found) {
-    double distance = 0, held_bytes = 0;
+static void look_up(const ww_residency *l2, ww_l2_size size, const ww_l2_range *ranges,
+                    size_t count, double *found) {
+    double distance = 0;
     for (size_t i = 0; i < count; i++) {
         distance += ranges[i].bytes;
         found[i] = 0;
     }
     for (uint32_t first = 0, end = 0; first < l2->count; first = end) {
         for (; end < l2->count && l2->held[end].work == l2->held[first].work; end++) {
-            held_bytes += l2->held[end].range.bytes;
+
             distance += l2->held[end].range.bytes;
             for (size_t i = 0; i < count; i++)
                 distance -= common_bytes(l2->held[end].range, ranges[i]);
@@ -39,7 +39,6 @@ static double look_up(const ww_residency *l2, ww_l2_size size, const ww_l2_range
             for (size_t i = 0; i < count; i++)
                 found[i] += kept * common_bytes(l2->held[h].range, ranges[i]) / ranges[i].bytes;
     }
-    return held_bytes;
 }
 
 static void insert(ww_residency *l2, uint32_t at, ww_held_range held) {
@@ -56,17 +55,23 @@ static ww_held_range take(ww_residency *l2, uint32_t at) {
     return held;
 }
 
-static void cut(ww_residency *l2, ww_l2_range gap) {
+/* Returns the dirty bytes that were there. */
+static double cut(ww_residency *l2, ww_l2_range gap) {
+    double dirty_bytes = 0;
     for (uint32_t at = l2->count; at-- > 0;) {
         if (l2->held[at].range.end <= gap.first || gap.end <= l2->held[at].range.first)
             continue;
         ww_held_range old = take(l2, at);
+        dirty_bytes +=
+            part_of(old.range, WW_MAX(old.range.first, gap.first), WW_MIN(old.range.end, gap.end))
+                .dirty_bytes;
         if (gap.end < old.range.end)
             insert(l2, at, (ww_held_range){part_of(old.range, gap.end, old.range.end), old.work});
         if (old.range.first < gap.first)
             insert(l2, at,
                    (ww_held_range){part_of(old.range, old.range.first, gap.first), old.work});
     }
+    return dirty_bytes;
 }
 
 /* A thin touch of what is there keeps all of that there. */
@@ -76,6 +81,7 @@ static bool renew(ww_residency *l2, ww_l2_range range) {
         if (held.first <= range.first && range.end <= held.end &&
             density_of(held) >= density_of(range)) {
             take(l2, at);
+            held.dirty_bytes = fmax(held.dirty_bytes, range.dirty_bytes);
             insert(l2, 0, (ww_held_range){held, l2->work_count});
             return true;
         }
@@ -83,15 +89,39 @@ static bool renew(ww_residency *l2, ww_l2_range range) {
     return false;
 }
 
-/* Small pieces that follow each other, as the rows of a copy do, become one range. */
-static void hold(ww_residency *l2, ww_l2_size size, ww_l2_range range) {
-    cut(l2, range);
+/* Small pieces that follow each other, as the rows of a copy do, become one range. Returns the
+ * dirty bytes of the range that left before the work came to them. */
+static double hold(ww_residency *l2, ww_l2_size size, ww_l2_range range, double found) {
+    double dirty_bytes = cut(l2, range);
+    range.dirty_bytes = fmin(fmax(range.dirty_bytes, found * dirty_bytes), range.bytes);
     if (l2->count && l2->held[0].range.end == range.first &&
         l2->held[0].range.bytes + range.bytes < size.usable_bytes / 8) {
         ww_l2_range before = take(l2, 0).range;
-        range = (ww_l2_range){before.first, range.end, before.bytes + range.bytes};
+        range = (ww_l2_range){before.first, range.end, before.bytes + range.bytes,
+                              before.dirty_bytes + range.dirty_bytes};
     }
     insert(l2, 0, (ww_held_range){range, l2->work_count});
+    return (1 - found) * dirty_bytes;
+}
+
+/* Writes back what lies too deep, and returns how much. */
+static double clean(ww_residency *l2, ww_l2_size size) {
+    double depth = 0, written_bytes = 0;
+    for (uint32_t first = 0, end = 0; first < l2->count; first = end) {
+        double bytes = 0;
+        while (end < l2->count && l2->held[end].work == l2->held[first].work)
+            bytes += l2->held[end++].range.bytes;
+        double staying = ww_clamp((size.write_back_bytes - depth) / bytes, 0, 1);
+        for (uint32_t h = first; h < end; h++) {
+            ww_l2_range *range = &l2->held[h].range;
+            double dirty_bytes = first ? fmin(range->dirty_bytes, staying * range->bytes)
+                                       : staying * range->dirty_bytes;
+            written_bytes += range->dirty_bytes - dirty_bytes;
+            range->dirty_bytes = dirty_bytes;
+        }
+        depth += bytes;
+    }
+    return written_bytes;
 }
 
 static void forget_the_oldest(ww_residency *l2, ww_l2_size size) {
@@ -104,14 +134,15 @@ static void forget_the_oldest(ww_residency *l2, ww_l2_size size) {
 
 double ww_residency_pass(ww_residency *l2, ww_l2_size size, const ww_l2_range *ranges, size_t count,
                          double *found) {
-    double held_bytes = look_up(l2, size, ranges, count, found), new_bytes = 0;
+    double written_bytes = 0;
+    look_up(l2, size, ranges, count, found);
     l2->work_count++;
     for (size_t i = 0; i < count; i++) {
         found[i] = found[i] > 1 - 1e-9 ? 1 : found[i];
-        new_bytes += (1 - found[i]) * ranges[i].bytes;
         if (found[i] < 1 || !renew(l2, ranges[i]))
-            hold(l2, size, ranges[i]);
+            written_bytes += hold(l2, size, ranges[i], found[i]);
     }
+    written_bytes += clean(l2, size);
     forget_the_oldest(l2, size);
-    return ww_clamp(ww_share(held_bytes + new_bytes - size.usable_bytes, new_bytes), 0, 1);
+    return written_bytes;
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     uint64_t first, end;
-    double bytes;
+    double bytes, dirty_bytes;
 } ww_l2_range;
 
 enum { WW_MAX_L2_RANGES = 256 };
@@ -23,6 +23,6 @@ typedef struct {
 } ww_residency;
 
 /* Runs one piece of work, and gives the share of each of its ranges that it finds in L2. Returns
- * the share of the rest that pushes something else out. */
+ * the dirty bytes, its own or older ones, that it pushes out to DRAM. */
 double ww_residency_pass(ww_residency *l2, ww_l2_size size, const ww_l2_range *ranges, size_t count,
                          double *found);

@@ -5,9 +5,16 @@
 
 #include <math.h>
 
+/* With 248 KiB of L1, an H100 can read 216 again and again. */
+#define L1_HOLDING 0.87
+
+/* It can write 32 MB again and again, where all its SMs can read 26. */
+#define WRITE_BACK_DEPTH 1.25
+
 ww_l2_size ww_l2_size_of(const ww_gpu *gpu) {
     double usable_bytes = gpu->rates.l2_usable_bytes;
-    return (ww_l2_size){usable_bytes, fmax(gpu->l2_bytes, 1.25 * usable_bytes)};
+    return (ww_l2_size){usable_bytes, fmax(gpu->l2_bytes, WRITE_BACK_DEPTH * usable_bytes),
+                        WRITE_BACK_DEPTH * usable_bytes};
 }
 
 /* The driver picks the least of a few sizes that holds as many blocks as can be resident. */
@@ -32,7 +39,8 @@ ww_cache_sizes ww_cache_sizes_of(const ww_gpu *gpu, const ww_launch *launch, uin
         .resident_blocks = fmin(blocks, (double)fitting * gpu->sm_count),
         .blocks_per_sm = per_sm,
         .resident_per_sm = fmin(per_sm, fitting),
-        .l1_bytes = fmax(gpu->rates.l1_bytes - carve_out_bytes(gpu, needs, fitting), WW_LINE_BYTES),
+        .l1_bytes = L1_HOLDING *
+                    fmax(gpu->rates.l1_bytes - carve_out_bytes(gpu, needs, fitting), WW_LINE_BYTES),
         .constant_bytes = gpu->rates.constant_bytes,
         .l2 = ww_l2_size_of(gpu)};
 }

@@ -14,8 +14,9 @@ enum {
 };
 
 typedef struct {
-    double usable_bytes; /* what comes back within this many bytes is still there */
-    double outer_bytes;  /* and what takes more than this is not */
+    double usable_bytes;     /* what comes back within this many bytes is still there */
+    double outer_bytes;      /* and what takes more than this is not */
+    double write_back_bytes; /* what was written goes to DRAM after this many */
 } ww_l2_size;
 
 typedef struct {

@@ -8,8 +8,14 @@
 
 #include <math.h>
 
+enum {
+    SHARED_READERS = 8, /* more than the neighbours of a stencil */
+    UNIFORM_CACHE_BYTES = 512
+};
+
 typedef struct {
     bool is_constant;
+    uint64_t first, end;
     double size_bytes;   /* that the launch reads of it */
     double first_bytes;  /* that blocks read, each taken by itself */
     double missed_bytes; /* that they miss in their own share of the cache */
@@ -62,25 +68,44 @@ static void spare(const ww_cache_sizes *sizes, const buffer_reads *buffer, doubl
     flow->cold_missed_requests = fmin(flow->cold_missed_requests, flow->l1_missed_requests);
 }
 
-void ww_survey_l1(const ww_survey *survey, ww_table *accesses) {
-    ww_table buffers = {0};
-    WW_EACH_ACCESS (access, accesses) {
-        if (!access->reach.count || access->skips_l1)
-            continue;
-        buffer_reads *buffer = WW_TABLE_GET(&buffers, buffer_reads, access->reach.addresses[0]);
-        buffer->is_constant = access->space == WW_TRAFFIC_CONSTANT;
-        buffer->size_bytes += access->footprint_bytes;
+/* One buffer may hold both what streams past and what all blocks read, as a matrix holds its pivot
+ * row. */
+static buffer_reads *reads_like(ww_table *buffers, const ww_surveyed_access *access) {
+    double readers = ww_share(access->seen[WW_SEEN_FIRST_BURSTS] * WW_BURST_BYTES,
+                              (double)(access->reach.end - access->reach.first));
+    bool is_shared = readers > SHARED_READERS || ww_irregularity(access) > 0.5;
+    return WW_TABLE_GET(buffers, buffer_reads, 2 * access->reach.addresses[0] + is_shared);
+}
+
+static void add_reads(buffer_reads *buffer, const ww_surveyed_access *access) {
+    const ww_reach *reach = &access->reach;
+    buffer->is_constant = access->space == WW_TRAFFIC_CONSTANT;
+    buffer->first = buffer->end ? WW_MIN(buffer->first, reach->first) : reach->first;
+    buffer->end = WW_MAX(buffer->end, reach->end);
+    if (access->kind == WW_ACCESS_LOAD || access->seen[WW_SEEN_BLIND_WRITES] > 0) {
+        buffer->size_bytes += access->distinct_bytes;
         buffer->first_bytes += access->seen[WW_SEEN_FIRST_BURSTS] * WW_BURST_BYTES;
         buffer->missed_bytes += access->flow.l2_sectors * WW_SECTOR_BYTES;
     }
+    if (reach->count == 1)
+        buffer->size_bytes = fmin(buffer->size_bytes,
+                                  (double)ww_round_up(buffer->end - buffer->first, WW_BURST_BYTES));
+}
+
+void ww_survey_l1(const ww_survey *survey, ww_table *accesses) {
+    ww_table buffers = {0};
+    WW_EACH_ACCESS (access, accesses)
+        if (access->reach.count && !access->skips_l1)
+            add_reads(reads_like(&buffers, access), access);
     const double lifetimes[] = {find_lifetime(&buffers, false, survey->sizes.l1_bytes),
                                 find_lifetime(&buffers, true, survey->sizes.constant_bytes)};
     WW_EACH_ACCESS (access, accesses) {
         if (!can_hit(access))
             continue;
-        const buffer_reads *buffer =
-            WW_TABLE_GET(&buffers, buffer_reads, access->reach.addresses[0]);
+        const buffer_reads *buffer = reads_like(&buffers, access);
         spare(&survey->sizes, buffer, lifetimes[buffer->is_constant], access);
+        if (buffer->is_constant && buffer->size_bytes > UNIFORM_CACHE_BYTES)
+            access->flow.uniform_misses = access->seen[WW_SEEN_REQUESTS];
     }
     ww_table_release(&buffers);
 }

@@ -33,8 +33,9 @@ typedef struct {
     ww_overlap_counts reads, writes;              /* in proportion only */
 
     double first_read_bytes, first_write_bytes; /* what it is the first of the launch to move */
-    double fill_bytes;                          /* read to complete partly written sectors */
-    double footprint_bytes;                     /* the room that this takes in L2 */
+    double distinct_bytes;  /* that it reads or writes, whatever other accesses do */
+    double fill_bytes;      /* read to complete partly written sectors */
+    double footprint_bytes; /* the room that this takes in L2 */
     ww_cache_flow flow;
 } ww_surveyed_access;
 

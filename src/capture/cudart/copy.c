@@ -111,10 +111,10 @@ static void pass_through_caches(const ww_copy *copy) {
                     *from = ww_region_holding(copy->from.pointer, 1);
     bool from_host = ww_memory_type_of(from) <= cudaMemoryTypeHost;
     if (ww_memory_type_of(to) > cudaMemoryTypeHost)
-        ww_recorder_touch(from, (uintptr_t)copy->from.pointer, span_of(copy, copy->from),
-                          size_of(copy), false);
-    ww_recorder_touch(to, (uintptr_t)copy->to.pointer, span_of(copy, copy->to), size_of(copy),
-                      from_host);
+        ww_recorder_pass(from, (uintptr_t)copy->from.pointer, span_of(copy, copy->from),
+                         size_of(copy), WW_PASS_READ);
+    ww_recorder_pass(to, (uintptr_t)copy->to.pointer, span_of(copy, copy->to), size_of(copy),
+                     from_host ? WW_PASS_UPLOAD : WW_PASS_WRITE);
 }
 
 void ww_perform_copy(const ww_copy *copy, const void *staged) {
@@ -227,8 +227,8 @@ void ww_perform_fill(const ww_fill *fill) {
         return;
     }
     size_t size_bytes = fill->width * fill->element_bytes * fill->height * fill->depth;
-    ww_recorder_touch(ww_region_holding(fill->to.pointer, 1), (uintptr_t)fill->to.pointer,
-                      fill_span(fill), size_bytes, false);
+    ww_recorder_pass(ww_region_holding(fill->to.pointer, 1), (uintptr_t)fill->to.pointer,
+                     fill_span(fill), size_bytes, WW_PASS_WRITE);
     expect_written(fill->to.pointer, to, fill_span(fill), size_bytes);
     mark_written(fill->to, fill->width * fill->element_bytes, fill->height, fill->depth, NULL);
     for (size_t z = 0; z < fill->depth; z++)
