@@ -58,7 +58,7 @@ ww_launch_tag ww_recorder_tag(void);
 
 typedef struct {
     const ww_record_shape *shape; /* NULL when nothing is analysed */
-    double ns;                    /* predicted; 0 when its kernel is not analysed */
+    double ns;                    /* predicted, in its stream; 0 when its kernel is not analysed */
 } ww_recorded_launch;
 
 /* For the engine's hooks. Both must be called for every launch. */

@@ -7,6 +7,7 @@
 #include "capture/recorder_state.h"
 
 #include "base/bits.h"
+#include "model/predict.h"
 #include "record/counters.h"
 
 #include <string.h>
@@ -300,7 +301,7 @@ static void add_failure(ww_recorder *recorder, watched_kernel *watched,
     failure->launches++;
 }
 
-/* Returns the launch's predicted time. */
+/* Returns the time that the launch is predicted to take of its stream. */
 static double add_traffic_and_time(ww_recorder *recorder, watched_kernel *watched,
                                    const watched_shape *shape, const ww_launch *launch,
                                    const ww_analysis_result *counts) {
@@ -311,7 +312,7 @@ static double add_traffic_and_time(ww_recorder *recorder, watched_kernel *watche
     ww_counted_launch counted = {launch, counts, watched->launch_accesses.items};
     ww_record_time time = ww_recorder_predict(recorder, &watched->timer, &counted);
     ww_time_add(&shape->record->time, &time);
-    return time.predicted_ns;
+    return time.predicted_launches ? ww_time_in_stream(recorder->gpu, time.predicted_ns) : 0;
 }
 
 /* `counts` is NULL for a kernel that is not analysed. */

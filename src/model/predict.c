@@ -150,7 +150,7 @@ static void name_terms(const launch *it, ww_prediction *prediction) {
         fmax(waves * it->life.cycles + (waves - 1) * it->turn_cycles,
              it->life.cycles * workload->longest_block) /
         per_ns;
-    prediction->term_ns[WW_BOUND_LAUNCH] = workload->gpu->rates.queued_kernel_ns;
+    prediction->term_ns[WW_BOUND_LAUNCH] = ww_lone_launch_ns(workload->gpu);
     for (int k = 0; k < WW_BOUNDS; k++)
         if (prediction->term_ns[k] > prediction->term_ns[prediction->bound])
             prediction->bound = k;

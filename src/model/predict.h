@@ -25,6 +25,17 @@ typedef struct {
  * the warp waits for it. */
 ww_prediction ww_predict(const ww_workload *workload, double *waits);
 
+/* Predicted times are those of a launch by itself, as a pair of events around it or Nsight Compute
+ * gives them. This is that time for an empty kernel. */
+static inline double ww_lone_launch_ns(const ww_gpu *gpu) {
+    return gpu->rates.queued_kernel_ns + gpu->rates.queued_event_ns;
+}
+
+/* What a launch with that time takes of a stream, when no event times it. */
+static inline double ww_time_in_stream(const ww_gpu *gpu, double lone_ns) {
+    return lone_ns > gpu->rates.queued_event_ns ? lone_ns - gpu->rates.queued_event_ns : 0;
+}
+
 /* The time of the same blocks as part of a grid that fills the GPU, with no cost of launching. */
 double ww_predict_at_scale(const ww_workload *workload);
 
