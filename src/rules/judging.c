@@ -1,0 +1,94 @@
+/* Gains, the findings of earlier rules, and the lines that share a cause. */
+#include "rules/judging.h"
+
+#include "base/bits.h"
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_RELATED_LINES = 8, TEST_SIZE_IN_EMPTY_KERNELS = 5 };
+
+double ww_gain_most(ww_gain gain) {
+    return fmax(gain.now, gain.at_scale);
+}
+
+void ww_resize_blocks(ww_workload *workload, const void *threads) {
+    uint32_t now = workload->needs.threads;
+    ww_workload_reblock(workload, *(const uint32_t *)threads);
+    workload->needs.shared_bytes = workload->needs.shared_bytes * workload->needs.threads / now;
+}
+
+bool ww_gain_pays(ww_gain gain) {
+    ww_finding trial = {.severity = WW_SEVERITY_NOTE};
+    ww_finding_set_gain(&trial, gain);
+    return trial.severity == WW_SEVERITY_WARNING;
+}
+
+ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, const void *context) {
+    ww_gain gain = ww_gain_of(check, kernel, fix, context);
+    gain.at_scale = gain.on_consumer = gain.now ? 1 : 0;
+    return gain;
+}
+
+bool ww_is_test_sized(const ww_workload *workload) {
+    return ww_predict(workload, NULL).ns < TEST_SIZE_IN_EMPTY_KERNELS * workload->gpu->rates.queued_kernel_ns;
+}
+
+const ww_finding *ww_earlier_warning(const ww_check *check, const ww_run_kernel *kernel,
+                                     const char *rules) {
+    for (size_t i = 0; i < check->findings.count; i++) {
+        const ww_finding *finding = check->findings.items[i];
+        if (finding->kernel == kernel && finding->severity == WW_SEVERITY_WARNING &&
+            (!rules || ww_word_index(finding->rule->name, rules) >= 0))
+            return finding;
+    }
+    return NULL;
+}
+
+ww_finding *ww_finding_add_for_shape(ww_check *check, const ww_run_shape *shape) {
+    ww_finding *finding = ww_finding_add(check, shape->kernel, ww_kernel_location(check, shape->kernel));
+    ww_finding_relate(check, finding, (ww_location){.origin = shape->origin}, "launched here");
+    return finding;
+}
+
+void ww_lines_add(ww_check *check, ww_weighted_lines *lines, const ww_record_place *place,
+                  uint32_t instruction, double weight) {
+    ww_location at = ww_location_of(place);
+    for (size_t i = lines->count; i-- > 0;)
+        if (ww_same_line(lines->items[i].at, at)) {
+            lines->items[i].weight += weight;
+            return;
+        }
+    WW_PUSH(check->arena, lines, (ww_weighted_line){at, place, instruction, weight});
+}
+
+static int by_weight(const void *left, const void *right) {
+    const ww_weighted_line *a = left, *b = right;
+    if (!a->at.file != !b->at.file)
+        return a->at.file ? -1 : 1;
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return (a->instruction > b->instruction) - (a->instruction < b->instruction);
+}
+
+void ww_lines_sort(ww_weighted_lines *lines) {
+    if (lines->count)
+        qsort(lines->items, lines->count, sizeof *lines->items, by_weight);
+}
+
+double ww_lines_weight(const ww_weighted_lines *lines) {
+    double sum = 0;
+    for (size_t i = 0; i < lines->count; i++)
+        sum += lines->items[i].weight;
+    return sum;
+}
+
+void ww_lines_relate(ww_check *check, ww_finding *finding, const ww_weighted_lines *lines,
+                     const char *label) {
+    for (size_t i = 0; i < WW_MIN(lines->count, MAX_RELATED_LINES); i++)
+        ww_finding_relate(check, finding, lines->items[i].at, label);
+    for (size_t i = 0; i < lines->count; i++)
+        if (ww_same_line(lines->items[i].at, finding->at))
+            ww_finding_relate_callers(check, finding, lines->items[i].place);
+}
