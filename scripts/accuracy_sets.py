@@ -17,9 +17,6 @@ Report = dict[str, Any]
 Recording = dict[tuple[str, str], list[Row]]
 
 WORTH_A_WARNING, LARGE_GAIN, MUST_NOT_MISS = 1.05, 1.2, 1.5
-# What CUPTI's serial records add to a launch: they read so much more than its concurrent ones for
-# short kernels on small grids.
-TIMING_OVERHEAD_NS = 1750
 TUNED_REFERENCES = {"transpose": "transpose_padded", "copy": "copy_float4"}
 WAVEFRONTS = {
     f"l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{op}.sum": 1 for op in ("ld", "st", "atom")
@@ -129,8 +126,7 @@ def with_reference(reports: dict[Run, Report], name: str) -> list[tuple[Report, 
 
 
 def measured_us(rows: Iterable[Row]) -> float:
-    """Of a case's kernels. A host pair's row has no launches."""
-    return sum(int(r["ns"]) - TIMING_OVERHEAD_NS * int(r["launches"] or 0) for r in rows) / 1000
+    return sum(int(row["ns"]) for row in rows) / 1000
 
 
 def predicted_us(kernel: Report) -> float:
