@@ -2,8 +2,7 @@
  * deviceQuery, or the list of GPUs. The JSON has every figure under its key in the data files. */
 #include "cli/commands.h"
 #include "cli/output.h"
-
-#include <json-c/json.h>
+#include "report/json.h"
 
 enum { LABEL_COLUMNS = 48, MEBIBYTE = 1 << 20 };
 
@@ -36,6 +35,8 @@ static void describe_speed(const ww_gpu *gpu, ww_text *out) {
     row(out, "Peak memory bandwidth, from bus and clock", "%.0f GB/s",
         ww_gpu_memory_bytes_per_second(gpu) / 1e9);
     row(out, "L2 cache size", "%d bytes", gpu->l2_bytes);
+    row(out, "Rates for predicting time", "%s",
+        gpu->calibrated ? "measured" : "from the data sheet (uncalibrated)");
 }
 
 static void describe_limits(const ww_gpu *gpu, ww_text *out) {
@@ -98,6 +99,10 @@ static json_object *add_gpu(json_object *json, const ww_gpu *gpu) {
     const ww_gpu_figure *figure;
     for (size_t i = 0; (figure = ww_gpu_figure_at(i)); i++)
         json_object_object_add(json, figure->name, figure_json(gpu, figure));
+    json_object_object_add(json, "calibrated", json_object_new_boolean(gpu->calibrated));
+    for (size_t i = 0; i < WW_RATE_COUNT; i++)
+        ww_json_put(json, ww_rate_rows[i].name,
+                    ww_json_number_if(true, ww_rate_value(&gpu->rates, i)));
     return json;
 }
 

@@ -45,7 +45,7 @@ def test_lines_add_up_to_their_kernel(valid, compile_cuda):
     assert run.report["program"] == {"exit_status": 0, "signal": None, "complete": True}
     assert len(run.report["kernels"]) == 3
     for kernel in run.report["kernels"]:
-        assert kernel["time"] == {"ns": None, "source": None}
+        assert kernel["time"]["ns"] > 0
         assert kernel["counters"]["dram_bytes"] == 4 * 512 * 512  # what is written stays in L2
         for name, total in kernel["counters"].items():
             if not name.endswith("_instructions"):  # the first few of a kernel have no line
@@ -169,7 +169,7 @@ def test_source_is_quoted_safely(valid, tmp_path):
         b"  return cudaFree(out); }",
     ]
     source.write_bytes(b"\r\n".join(lines))
-    run = valid(source.name, cwd=tmp_path, env={"LC_ALL": "C"})
+    run = valid("--all", source.name, cwd=tmp_path, env={"LC_ALL": "C"})
     (finding,) = run.findings()
     assert (finding["file"], finding["line"]) == (source.name, 2)
     assert " 2 | /* 汉    */ out[32 * threadIdx.x] = 1; // ???? ?[2J ?\n" in run.stderr
