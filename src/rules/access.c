@@ -67,6 +67,24 @@ ww_lane_pattern ww_lane_pattern_of(const ww_record_sample *sample) {
     return pattern;
 }
 
+ww_steps ww_steps_of(const ww_record_sample *sample) {
+    ww_steps found = {.has_y = sample->has_row_step,
+                      .y_bytes = sample->has_row_step ? sample->row_step_bytes : 0};
+    int64_t steps[WW_RECORD_LANES];
+    uint32_t count = steps_of(sample, (step_rule){true, true}, steps), most = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (count_equal(steps, count, steps[i]) > most) {
+            most = count_equal(steps, count, steps[i]);
+            found.x_bytes = steps[i];
+        }
+    found.regular = count && 3 * most >= 2 * count;
+    return found;
+}
+
+uint64_t ww_sample_start(const ww_record_sample *sample) {
+    return sample->warp.lanes ? sample->addresses[__builtin_ctz(sample->warp.lanes)] : 0;
+}
+
 bool ww_sample_offset(const ww_record_sample *from, const ww_record_sample *to,
                       uint64_t reach_bytes, int64_t *bytes) {
     uint32_t common = from->warp.lanes & to->warp.lanes;
@@ -83,6 +101,45 @@ bool ww_sample_offset(const ww_record_sample *from, const ww_record_sample *to,
     return true;
 }
 
+static bool has_neighbour_in(const ww_run_kernel *kernel, const ww_record_access *access,
+                             uint64_t least_bytes, uint64_t reach_bytes) {
+    for (size_t i = 0; i < kernel->accesses.count; i++) {
+        const ww_record_access *other = &kernel->accesses.items[i]->is;
+        if (other->space != access->space || other->operation != access->operation)
+            continue;
+        const ww_record_sample *ours[] = {&access->first, &access->worst};
+        const ww_record_sample *theirs[] = {&other->first, &other->worst};
+        for (int k = 0; k < 4; k++) {
+            int64_t offset;
+            if (ww_sample_offset(ours[k / 2], theirs[k % 2], reach_bytes, &offset) &&
+                (uint64_t)llabs(offset) >= least_bytes)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool ww_has_neighbour(const ww_run_kernel *kernel, const ww_record_access *access,
+                      uint64_t reach_bytes) {
+    return has_neighbour_in(kernel, access, 1, reach_bytes);
+}
+
+bool ww_has_neighbour_at(const ww_run_kernel *kernel, const ww_record_access *access,
+                         uint64_t distance_bytes) {
+    return has_neighbour_in(kernel, access, distance_bytes, distance_bytes + 1);
+}
+
+bool ww_is_plain_transfer(const ww_run_kernel *kernel, const ww_run_access *access) {
+    static const char *const ORDERS[] = {".volatile", ".relaxed", ".acquire", ".release", ".mmio"};
+    const char *spelling = kernel->instructions[access->is.instruction].spelling;
+    for (size_t i = 0; i < WW_COUNT_OF(ORDERS); i++)
+        if (strstr(spelling, ORDERS[i]))
+            return false;
+    return access->is.space == WW_RECORD_GLOBAL &&
+           (ww_starts_with(spelling, "ld.") || ww_starts_with(spelling, "st.")) &&
+           ww_instruction_is_users(kernel, access->is.instruction);
+}
+
 static bool loads_data(const ww_record_instruction *instruction) {
     return (ww_starts_with(instruction->spelling, "ld.") &&
             !ww_starts_with(instruction->spelling, "ld.param")) ||
@@ -90,30 +147,45 @@ static bool loads_data(const ww_record_instruction *instruction) {
            ww_starts_with(instruction->spelling, "tex");
 }
 
+/* Going backwards, what a stored value is made from is marked before it is reached. */
+const bool *ww_value_work(ww_check *check, const ww_run_kernel *kernel) {
+    bool *work = WW_NEW(check->arena, bool, kernel->instruction_count);
+    for (uint32_t i = kernel->instruction_count; i-- > 0;) {
+        const ww_record_instruction *it = &kernel->instructions[i];
+        bool stores = ww_starts_with(it->spelling, "st.");
+        bool computes = !stores && !loads_data(it) && it->depends_on[0] != WW_RECORD_NO_INSTRUCTION;
+        work[i] = computes && (work[i] || it->reads_data || it->fp32_flops || it->fp64_flops);
+        for (int k = stores; (stores || work[i]) && k < WW_RECORD_DEPENDENCIES; k++)
+            if (it->depends_on[k] < i)
+                work[it->depends_on[k]] = true;
+    }
+    return work;
+}
+
 /* The instruction and those that feed it, nearest first, going no further back than a load. */
-static const uint32_t *ancestors_of(ww_check *check, const ww_run_kernel *kernel, uint32_t start,
-                                    size_t *count) {
-    uint32_t *found = WW_NEW(check->arena, uint32_t, MAX_ANCESTORS);
+static size_t find_ancestors(const ww_run_kernel *kernel, uint32_t start,
+                             uint32_t found[MAX_ANCESTORS]) {
     found[0] = start;
-    *count = 1;
-    for (size_t next = 0; next < *count; next++) {
+    size_t count = 1;
+    for (size_t next = 0; next < count; next++) {
         const ww_record_instruction *instruction = &kernel->instructions[found[next]];
         for (int i = 0; i < WW_RECORD_DEPENDENCIES && (!next || !loads_data(instruction)); i++) {
             uint32_t source = instruction->depends_on[i];
             size_t known = 0;
-            while (known < *count && found[known] != source)
+            while (known < count && found[known] != source)
                 known++;
-            if (source != WW_RECORD_NO_INSTRUCTION && known == *count && *count < MAX_ANCESTORS)
-                found[(*count)++] = source;
+            if (source != WW_RECORD_NO_INSTRUCTION && known == count && count < MAX_ANCESTORS)
+                found[count++] = source;
         }
     }
-    return found;
+    return count;
 }
 
 bool ww_derives_from(ww_check *check, const ww_run_kernel *kernel, uint32_t instruction,
                      const char *prefix) {
-    size_t count;
-    const uint32_t *ancestors = ancestors_of(check, kernel, instruction, &count);
+    (void)check;
+    uint32_t ancestors[MAX_ANCESTORS];
+    size_t count = find_ancestors(kernel, instruction, ancestors);
     for (size_t i = 0; i < count; i++) {
         const char *symbol = kernel->instructions[ancestors[i]].symbol;
         if (symbol && ww_starts_with(symbol, prefix))
@@ -129,6 +201,17 @@ bool ww_address_is_data(const ww_run_kernel *kernel, const ww_record_access *acc
     uint32_t address = instruction->depends_on[0];
     return address != WW_RECORD_NO_INSTRUCTION &&
            (kernel->instructions[address].reads_data || loads_data(&kernel->instructions[address]));
+}
+
+uint32_t ww_address_load(const ww_run_kernel *kernel, const ww_record_access *access) {
+    uint32_t address = kernel->instructions[access->instruction].depends_on[0];
+    uint32_t ancestors[MAX_ANCESTORS];
+    size_t count =
+        address == WW_RECORD_NO_INSTRUCTION ? 0 : find_ancestors(kernel, address, ancestors);
+    for (size_t i = 0; i < count; i++)
+        if (loads_data(&kernel->instructions[ancestors[i]]))
+            return ancestors[i];
+    return WW_RECORD_NO_INSTRUCTION;
 }
 
 /* nvcc calls a kernel's third parameter KERNEL_param_2. */
@@ -149,8 +232,8 @@ ww_written_access ww_access_as_written(ww_check *check, const ww_run_kernel *ker
                                        const ww_record_buffer *buffer) {
     ww_written_access written = {.at = ww_location_of(kernel->instructions[instruction].place)};
     bool writes = operation == WW_RECORD_STORE;
-    size_t count = 0;
-    const uint32_t *ancestors = ancestors_of(check, kernel, instruction, &count);
+    uint32_t ancestors[MAX_ANCESTORS];
+    size_t count = find_ancestors(kernel, instruction, ancestors);
     for (size_t i = 0; i < count; i++) {
         const ww_record_instruction *source = &kernel->instructions[ancestors[i]];
         written.name = source->symbol ? parameter_named(check, kernel, source) : NULL;

@@ -11,6 +11,16 @@ typedef struct {
 } ww_lane_pattern;
 
 ww_lane_pattern ww_lane_pattern_of(const ww_record_sample *sample);
+
+/* How the address moves with threadIdx.x and with threadIdx.y. Either step may be 0. */
+typedef struct {
+    int64_t x_bytes, y_bytes;
+    bool regular, has_y;
+} ww_steps;
+
+ww_steps ww_steps_of(const ww_record_sample *sample);
+/* The address of its first active lane. */
+uint64_t ww_sample_start(const ww_record_sample *sample);
 /* Whether two lanes of the warp have the same threadIdx.y and threadIdx.z. */
 bool ww_lanes_share_row(const ww_record_warp *warp, uint32_t lane, uint32_t other);
 /* For two samples of one warp: whether the second's addresses are the first's, all moved alike
@@ -18,11 +28,30 @@ bool ww_lanes_share_row(const ww_record_warp *warp, uint32_t lane, uint32_t othe
 bool ww_sample_offset(const ww_record_sample *from, const ww_record_sample *to,
                       uint64_t reach_bytes, int64_t *bytes);
 
+/* Whether the same warp does the same to other bytes less than `reach_bytes` away. */
+bool ww_has_neighbour(const ww_run_kernel *kernel, const ww_record_access *access,
+                      uint64_t reach_bytes);
+/* Likewise, but exactly that far away, on either side. */
+bool ww_has_neighbour_at(const ww_run_kernel *kernel, const ww_record_access *access,
+                         uint64_t distance_bytes);
+/* An ordinary global load or store of the user's: not volatile, ordered, asynchronous or a matrix's.
+ */
+bool ww_is_plain_transfer(const ww_run_kernel *kernel, const ww_run_access *access);
+
+static inline bool ww_is_in_loop(const ww_record_instruction *instruction) {
+    return instruction->loop_first != instruction->loop_end;
+}
+
+/* For each instruction, whether it computes on data, and not on addresses or a loop's counter. */
+const bool *ww_value_work(ww_check *check, const ww_run_kernel *kernel);
 /* Whether an instruction that names a symbol beginning with `prefix` feeds this one. */
 bool ww_derives_from(ww_check *check, const ww_run_kernel *kernel, uint32_t instruction,
                      const char *prefix);
 /* Whether the address was computed from a value that was loaded. */
 bool ww_address_is_data(const ww_run_kernel *kernel, const ww_record_access *access);
+
+/* The nearest load that the address was computed from, or WW_RECORD_NO_INSTRUCTION. */
+uint32_t ww_address_load(const ww_run_kernel *kernel, const ww_record_access *access);
 
 /* An access as the user wrote it. */
 typedef struct {

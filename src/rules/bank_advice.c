@@ -122,7 +122,7 @@ static const char *say_layout(ww_check *check, ww_bank_layout layout, uint32_t e
                   pad > 1 ? WW_SAY(check, " * %u", pad) : "");
 }
 
-const char *ww_bank_advice(ww_check *check, const ww_shared_array *array,
+ww_bank_fix ww_bank_advice(ww_check *check, const ww_shared_array *array,
                            const ww_access_run *worst, const ww_declaration *declared) {
     trial present = try_layout(array, (ww_bank_layout){0});
     uint32_t row_bytes = declared_row_bytes(declared);
@@ -135,7 +135,7 @@ const char *ww_bank_advice(ww_check *check, const ww_shared_array *array,
     if (!by_rows)
         best = skewed;
     if (!best.layout.row_bytes || best.wavefronts > goal)
-        return NULL;
+        return (ww_bank_fix){.cause = "index"};
 
     uint32_t element_bytes = declared->element_bytes;
     if (!element_bytes || element_bytes > unit_bytes_of(array))
@@ -144,6 +144,8 @@ const char *ww_bank_advice(ww_check *check, const ww_shared_array *array,
                               ? "no conflict is left"
                               : WW_SAY(check, "%u%% of the passes are left",
                                        ww_percent(best.wavefronts, present.wavefronts));
-    return WW_SAY(check, "%s (tried on sampled warps of all its accesses: %s)",
-                  say_layout(check, best.layout, element_bytes, declared, by_rows), outcome);
+    return (ww_bank_fix){
+        WW_SAY(check, "%s (tried on sampled warps of all its accesses: %s)",
+               say_layout(check, best.layout, element_bytes, declared, by_rows), outcome),
+        best.layout.swizzle_rows ? "swizzle" : by_rows ? "padding" : "index", best.layout};
 }

@@ -1,20 +1,12 @@
 /* The accesses to one shared array, and the search for a layout that suits them all. */
 #pragma once
 
+#include "rules/access_runs.h"
 #include "rules/banks.h"
-#include "rules/rules.h"
-
-/* Adjacent accesses that ptxas would merge, or one that stands alone. */
-typedef struct {
-    const ww_run_access *access; /* the lowest of them */
-    uint32_t length;
-    double waste;
-    ww_location at;
-} ww_access_run;
 
 typedef struct {
     const ww_record_buffer *buffer;
-    WW_VEC(ww_access_run) runs;
+    ww_access_runs runs;
     double waste;
     bool matrix_rows; /* a matrix instruction uses it, in pieces of 16 bytes */
     bool strided;     /* wmma does, which takes a start and a stride, and so no swizzle */
@@ -26,6 +18,11 @@ static inline ww_bank_cost ww_run_cost(const ww_access_run *run, const ww_record
     return ww_bank_cost_of(sample, is->operation, is->width_bytes, run->length, layout);
 }
 
-/* A padding or swizzle in words, or NULL when none removes half of the conflicts. */
-const char *ww_bank_advice(ww_check *check, const ww_shared_array *array,
-                           const ww_access_run *worst, const ww_declaration *declared);
+typedef struct {
+    const char *words; /* NULL when no layout removes half of the conflicts */
+    const char *cause; /* "padding", "swizzle", or "index" for an array with no rows */
+    ww_bank_layout layout;
+} ww_bank_fix;
+
+ww_bank_fix ww_bank_advice(ww_check *check, const ww_shared_array *array,
+const ww_access_run *worst, const ww_declaration *declared);

@@ -3,7 +3,7 @@
  * The counts are of the PTX, where ptxas has not yet merged adjacent accesses into wide ones, and
  * many conflicts vanish when it does. So accesses are first joined into runs, and only what still
  * conflicts as a run is waste. */
-#include "rules/access.h"
+#include "rules/access_set.h"
 
 #include "base/bits.h"
 #include "base/text.h"
@@ -15,66 +15,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    WORD_BYTES = 4,
-    VECTOR_BYTES = 16,
-    BANK_ROW_BYTES = 128,
-    MERGE_REACH = 512, /* accesses */
-    LEAST_WASTED_WAVEFRONTS = 16
-};
+enum { WORD_BYTES = 4, BANK_ROW_BYTES = 128, LEAST_WASTED_WAVEFRONTS = 16 };
 
-static const double LEAST_SHARE_OF_WAVEFRONTS = 0.1, LEAST_SHARE_OF_INSTRUCTIONS = 0.02;
+static const double LEAST_SHARE_FOR_A_NOTE = 0.1; /* of the kernel's wavefronts */
 /* Random indices take three or four passes, and no layout helps them. */
 static const double LEAST_PASSES_IF_DATA = 5;
-
-static bool may_merge(const ww_run_kernel *kernel, const ww_run_access *a, const ww_run_access *b) {
-    const ww_record_instruction *first = &kernel->instructions[a->is.instruction];
-    const ww_record_instruction *second = &kernel->instructions[b->is.instruction];
-    return a->is.space == b->is.space && a->is.operation == b->is.operation &&
-           a->is.operation != WW_RECORD_ATOMIC && a->is.width_bytes == b->is.width_bytes &&
-           a->total.requests == b->total.requests && first->loop_first == second->loop_first &&
-           a->is.first.warp.lanes == b->is.first.warp.lanes && !strstr(first->spelling, "volatile");
-}
-
-/* The free access that is `offset_bytes` above this one in every lane, or the count of accesses. */
-static size_t find_follower(const ww_run_kernel *kernel, size_t index, const bool *taken,
-                            int64_t offset_bytes) {
-    ww_run_access *const *all = kernel->accesses.items;
-    size_t end = WW_MIN(index + MERGE_REACH, kernel->accesses.count);
-    for (size_t i = index > MERGE_REACH ? index - MERGE_REACH : 0; i < end; i++) {
-        int64_t first, worst;
-        if (!taken[i] && may_merge(kernel, all[index], all[i]) &&
-            ww_sample_offset(&all[index]->is.first, &all[i]->is.first, VECTOR_BYTES, &first) &&
-            ww_sample_offset(&all[index]->is.worst, &all[i]->is.worst, VECTOR_BYTES, &worst) &&
-            first == offset_bytes && worst == offset_bytes)
-            return i;
-    }
-    return kernel->accesses.count;
-}
-
-static bool is_aligned(const ww_record_sample *sample, uint32_t size_bytes) {
-    WW_EACH_BIT (lane, sample->warp.lanes)
-        if (sample->addresses[lane] % size_bytes)
-            return false;
-    return true;
-}
-
-/* Takes the accesses that fill `size_bytes` from this one on, if they are all there. */
-static bool take_run(const ww_run_kernel *kernel, size_t index, uint32_t size_bytes, bool *taken) {
-    const ww_record_access *is = &kernel->accesses.items[index]->is;
-    uint32_t length = size_bytes / is->width_bytes;
-    size_t members[VECTOR_BYTES / WORD_BYTES] = {index};
-    if (is->width_bytes < WORD_BYTES || length < 2 || !is_aligned(&is->first, size_bytes) ||
-        !is_aligned(&is->worst, size_bytes))
-        return false;
-    for (uint32_t i = 1; i < length; i++)
-        if ((members[i] = find_follower(kernel, index, taken, i * is->width_bytes)) ==
-            kernel->accesses.count)
-            return false;
-    for (uint32_t i = 0; i < length; i++)
-        taken[members[i]] = true;
-    return true;
-}
 
 /* The counted excess, scaled by how much of the worst sample's is a conflict of the merged run. */
 static double waste_of(const ww_run_kernel *kernel, const ww_access_run *run) {
@@ -118,25 +63,15 @@ static void add_run(ww_check *check, const ww_run_kernel *kernel, shared_arrays 
     arrays->wavefronts += wavefronts_of(&run);
     arrays->merged |= run.length > 1;
     run.waste = waste_of(kernel, &run);
-    run.at = ww_location_of(kernel->instructions[run.access->is.instruction].place);
     arrays->all.items[i].waste += run.waste;
     WW_PUSH(check->arena, &arrays->all.items[i].runs, run);
 }
 
 static shared_arrays arrays_of(ww_check *check, const ww_run_kernel *kernel) {
     shared_arrays arrays = {0};
-    bool *taken = WW_NEW(check->arena, bool, kernel->accesses.count);
-    for (uint32_t size_bytes = VECTOR_BYTES; size_bytes >= WORD_BYTES; size_bytes /= 2)
-        for (size_t i = 0; i < kernel->accesses.count; i++) {
-            const ww_run_access *access = kernel->accesses.items[i];
-            if (taken[i] || access->is.space != WW_RECORD_SHARED || !access->is.worst.warp.lanes)
-                continue;
-            if (size_bytes == WORD_BYTES)
-                add_run(check, kernel, &arrays, (ww_access_run){access, .length = 1});
-            else if (take_run(kernel, i, size_bytes, taken))
-                add_run(check, kernel, &arrays,
-                        (ww_access_run){access, .length = size_bytes / access->is.width_bytes});
-        }
+    ww_access_runs runs = ww_access_runs_of(check, kernel, WW_RECORD_SHARED);
+    for (size_t i = 0; i < runs.count; i++)
+        add_run(check, kernel, &arrays, runs.items[i]);
     return arrays;
 }
 
@@ -167,6 +102,67 @@ static const char *say_pattern(ww_check *check, const ww_record_sample *sample) 
                   stride % BANK_ROW_BYTES == 0 ? "all in one bank" : "they share banks");
 }
 
+/* What a layout does to one instruction, from the samples of its run. */
+typedef struct {
+    float ideal;        /* its conflict-free wavefronts, over the present ones */
+    float excess;       /* likewise its conflicts */
+    float new_excess;   /* where it had none: its conflicts, over its present wavefronts */
+    float instructions; /* that it gains where its run no longer merges */
+} relaid;
+
+typedef struct {
+    bool *chosen;
+    relaid *changes;
+    bool swizzles;
+    uint64_t more_bytes;
+} relayout;
+
+static relaid try_on_run(const ww_access_run *run, const ww_bank_fix *fix) {
+    if (!strcmp(fix->cause, "index"))
+        return (relaid){.ideal = 1};
+    const ww_record_sample *sample = &run->access->is.worst;
+    ww_bank_cost old = ww_run_cost(run, sample, (ww_bank_layout){0});
+    ww_bank_cost new = ww_run_cost(run, sample, fix->layout);
+    float before = (float)(old.wavefronts - old.conflict_free);
+    float after = (float)(new.wavefronts - new.conflict_free);
+    float ideal = (float)new.conflict_free / (float)old.conflict_free;
+    return (relaid){ideal, before ? after / before : 0, before ? 0 : after / (float)old.wavefronts,
+                    ideal > 1 ? 1 - 1 / (float)run->length : 0};
+}
+
+static void lay_out_again(ww_workload *workload, const void *context) {
+    const relayout *fix = context;
+    workload->needs.shared_bytes += fix->more_bytes;
+    WW_EACH_CHOSEN (access, workload, fix->chosen, WW_RECORD_SHARED) {
+        relaid change = fix->changes[access->instruction];
+        double ideal = fmin(access->ideal_cost, access->cost);
+        access->cost =
+            ideal * (change.ideal + change.new_excess) + (access->cost - ideal) * change.excess;
+        access->ideal_cost = ideal * change.ideal;
+        workload->items[access->instruction].op.count[WW_UNIT_MEMORY] += change.instructions;
+        if (fix->swizzles)
+            ww_workload_add(workload, access->instruction, "xor.b32", access->requests);
+    }
+}
+
+static ww_gain gain_of(ww_check *check, const ww_run_kernel *kernel, const ww_shared_array *array,
+                       const ww_bank_fix *advice) {
+    relayout fix = {WW_NEW(check->arena, bool, kernel->instruction_count),
+                    WW_NEW(check->arena, relaid, kernel->instruction_count),
+                    .swizzles = advice->layout.swizzle_rows};
+    if (advice->layout.row_bytes)
+        fix.more_bytes =
+            array->buffer->size_bytes / advice->layout.row_bytes * advice->layout.pad_bytes;
+    for (size_t i = 0; i < array->runs.count; i++) {
+        const ww_access_run *run = &array->runs.items[i];
+        for (uint32_t k = 0; k < run->length; k++) {
+            fix.chosen[run->instructions[k]] = true;
+            fix.changes[run->instructions[k]] = try_on_run(run, advice);
+        }
+    }
+    return ww_gain_of(check, kernel, lay_out_again, &fix);
+}
+
 static void report(ww_check *check, const ww_run_kernel *kernel, const shared_arrays *arrays,
                    const ww_shared_array *array) {
     const ww_access_run *worst = worst_run(array);
@@ -177,18 +173,24 @@ static void report(ww_check *check, const ww_run_kernel *kernel, const shared_ar
     ww_bank_cost cost = ww_run_cost(worst, &is->worst, (ww_bank_layout){0});
     bool always = is->worst.cost * worst->access->total.requests == worst->access->total.cost;
 
-    const char *advice = ww_bank_advice(check, array, worst, &declared);
-    if (!advice && cost.wavefronts <= 2 * cost.conflict_free)
+    ww_bank_fix advice = ww_bank_advice(check, array, worst, &declared);
+    if (!advice.words && cost.wavefronts <= 2 * cost.conflict_free)
+        return;
+    /* With no layout that is known to work, there is no gain to promise. */
+    ww_gain gain = advice.words ? gain_of(check, kernel, array, &advice) : (ww_gain){0};
+    if (!ww_gain_pays(gain) && array->waste < LEAST_SHARE_FOR_A_NOTE * arrays->wavefronts)
         return;
 
     ww_finding *finding = ww_finding_add(check, kernel, written.at);
+    ww_finding_set_gain(finding, gain);
+    finding->cause = advice.cause;
     finding->message = WW_SAY(check, "%s %u passes to %s %s; %u would do",
                               always ? "each warp needs" : "a warp needs up to", cost.wavefronts,
                               ww_operation_verb(is->operation),
                               written.name ? WW_SAY(check, "`%s`", written.name) : "shared memory",
                               cost.conflict_free);
     finding->label = say_pattern(check, &is->worst);
-    finding->help = advice ? advice
+    finding->help = advice.words ? advice.words
                            : "no padding or swizzle that was tried suits all the accesses to this "
                              "array: let consecutive lanes take consecutive words";
     finding->waste = llround(array->waste);
@@ -205,17 +207,14 @@ static void report(ww_check *check, const ww_run_kernel *kernel, const shared_ar
 }
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
-    uint64_t wavefronts = kernel->counters.of[WW_COUNTER_SHARED_WAVEFRONTS];
-    if (wavefronts <= kernel->counters.of[WW_COUNTER_SHARED_IDEAL_WAVEFRONTS])
-        return;
-    shared_arrays arrays = arrays_of(check, kernel);
-    for (size_t i = 0; i < arrays.all.count; i++) {
-        double waste = arrays.all.items[i].waste;
-        if (waste >= LEAST_WASTED_WAVEFRONTS &&
-            waste >= LEAST_SHARE_OF_WAVEFRONTS * arrays.wavefronts &&
-            waste >= LEAST_SHARE_OF_INSTRUCTIONS * ww_warp_instructions(kernel))
+    bool conflicts = false;
+    for (size_t i = 0; i < kernel->accesses.count; i++)
+        conflicts |= kernel->accesses.items[i]->is.space == WW_RECORD_SHARED &&
+                     ww_cost_excess(kernel->accesses.items[i]->total);
+    shared_arrays arrays = conflicts ? arrays_of(check, kernel) : (shared_arrays){0};
+    for (size_t i = 0; i < arrays.all.count; i++)
+        if (arrays.all.items[i].waste >= LEAST_WASTED_WAVEFRONTS)
             report(check, kernel, &arrays, &arrays.all.items[i]);
-    }
 }
 
 const ww_rule ww_rule_bank_conflict = {
@@ -227,8 +226,8 @@ const ww_rule ww_rule_bank_conflict = {
     .fix = "Pad the rows, or swizzle the columns, so that the lanes fall in different banks. The "
            "finding gives a layout that it has tried on sampled warps of every access to the "
            "array, so that mending one access does not spoil another.",
-    .when = "Conflicts on one array are at least a tenth of the kernel's wavefronts, and at least "
-            "one for every fifty warp instructions. Adjacent, aligned accesses are judged as the "
+    .when = "A better layout of one array would gain 5%, or its conflicts are a tenth of the kernel's "
+            "wavefronts. Adjacent, aligned accesses are judged as the "
             "one wide access that ptxas makes of them. The few conflicts of random indices, and "
             "two-way conflicts that no layout removes, are left alone.",
     .before = "__shared__ float tile[32][32];\n"

@@ -1,15 +1,25 @@
 /* Arrays of the user's that live in local memory. Two other things put local accesses on the user's
  * lines: the arguments of printf, which are only stored, and the table that sinf and its kin build
  * to reduce a very large angle. */
-#include "rules/rules.h"
+#include "rules/access_set.h"
 
+#include "base/bits.h"
 #include "base/text.h"
 #include "record/counters.h"
 #include "rules/wording.h"
 
-enum { ANGLE_TABLE_BYTES = 32, LEAST_SECTORS = 16, SECTORS_PER_WORD = 4 /* of a whole warp */ };
+#include <string.h>
 
-static const double LEAST_SHARE_OF_INSTRUCTIONS = 0.03, SCATTERED_RATIO = 2;
+enum {
+    ANGLE_TABLE_BYTES = 32,
+    LEAST_SECTORS = 16,
+    WORD_BYTES = 4,
+    MOST_SELECTED_WORDS = 8,
+    MOST_UNROLLED_WORDS = 128,
+    MOST_SHARED_BYTES = 48 * 1024
+};
+
+static const double SCATTERED_RATIO = 2;
 
 static bool reduces_angles(const ww_run_kernel *kernel) {
     for (uint32_t i = 0; i < kernel->instruction_count; i++)
@@ -30,67 +40,128 @@ static bool is_angle_table(const ww_run_kernel *kernel, const ww_record_place *p
     return false;
 }
 
-typedef WW_VEC(const ww_run_access *) access_list;
-
-static access_list users_accesses(ww_check *check, const ww_run_kernel *kernel) {
-    access_list list = {0};
+static ww_access_set users_accesses(ww_check *check, const ww_run_kernel *kernel) {
+    ww_access_set set = {0};
     bool angles = reduces_angles(kernel);
     for (size_t i = 0; i < kernel->accesses.count; i++) {
         const ww_run_access *access = kernel->accesses.items[i];
         uint32_t index = access->is.instruction;
         if (access->is.space == WW_RECORD_LOCAL && ww_instruction_is_users(kernel, index) &&
             !(angles && is_angle_table(kernel, kernel->instructions[index].place)))
-            WW_PUSH(check->arena, &list, access);
+            ww_access_set_add(check, kernel, &set, access);
     }
-    return list;
+    return set;
 }
 
-static void report(ww_check *check, const ww_run_kernel *kernel, const access_list *list,
-                   const ww_run_access *worst, ww_record_cost total) {
-    const ww_record_place *place = kernel->instructions[worst->is.instruction].place;
+typedef struct {
+    ww_access_set accesses;
+    const ww_run_access *worst_load;
+    uint32_t words; /* of a thread */
+    bool *indexed;  /* for each instruction: by a value that unrolling cannot make a constant */
+} local_array;
+
+/* A variable index becomes a comparison and a selection for each element. */
+static void to_registers(ww_workload *workload, const void *context) {
+    const local_array *array = context;
+    WW_EACH_CHOSEN (access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
+        double selections = array->indexed[access->instruction] * array->words * access->requests;
+        ww_workload_respell(workload, access->instruction, NULL);
+        ww_workload_add(workload, access->instruction, "selp.b32", 1.5 * selections);
+        ww_work_access_scale(access, 0);
+    }
+    workload->needs.registers = WW_MIN(workload->needs.registers + array->words,
+                                       (uint32_t)workload->gpu->max_registers_per_thread);
+}
+
+static void to_shared(ww_workload *workload, const void *context) {
+    const local_array *array = context;
+    WW_EACH_CHOSEN (access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
+        double words = WW_MAX(access->width_bytes / WORD_BYTES, 1);
+        access->requests = workload->items[access->instruction].warps;
+        ww_workload_move(workload, access, WW_RECORD_SHARED, words);
+    }
+    workload->needs.shared_bytes += (uint64_t)array->words * WORD_BYTES * workload->needs.threads;
+}
+
+static bool is_scattered(const ww_run_access *access) {
+    return (double)access->total.cost >= SCATTERED_RATIO * (double)access->total.ideal_cost;
+}
+
+static bool is_indexed(ww_check *check, const ww_run_kernel *kernel, const ww_run_access *access) {
+    uint32_t address = kernel->instructions[access->is.instruction].depends_on[0];
+    return is_scattered(access) || ww_address_is_data(kernel, &access->is) ||
+           (address != WW_RECORD_NO_INSTRUCTION &&
+            (ww_derives_from(check, kernel, address, "%") ||
+             ww_derives_from(check, kernel, address, WW_SAY(check, "%s_param", kernel->code->name))));
+}
+
+static void advise(ww_check *check, ww_finding *finding, local_array *array) {
+    const ww_run_kernel *kernel = finding->kernel;
+    const ww_workload *workload = ww_main_workload(check, kernel);
+    uint32_t threads = workload ? workload->needs.threads : 0;
+    bool indexed = is_indexed(check, kernel, array->worst_load);
+    array->indexed = WW_NEW(check->arena, bool, kernel->instruction_count);
+    for (size_t i = 0; indexed && i < array->accesses.members.count; i++) {
+        const ww_run_access *access = array->accesses.members.items[i];
+        array->indexed[access->is.instruction] = is_indexed(check, kernel, access);
+    }
+    finding->cause = indexed ? "variable index" : "loop bounds";
+    finding->label = is_scattered(array->worst_load)
+                         ? "the index differs between lanes, so each has its own sector"
+                         : "an index that is not a constant, or an address that is passed on";
+    if (array->words <= (indexed ? MOST_SELECTED_WORDS : MOST_UNROLLED_WORDS)) {
+        finding->help = indexed ? "pick the element in an unrolled loop that compares each constant "
+                                  "index with this one, so that the array can live in registers"
+                                : "make every index a constant, with fixed bounds and `#pragma "
+                                  "unroll`, and let calls that take its address be inlined";
+        ww_finding_weigh(check, finding, to_registers, array);
+    } else if (workload && workload->needs.shared_bytes + (uint64_t)array->words * WORD_BYTES *
+                                                              threads <= MOST_SHARED_BYTES) {
+        finding->help = WW_SAY(check, "move the array to `__shared__` memory, with a last dimension "
+                               "of %u: `[index][threadIdx.x]`", threads);
+        ww_finding_weigh(check, finding, to_shared, array);
+    } else {
+        finding->help = "it is too large for registers or shared memory: keep less of it at a "
+                        "time, or let a warp share one array";
+    }
+}
+
+static void report(ww_check *check, const ww_run_kernel *kernel, local_array *array) {
+    const ww_record_place *place = kernel->instructions[array->worst_load->is.instruction].place;
     ww_finding *finding = ww_finding_add(check, kernel, ww_location_of(place));
-    bool scattered = worst->total.cost >= SCATTERED_RATIO * worst->total.ideal_cost;
+    const ww_access_set *set = &array->accesses;
     uint32_t size_bytes = kernel->code->local_bytes;
     finding->message = WW_SAY(check, "local variables live in memory, not in registers%s",
                               size_bytes ? WW_SAY(check, " (%u bytes a thread)", size_bytes) : "");
-    finding->label = scattered ? "the index differs between lanes, so each has its own sector"
-                               : "an index that is not a constant, or an address that is passed on";
-    finding->help =
-        scattered ? "move the array to shared memory, as `array[index][threadIdx.x]`"
-                  : "make every index a constant, with fixed bounds and `#pragma unroll`, and let "
-                    "calls that take its address be inlined; or move it to shared memory";
-    finding->waste = total.cost;
+    finding->waste = set->total.cost;
     finding->waste_unit = "sectors";
     finding->evidence = WW_SAY(check, "counted: %s sectors of local memory in %s",
-                               ww_say_number(check->arena, total.cost),
-                               ww_say_count(check->arena, total.requests, "request"));
-    for (size_t i = 0; i < list->count; i++)
+                               ww_say_number(check->arena, set->total.cost),
+                               ww_say_count(check->arena, set->total.requests, "request"));
+    for (size_t i = 0; i < set->members.count; i++)
         ww_finding_relate(
             check, finding,
-            ww_location_of(kernel->instructions[list->items[i]->is.instruction].place),
+            ww_location_of(kernel->instructions[set->members.items[i]->is.instruction].place),
             "also uses local memory");
     ww_finding_relate_callers(check, finding, place);
+    advise(check, finding, array);
 }
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     const ww_record_resources *resources = &kernel->code->resources;
-    bool ptxas_found_registers = !resources->why_unknown && !resources->stack_bytes;
-    if (ptxas_found_registers || !kernel->counters.of[WW_COUNTER_LOCAL_LOAD_REQUESTS])
+    if (!resources->why_unknown && !resources->stack_bytes)
         return;
-    access_list list = users_accesses(check, kernel);
-    const ww_run_access *worst_load = NULL;
-    ww_record_cost total = {0};
-    for (size_t i = 0; i < list.count; i++) {
-        const ww_run_access *access = list.items[i];
-        ww_cost_add(&total, access->total);
+    uint32_t size_bytes = kernel->code->local_bytes ? kernel->code->local_bytes
+                                                    : resources->stack_bytes;
+    local_array array = {users_accesses(check, kernel), .words = size_bytes / WORD_BYTES};
+    for (size_t i = 0; i < array.accesses.members.count; i++) {
+        const ww_run_access *access = array.accesses.members.items[i];
         if (access->is.operation == WW_RECORD_LOAD &&
-            (!worst_load || access->total.cost > worst_load->total.cost))
-            worst_load = access;
+            (!array.worst_load || access->total.cost > array.worst_load->total.cost))
+            array.worst_load = access;
     }
-    if (worst_load && total.cost >= LEAST_SECTORS &&
-        (double)total.cost / SECTORS_PER_WORD >=
-            LEAST_SHARE_OF_INSTRUCTIONS * ww_warp_instructions(kernel))
-        report(check, kernel, &list, worst_load, total);
+    if (array.worst_load && array.accesses.total.cost >= LEAST_SECTORS)
+        report(check, kernel, &array);
 }
 
 const ww_rule ww_rule_local_memory = {
@@ -101,8 +172,7 @@ const ww_rule ww_rule_local_memory = {
            "the cache. If the index also differs between lanes, each lane takes its own sector.",
     .fix = "Make every index a constant: give loops fixed bounds and unroll them. An array that "
            "must be indexed by data is faster in shared memory, with the thread as its last index.",
-    .when = "The kernel loads from a local array, and moves at least three warp-wide words of "
-            "local memory for every hundred warp instructions. The arguments of `printf` and the "
+    .when = "The kernel loads from a local array. The arguments of `printf` and the "
             "maths library's own tables are left alone.",
     .before = "float sums[8] = {};\n"
               "for (int i = 0; i < n; i++) sums[kind[i]] += value[i];\n",

@@ -1,253 +1,253 @@
-/* Each global load and store that takes more sectors than its bytes need is given a cause, from its
- * sample warps. Those with the same cause and stride are one finding, on the line that wastes most.
- * Atomics are left out: their sectors also count lanes taking turns. */
-#include "rules/access.h"
+/* Global accesses with the same cause and stride are one finding, on the line that wastes most. Each
+ * cause has a fix that a user can really make, and the gain is that fix's. */
+#include "rules/access_set.h"
 
 #include "base/bits.h"
 #include "record/counters.h"
+#include "rules/access_runs.h"
+#include "rules/spread_causes.h"
 #include "rules/wording.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
-    WORD_BYTES = 4,
-    SECTOR_BYTES = 32,
-    NEIGHBOUR_BYTES = 64, /* a stencil's or a filter's next tap is at most this far away */
-    STRUCTURE_BYTES = 64, /* the largest that is taken for one without the source saying so */
-    LEAST_ADDRESSES = 8,  /* with fewer in a warp, it is a broadcast or the edge of a tile */
-    MAX_EDGE_LANES = 2,
-    LEAST_WASTED_SECTORS = 16
+    LEAST_WASTED_SECTORS = 16,
+    LEAST_RUN_FOR_A_WARP = 48,
+    LEAST_LAUNCHES_TO_SORT = 4, /* sorting costs more than any one launch saves */
+    LEAST_SORTED_BYTES = 64 * 1024
 };
 
-/* Starting in mid-sector costs a warp of floats a quarter more, and packed rows a little less. */
-static const double LEAST_RATIO_IF_CONTIGUOUS = 1.1, LEAST_RATIO = 1.5;
-static const double LEAST_SHARE_OF_SECTORS = 0.1, LEAST_SHARE_OF_INSTRUCTIONS = 0.01;
-
-/* When a warp goes on to use the rest of each sector at once, the cache hides much of the cost. */
-static const double LEAST_SHARE_IF_ALL_USED = 0.1;
-
-typedef enum {
-    NO_CAUSE,
-    STRIDE,
-    SWAPPED_AXES,
-    STRUCTURES,
-    MISALIGNED_START,
-    UNPITCHED_ROWS,
-    NARROW_BLOCK,
-    GATHER,
-    IRREGULAR
-} cause;
+static const double LEAST_SHARE_FOR_A_NOTE = 0.1; /* of the kernel's sectors */
 
 typedef struct {
-    const ww_run_access *access;
-    ww_written_access written;
-    cause cause;
-    uint64_t stride_bytes;
-    bool grouped;
-} suspect;
+    const ww_run_kernel *kernel;
+    WW_VEC(const ww_suspect *) members;
+    const ww_suspect *leader;
+    ww_access_set set;
+} group;
 
-static bool is_global_transfer(const ww_record_access *access) {
-    return access->space == WW_RECORD_GLOBAL && access->operation != WW_RECORD_ATOMIC;
+typedef struct {
+    const char *cause, *label, *help;
+    ww_gain gain;
+} advice;
+
+/* The fixes */
+
+static void coalesce(ww_workload *workload, const void *context) {
+    const group *all = context;
+    ww_workload_coalesce(workload, all->set.chosen);
 }
 
-/* Whether the same warp does the same to other bytes less than `reach_bytes` away. */
-static bool has_neighbour(const ww_run_kernel *kernel, const ww_record_access *access,
-                          uint64_t reach_bytes) {
+static void give_runs_to_warps(ww_workload *workload, const void *context) {
+    ww_workload_warp_for_thread(workload);
+    coalesce(workload, context);
+}
+
+static const ww_record_access *recorded(const ww_run_kernel *kernel, const ww_work_access *access) {
     for (size_t i = 0; i < kernel->accesses.count; i++) {
-        const ww_record_access *other = &kernel->accesses.items[i]->is;
-        if (other->space != access->space || other->operation != access->operation)
-            continue;
-        const ww_record_sample *ours[] = {&access->first, &access->worst};
-        const ww_record_sample *theirs[] = {&other->first, &other->worst};
-        for (int k = 0; k < 4; k++) {
-            int64_t offset;
-            if (ww_sample_offset(ours[k / 2], theirs[k % 2], reach_bytes, &offset) && offset)
-                return true;
-        }
+        const ww_record_access *is = &kernel->accesses.items[i]->is;
+        if (is->instruction == access->instruction && is->space == access->space)
+            return is;
     }
-    return false;
+    return NULL;
 }
 
-/* Lanes that sit out between active ones leave holes in sectors, wherever the warp starts. */
-static bool has_holes(uint32_t lanes) {
-    int span = WW_RECORD_LANES - __builtin_clz(lanes) - __builtin_ctz(lanes);
-    return span - __builtin_popcount(lanes) > MAX_EDGE_LANES;
+static double elements_of(ww_record_extent block, int64_t x_bytes, int64_t y_bytes) {
+    return (double)(x_bytes ? block.x : 1) * (y_bytes ? block.y : 1);
 }
 
-static uint64_t start_of(const ww_record_sample *sample) {
-    return sample->warp.lanes ? sample->addresses[__builtin_ctz(sample->warp.lanes)] : 0;
+/* Every access of the kernel changes, those that were fine too. */
+static void swap_axes(ww_workload *workload, const void *context) {
+    const group *all = context;
+    WW_EACH_CHOSEN (access, workload, NULL, WW_RECORD_GLOBAL) {
+        const ww_record_sample *sample = &recorded(all->kernel, access)->worst;
+        ww_record_extent block = sample->warp.block_size;
+        ww_steps steps = ww_steps_of(sample);
+        if (!steps.regular || !steps.has_y || access->operation == WW_RECORD_ATOMIC)
+            continue;
+        uint64_t addresses[WW_RECORD_LANES];
+        for (uint32_t lane = 0; lane < WW_RECORD_LANES; lane++)
+            addresses[lane] =
+                lane % block.x * llabs(steps.y_bytes) + lane / block.x * llabs(steps.x_bytes);
+        ww_work_access_respread(access, ww_spread_of(addresses, UINT32_MAX, access->width_bytes),
+                                elements_of(block, steps.y_bytes, steps.x_bytes) /
+                                    elements_of(block, steps.x_bytes, steps.y_bytes));
+    }
 }
 
-static cause cause_if_contiguous(const ww_run_kernel *kernel, const ww_record_access *access) {
-    const ww_record_sample *worst = &access->worst;
-    ww_record_extent block = worst->warp.block_size;
-    if (block.x * access->width_bytes < SECTOR_BYTES && block.x < WW_RECORD_LANES)
-        return block.y * block.z > 1 ? NARROW_BLOCK : NO_CAUSE;
-    if (has_holes(worst->warp.lanes) || ww_address_is_data(kernel, access))
-        return NO_CAUSE;
-    /* No one shift aligns all the taps of a stencil, and the cache serves their overlap. */
-    if (has_neighbour(kernel, access, NEIGHBOUR_BYTES))
-        return NO_CAUSE;
-    if (worst->has_row_step && worst->row_step_bytes % SECTOR_BYTES)
-        return UNPITCHED_ROWS;
-    /* Some warps are aligned and some are not. Rows explain that, if they are a row apart. */
-    uint64_t apart = start_of(worst) - start_of(&access->first);
-    bool by_row = ww_sample_excess(&access->first) <= 0 && WW_MIN(apart, -apart) >= NEIGHBOUR_BYTES;
-    return by_row ? UNPITCHED_ROWS : MISALIGNED_START;
+/* Sorted indices are as far apart as the array is larger than their number. */
+static void sort_indices(ww_workload *workload, const void *context) {
+    const group *all = context;
+    WW_EACH_CHOSEN (access, workload, all->set.chosen, WW_RECORD_GLOBAL) {
+        double size_bytes = (double)recorded(all->kernel, access)->worst.buffer.size_bytes;
+        double lanes = (double)all->set.lanes / (double)all->kernel->launches /
+                       (double)all->set.members.count;
+        uint64_t addresses[WW_RECORD_LANES];
+        for (uint32_t lane = 0; lane < WW_RECORD_LANES; lane++)
+            addresses[lane] = (uint64_t)((lane + 3) * size_bytes / lanes);
+        ww_spread spread = ww_spread_of(addresses, UINT32_MAX, access->width_bytes);
+        spread.bytes = WW_MIN(spread.bytes, spread.sectors * WW_SECTOR_BYTES);
+        ww_work_access_respread(access, spread, 1);
+    }
 }
 
-/* Whether threadIdx.y, and not threadIdx.x, steps through adjacent elements. */
-static bool runs_down_columns(const ww_record_access *access) {
-    const ww_record_sample *sample = &access->worst;
-    int64_t row_step = sample->has_row_step ? llabs(sample->row_step_bytes) : 0;
-    return is_global_transfer(access) && row_step && row_step <= SECTOR_BYTES &&
-           row_step < llabs(ww_lane_pattern_of(sample).stride_bytes);
+/* The advice */
+
+/* Whether swapping x and y would spoil as many requests as half of those that it mends. */
+static bool also_runs_along_rows(const group *all) {
+    uint64_t along_rows = 0;
+    for (size_t i = 0; i < all->kernel->accesses.count; i++) {
+        const ww_run_access *access = all->kernel->accesses.items[i];
+        ww_steps steps = ww_steps_of(&access->is.first);
+        if (access->is.space == WW_RECORD_GLOBAL && llabs(steps.y_bytes) > WW_SECTOR_BYTES &&
+            llabs(steps.x_bytes) <= access->is.width_bytes)
+            along_rows += access->total.requests;
+    }
+    return 2 * along_rows >= all->set.total.requests;
 }
 
-/* An access that ignores threadIdx.y would become a broadcast if the axes were swapped. */
-static bool has_swapped_axes(const ww_run_kernel *kernel, const ww_record_access *access) {
-    bool ignores_y = access->worst.has_row_step && !access->worst.row_step_bytes;
-    for (size_t i = 0; ignores_y && i < kernel->accesses.count; i++)
-        if (runs_down_columns(&kernel->accesses.items[i]->is))
-            return true;
-    return runs_down_columns(access);
-}
-
-static cause cause_if_strided(ww_check *check, const ww_run_kernel *kernel, const suspect *it) {
-    const ww_record_access *access = &it->access->is;
-    const ww_record_instruction *instruction = &kernel->instructions[access->instruction];
-    /* Where only the low bits of a word are used, nvcc loads only them. */
-    if (access->operation == WW_RECORD_LOAD && it->stride_bytes <= WORD_BYTES &&
-        !has_neighbour(kernel, access, it->stride_bytes))
-        return NO_CAUSE;
-    if (has_swapped_axes(kernel, access))
-        return SWAPPED_AXES;
-    if (ww_source_selects_member(check->sources, it->written.at))
-        return STRUCTURES;
-    bool reads_fields =
-        it->stride_bytes <= STRUCTURE_BYTES && has_neighbour(kernel, access, it->stride_bytes);
-    return reads_fields && instruction->loop_first == instruction->loop_end ? STRUCTURES : STRIDE;
-}
-
-static suspect examine(ww_check *check, const ww_run_kernel *kernel, const ww_run_access *access) {
-    const ww_record_access *is = &access->is;
-    suspect it = {.access = access};
-    double ratio = (double)access->total.cost / WW_MAX(access->total.ideal_cost, 1);
-    if (!is_global_transfer(is) || ratio < LEAST_RATIO_IF_CONTIGUOUS ||
-        !ww_instruction_is_users(kernel, is->instruction))
-        return it;
-    ww_lane_pattern pattern = ww_lane_pattern_of(&is->worst);
-    if (pattern.distinct < LEAST_ADDRESSES)
-        return it;
-    it.written =
-        ww_access_as_written(check, kernel, is->instruction, is->operation, &is->worst.buffer);
-    uint64_t stride_bytes = llabs(pattern.stride_bytes);
-    if (pattern.regular && stride_bytes <= is->width_bytes) {
-        it.cause = cause_if_contiguous(kernel, is);
-    } else if (pattern.regular && ratio >= LEAST_RATIO) {
-        it.stride_bytes = stride_bytes;
-        it.cause = cause_if_strided(check, kernel, &it);
-    } else if (ratio >= LEAST_RATIO) {
-        it.cause = ww_address_is_data(kernel, is) ? GATHER : IRREGULAR;
+static advice advise_axes(ww_check *check, const group *all, const char *apart) {
+    advice it = {"swapped axes",
+                 .label = WW_SAY(check, "lanes run down a column, with a stride of %s", apart)};
+    if (also_runs_along_rows(all)) {
+        it.help = "other accesses would suffer if x and y were swapped: pass the data through a "
+                  "padded `__shared__` tile, and read and write global memory by rows";
+        it.gain = ww_gain_of_tile(check, all->kernel, &all->set);
+    } else {
+        it.help = "swap the roles of x and y, so that `threadIdx.x` picks the column: the index "
+                  "that is not multiplied";
+        it.gain = ww_gain_of(check, all->kernel, swap_axes, all);
     }
     return it;
 }
 
-/* Whether swapping x and y would spoil as many requests as half of those that it mends. */
-static bool also_runs_along_rows(const ww_run_kernel *kernel, uint64_t requests) {
-    uint64_t along_rows = 0;
-    for (size_t i = 0; i < kernel->accesses.count; i++) {
-        const ww_run_access *access = kernel->accesses.items[i];
-        const ww_record_sample *sample = &access->is.first;
-        if (is_global_transfer(&access->is) && llabs(sample->row_step_bytes) > SECTOR_BYTES &&
-            llabs(ww_lane_pattern_of(sample).stride_bytes) == access->is.width_bytes)
-            along_rows += access->total.requests;
+/* How many elements of the leader's array a thread takes in loops. */
+static double run_length(const group *all) {
+    const ww_record_access *leader = &all->leader->access->is;
+    double lanes = 0;
+    for (size_t i = 0; i < all->members.count; i++) {
+        const ww_record_access *is = &all->members.items[i]->access->is;
+        if (is->operation == leader->operation && ww_is_in_loop(&all->kernel->instructions[is->instruction]) &&
+            ww_same_line(all->members.items[i]->written.at, all->leader->written.at) &&
+            is->first.buffer.address == leader->first.buffer.address)
+            lanes += (double)all->kernel->tallies[is->instruction].guarded_threads;
     }
-    return 2 * along_rows >= requests;
+    return lanes / (double)WW_MAX(all->kernel->tallies[0].threads, 1);
 }
 
-static void explain_stride(ww_check *check, ww_finding *finding, const suspect *it,
-                           uint64_t requests) {
-    const char *apart = ww_say_count(check->arena, it->stride_bytes, "byte");
-    if (it->cause == SWAPPED_AXES) {
-        finding->cause = "swapped axes";
-        finding->label = WW_SAY(check, "lanes run down a column, with a stride of %s", apart);
-        finding->help =
-            also_runs_along_rows(finding->kernel, requests)
-                ? "other accesses do run along rows, so swapping x and y would only move the cost: "
-                  "pass the data through a `__shared__` tile, and read and write both by rows"
-                : "swap the roles of x and y, so that `threadIdx.x` picks the column: the index "
-                  "that is not multiplied";
-    } else if (it->cause == STRUCTURES) {
-        finding->cause = "array of structures";
-        finding->label =
-            WW_SAY(check, "each lane takes %u of every %s", it->access->is.width_bytes, apart);
-        finding->help = "keep each field in an array of its own (a structure of arrays), or "
-                        "align the structure to 8 or 16 bytes and move it whole";
-    } else {
-        finding->cause = "stride";
-        finding->label = WW_SAY(check, "lanes are %s apart", apart);
-        finding->help = has_neighbour(finding->kernel, &it->access->is, it->stride_bytes)
-                            ? "each thread walks its own run of elements: interleave them (`i += "
-                              "blockDim.x`), give each run to a whole warp, or transpose the data"
-                            : "let consecutive threads take consecutive elements, by changing "
-                              "the index or by packing the elements that are used";
-    }
+static advice advise_runs(ww_check *check, const group *all, const char *label) {
+    if (run_length(all) >= LEAST_RUN_FOR_A_WARP)
+        return (advice){"stride", label,
+                        "each thread walks its own row: give each row to a warp, whose lanes step "
+                        "through it by 32 and combine their results with `__shfl_down_sync`",
+                        ww_gain_of(check, all->kernel, give_runs_to_warps, all)};
+    return (advice){"stride", label,
+                    "each thread walks its own run of elements: interleave them (`i += "
+                    "blockDim.x`), or store the data transposed",
+                    ww_gain_of(check, all->kernel, coalesce, all)};
 }
 
-static void explain_start(ww_check *check, ww_finding *finding, const suspect *it) {
-    const ww_record_sample *worst = &it->access->is.worst;
-    unsigned into = start_of(worst) % SECTOR_BYTES;
-    if (it->cause == MISALIGNED_START) {
-        finding->cause = "misaligned start";
-        finding->label = WW_SAY(check, "the warp starts %u bytes into a 32-byte sector", into);
-        finding->help = "start lane 0 at a multiple of 32 bytes: shift the index and let the first "
-                        "threads skip, or pad the front of the array";
-        return;
+static bool takes_one_index(const group *all) {
+    const ww_record_access *is = &all->leader->access->is;
+    uint32_t load = ww_address_load(all->kernel, is);
+    for (size_t i = 0; i < all->kernel->accesses.count; i++) {
+        const ww_run_access *index = all->kernel->accesses.items[i];
+        if (index->is.instruction == load)
+            return index->is.space == WW_RECORD_GLOBAL &&
+                   !ww_is_in_loop(&all->kernel->instructions[load]) &&
+                   ww_steps_of(&index->is.first).x_bytes == index->is.width_bytes;
     }
-    finding->cause = "unpitched rows";
-    finding->label = worst->has_row_step && worst->row_step_bytes % SECTOR_BYTES
-                         ? WW_SAY(check, "rows are %s bytes long, so most start in mid-sector",
-                                  ww_say_number(check->arena, llabs(worst->row_step_bytes)))
-                         : "some rows start in the middle of a 32-byte sector";
-    finding->help = "pad each row to a multiple of 32 bytes, as `cudaMallocPitch` does";
+    return false;
 }
 
-static void explain(ww_check *check, ww_finding *finding, const suspect *it, uint64_t requests) {
-    const ww_record_access *access = &it->access->is;
-    switch (it->cause) {
-    case MISALIGNED_START:
-    case UNPITCHED_ROWS:
-        explain_start(check, finding, it);
-        break;
-    case NARROW_BLOCK:
-        finding->cause = "narrow block";
-        finding->label = WW_SAY(check, "a row of the block covers only %u bytes of a sector",
-                                access->worst.warp.block_size.x * access->width_bytes);
-        finding->help = "make the block wider in x; 32 is best";
-        break;
-    case GATHER:
-        finding->cause = access->operation == WW_RECORD_LOAD ? "gather" : "scatter";
-        finding->label = "the addresses come from data, and are scattered";
-        finding->help = "sort or group the indices so that neighbouring threads use neighbouring "
-                        "elements, or reorder the data once if it is used many times";
-        break;
-    case IRREGULAR:
-        finding->cause = "irregular index";
-        finding->label = "the index sends neighbouring lanes to distant elements";
-        finding->help = "move the data in order, and permute it in shared memory";
-        break;
+static advice advise_gather(ww_check *check, const group *all) {
+    const ww_record_access *is = &all->leader->access->is;
+    advice it = {is->operation == WW_RECORD_LOAD ? "gather" : "scatter",
+                 "the addresses come from data, and are scattered",
+                 .help = "if the same indices serve many launches, sort the work by them once, so "
+                         "that neighbouring threads use neighbouring elements"};
+    if (!takes_one_index(all) || is->worst.buffer.size_bytes < LEAST_SORTED_BYTES)
+        return it;
+    ww_gain gain = ww_gain_of(check, all->kernel, sort_indices, all);
+    if (all->kernel->launches >= LEAST_LAUNCHES_TO_SORT)
+        it.gain = gain;
+    else if (ww_gain_pays(gain))
+        it.help = WW_SAY(check, "%s; each launch is then predicted to be %s times as fast", it.help,
+                         ww_say_ratio(check->arena, fmax(gain.now, gain.at_scale)));
+    return it;
+}
+
+/* A tile helps only if the block goes on to use the rest of each sector. */
+static advice advise_irregular(ww_check *check, const group *all) {
+    const ww_cache_flow *flow = &all->set.flow;
+    const ww_record_access *is = &all->leader->access->is;
+    double used_bytes = (flow->lanes - flow->block_repeats) * is->width_bytes;
+    bool contained = 2 * flow->l2_sectors * WW_SECTOR_BYTES <= 3 * used_bytes;
+    return (advice){"irregular index", "the index sends neighbouring lanes to distant elements",
+                    "move the data in order, and permute it in shared memory",
+                    contained ? ww_gain_of_tile(check, all->kernel, &all->set) : (ww_gain){0}};
+}
+
+/* The causes whose fix leaves plain consecutive accesses. */
+static advice advise_layout(ww_check *check, const group *all, const char *apart) {
+    const ww_record_access *is = &all->leader->access->is;
+    const ww_record_sample *worst = &is->worst;
+    switch (all->leader->cause) {
+    case WW_SPREAD_STRUCTURES:
+        return (advice){"array of structures",
+                        WW_SAY(check, "each lane takes %u of every %s", is->width_bytes, apart),
+                        .help = "keep each field in an array of its own (a structure of arrays), "
+                                "or align the structure to 8 or 16 bytes and move it whole"};
+    case WW_SPREAD_MISALIGNED_START:
+        return (advice){"misaligned start",
+                        WW_SAY(check, "the warp starts %u bytes into a 32-byte sector",
+                               (unsigned)(ww_sample_start(worst) % WW_SECTOR_BYTES)),
+                        .help = "start lane 0 at a multiple of 32 bytes: shift the index and let "
+                                "the first threads skip, or pad the front of the array"};
+    case WW_SPREAD_UNPITCHED_ROWS:
+        return (advice){"unpitched rows",
+                        worst->has_row_step && worst->row_step_bytes % WW_SECTOR_BYTES
+                            ? WW_SAY(check, "rows are %s bytes long, so most start in mid-sector",
+                                     ww_say_number(check->arena, llabs(worst->row_step_bytes)))
+                            : "some rows start in the middle of a 32-byte sector",
+                        .help = "pad each row to a multiple of 32 bytes, as `cudaMallocPitch` does"};
+    case WW_SPREAD_NARROW_BLOCK:
+        return (advice){"narrow block",
+                        WW_SAY(check, "a row of the block covers only %u bytes of a sector",
+                               worst->warp.block_size.x * is->width_bytes),
+                        .help = "make the block wider in x; 32 is best"};
     default:
-        explain_stride(check, finding, it, requests);
+        return (advice){"stride", WW_SAY(check, "lanes are %s apart", apart),
+                        .help = "let consecutive threads take consecutive elements: change the "
+                                "index, or keep the elements that are used in an array of their own"};
     }
 }
 
-typedef struct {
-    WW_VEC(const suspect *) members;
-    ww_record_cost total;
-} group;
+static advice advise(ww_check *check, const group *all) {
+    const char *apart = ww_say_count(check->arena, all->leader->stride_bytes, "byte");
+    switch (all->leader->cause) {
+    case WW_SPREAD_SWAPPED_AXES:
+        return advise_axes(check, all, apart);
+    case WW_SPREAD_OWN_RUNS:
+        return advise_runs(check, all, all->leader->stride_bytes
+                                           ? WW_SAY(check, "lanes are %s apart", apart)
+                                           : "lanes are a row apart");
+    case WW_SPREAD_GATHER:
+        return advise_gather(check, all);
+    case WW_SPREAD_IRREGULAR:
+        return advise_irregular(check, all);
+    default: {
+        advice it = advise_layout(check, all, apart);
+        it.gain = ww_gain_of(check, all->kernel, coalesce, all);
+        return it;
+    }
+    }
+}
 
-static ww_record_cost cost_on_line(const group *all, const suspect *member) {
+/* The findings */
+
+static ww_record_cost cost_on_line(const group *all, const ww_suspect *member) {
     ww_record_cost cost = {0};
     for (size_t i = 0; i < all->members.count; i++)
         if (ww_same_line(all->members.items[i]->written.at, member->written.at))
@@ -256,11 +256,11 @@ static ww_record_cost cost_on_line(const group *all, const suspect *member) {
 }
 
 /* The worst access of the worst line. */
-static const suspect *leader_of(const group *all) {
-    const suspect *leader = NULL;
+static const ww_suspect *leader_of(const group *all) {
+    const ww_suspect *leader = NULL;
     uint64_t most = 0;
     for (size_t i = 0; i < all->members.count; i++) {
-        const suspect *member = all->members.items[i];
+        const ww_suspect *member = all->members.items[i];
         uint64_t waste = ww_cost_excess(cost_on_line(all, member));
         if (!leader || waste > most ||
             (waste == most &&
@@ -272,63 +272,70 @@ static const suspect *leader_of(const group *all) {
     return leader;
 }
 
-static void report(ww_check *check, const ww_run_kernel *kernel, const group *all,
-                   uint64_t kernel_sectors) {
-    const suspect *leader = leader_of(all);
-    const ww_run_access *access = leader->access;
-    ww_finding *finding = ww_finding_add(check, kernel, leader->written.at);
-    explain(check, finding, leader, all->total.requests);
+static void report(ww_check *check, const group *all, const advice *it, uint64_t kernel_sectors) {
+    const ww_written_access *written = &all->leader->written;
+    const ww_run_access *access = all->leader->access;
+    ww_finding *finding = ww_finding_add(check, all->kernel, written->at);
+    ww_finding_set_gain(finding, it->gain);
+    finding->cause = it->cause;
+    finding->label = it->label;
+    finding->help = it->help;
     double requests = WW_MAX(access->total.requests, 1);
     finding->message =
-        WW_SAY(check, "%s: each warp touches %s sectors to %s %s; %s would do", finding->cause,
+        WW_SAY(check, "%s: each warp touches %s sectors to %s %s; %s would do", it->cause,
                ww_say_ratio(check->arena, access->total.cost / requests),
                ww_operation_verb(access->is.operation),
-               leader->written.name ? WW_SAY(check, "`%s`", leader->written.name) : "global memory",
+               written->name ? WW_SAY(check, "`%s`", written->name) : "global memory",
                ww_say_ratio(check->arena, access->total.ideal_cost / requests));
-    finding->waste = ww_cost_excess(all->total);
+    finding->waste = ww_cost_excess(all->set.total);
     finding->waste_unit = "sectors";
     finding->evidence = WW_SAY(check, "counted: %s sectors too many, %u%% of the kernel's",
                                ww_say_number(check->arena, finding->waste),
                                ww_percent(finding->waste, kernel_sectors));
     for (size_t i = 0; i < all->members.count; i++)
         ww_finding_relate(check, finding, all->members.items[i]->written.at, "the same cause");
-    ww_finding_relate_callers(check, finding, kernel->instructions[access->is.instruction].place);
+    ww_finding_relate_callers(check, finding,
+                              all->kernel->instructions[access->is.instruction].place);
 }
 
-/* Takes the first suspect and all those like it. */
-static group group_from(ww_check *check, suspect *first, const suspect *end) {
-    group all = {0};
-    for (suspect *it = first; it < end; it++)
-        if (it->cause == first->cause &&
-            (it->stride_bytes == first->stride_bytes ||
-             (it->written.at.file && ww_same_line(it->written.at, first->written.at))) &&
-            !it->grouped) {
-            it->grouped = true;
-            WW_PUSH(check->arena, &all.members, it);
-            ww_cost_add(&all.total, it->access->total);
-        }
-    return all;
+/* One change of axes or of the threads' work mends every stride at once. */
+static bool is_like(const ww_suspect *it, const ww_suspect *first) {
+    return it->cause == first->cause &&
+           (it->cause == WW_SPREAD_SWAPPED_AXES || it->cause == WW_SPREAD_OWN_RUNS ||
+            it->stride_bytes == first->stride_bytes ||
+            (it->written.at.file && ww_same_line(it->written.at, first->written.at)));
 }
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     size_t count = kernel->accesses.count;
-    suspect *suspects = WW_NEW(check->arena, suspect, count);
+    ww_suspect *suspects = WW_NEW(check->arena, ww_suspect, count);
+    bool *taken = WW_NEW(check->arena, bool, kernel->instruction_count);
+    ww_access_runs vectors = ww_vector_runs_of(check, kernel);
+    for (size_t i = 0; i < vectors.count; i++)
+        for (uint32_t k = 0; k < vectors.items[i].length; k++)
+            taken[vectors.items[i].instructions[k]] = true;
     for (size_t i = 0; i < count; i++)
-        suspects[i] = examine(check, kernel, kernel->accesses.items[i]);
+        suspects[i] = ww_examine_access(check, kernel, kernel->accesses.items[i]);
 
     uint64_t sectors = kernel->counters.of[WW_COUNTER_GLOBAL_LOAD_SECTORS] +
                        kernel->counters.of[WW_COUNTER_GLOBAL_STORE_SECTORS];
-    for (size_t i = 0; i < count; i++) {
-        if (!suspects[i].cause || suspects[i].grouped)
+    for (size_t first = 0; first < count; first++) {
+        group all = {.kernel = kernel};
+        for (size_t i = first; suspects[first].cause && i < count; i++) {
+            bool *is_taken = &taken[suspects[i].access->is.instruction];
+            if (*is_taken || !is_like(&suspects[i], &suspects[first]))
+                continue;
+            *is_taken = true;
+            WW_PUSH(check->arena, &all.members, &suspects[i]);
+            ww_access_set_add(check, kernel, &all.set, suspects[i].access);
+        }
+        uint64_t waste = ww_cost_excess(all.set.total);
+        if (waste < LEAST_WASTED_SECTORS)
             continue;
-        group all = group_from(check, &suspects[i], suspects + count);
-        uint64_t waste = ww_cost_excess(all.total), stride_bytes = suspects[i].stride_bytes;
-        bool all_used = stride_bytes <= STRUCTURE_BYTES &&
-                        has_neighbour(kernel, &suspects[i].access->is, stride_bytes);
-        double least_share = all_used ? LEAST_SHARE_IF_ALL_USED : LEAST_SHARE_OF_INSTRUCTIONS;
-        if (waste >= LEAST_WASTED_SECTORS && waste >= LEAST_SHARE_OF_SECTORS * sectors &&
-            waste >= least_share * ww_warp_instructions(kernel))
-            report(check, kernel, &all, sectors);
+        all.leader = leader_of(&all);
+        advice it = advise(check, &all);
+        if (ww_gain_pays(it.gain) || (double)waste >= LEAST_SHARE_FOR_A_NOTE * (double)sectors)
+            report(check, &all, &it, sectors);
     }
 }
 
@@ -341,10 +348,10 @@ const ww_rule ww_rule_uncoalesced_access = {
     .fix = "Let consecutive values of `threadIdx.x` touch consecutive addresses. The finding names "
            "what prevents that: a stride, swapped axes, an array of structures, a misaligned "
            "start, unpitched rows, a narrow block, a gather or scatter, or an irregular index.",
-    .when = "One cause wastes at least a tenth of the kernel's sectors, and at least one sector "
-            "for every hundred warp instructions, or every ten if the warp reads several fields of "
-            "small structures. Broadcasts, warps with only a few addresses, the shifted taps of a "
-            "stencil and atomics are left alone.",
+    .when = "Mending one cause would gain 5%, or it wastes a tenth of the kernel's sectors. "
+            "Broadcasts, warps with only a few addresses, the shifted taps of a stencil and atomics "
+            "are left alone. A gather is given a gain only where sorting is a real choice: each "
+            "thread takes one index from an array, and the kernel runs at least four times.",
     .before = "int row = blockIdx.x * blockDim.x + threadIdx.x;\n"
               "int col = blockIdx.y * blockDim.y + threadIdx.y;\n"
               "out[row * width + col] = 2 * in[row * width + col];\n",
