@@ -4,12 +4,14 @@
 #include "model/memory_changes.h"
 
 #include "base/bits.h"
+#include "model/banks.h"
 
 #include <math.h>
 
 enum {
     LANES = WW_RECORD_LANES,
     WORD_BYTES = 4,
+    LINES_IN_A_PASS = 4,
     SHUFFLES_IN_A_SUM = 5,
     FILL_INDEX_INSTRUCTIONS = 6,  /* for each load that fills a tile */
     HALO_INDEX_INSTRUCTIONS = 20, /* the same where the tile is not the shape of the block */
@@ -39,9 +41,12 @@ static uint32_t distinct_units(const uint64_t *addresses, uint32_t lanes, uint32
 }
 
 ww_spread ww_spread_of(const uint64_t *addresses, uint32_t lanes, uint32_t width_bytes) {
-    return (ww_spread){distinct_units(addresses, lanes, WW_SECTOR_BYTES),
-                       distinct_units(addresses, lanes, WW_LINE_BYTES),
-                       distinct_units(addresses, lanes, 1) * width_bytes};
+    ww_bank_cost banks = {0};
+    ww_bank_cost_add(&banks, addresses, lanes, WW_RECORD_STORE, width_bytes);
+    uint32_t lines = distinct_units(addresses, lanes, WW_LINE_BYTES);
+    return (ww_spread){distinct_units(addresses, lanes, WW_SECTOR_BYTES), lines,
+                       distinct_units(addresses, lanes, 1) * width_bytes,
+                       WW_MAX(banks.wavefronts, lines / LINES_IN_A_PASS)};
 }
 
 static double share_of(double part, double whole) {
@@ -98,8 +103,7 @@ void ww_workload_move(ww_workload *workload, ww_work_access *access, ww_record_s
     access->space = space;
     access->cost = cost * access->requests;
     access->ideal_cost = access->requests;
-    access->flow = (ww_cache_flow){.lanes = access->flow.lanes,
-                                   .lines = space == WW_RECORD_SHARED ? 0 : access->cost};
+    access->flow = (ww_cache_flow){.lanes = access->flow.lanes, .lines = access->requests};
 }
 
 typedef struct {
@@ -119,7 +123,7 @@ static void set_movement(ww_work_access *access, movement bytes) {
     ww_cache_flow *flow = &access->flow;
     double request_bytes = WW_SECTOR_BYTES * share_of(access->cost, access->requests);
     double on_host = fmin(share_of(flow->host_sectors, flow->l2_sectors), 1);
-    *flow = (ww_cache_flow){.lines = flow->lines,
+    *flow = (ww_cache_flow){.lines = flow->lines, .l1_passes = flow->l1_passes,
                             .lanes = flow->lanes,
                             .block_repeats = flow->block_repeats,
                             .l2_sectors = bytes.l2 / WW_SECTOR_BYTES};
@@ -145,6 +149,13 @@ void ww_workload_thin(ww_workload *workload, ww_work_access *access, double shar
     double partial_sectors = access->flow.partial_sectors;
     set_movement(access, bytes);
     access->flow.partial_sectors = partial_sectors;
+}
+
+/* Its sectors are consecutive. */
+static void put_in_order(ww_work_access *access, double sectors) {
+    access->cost = access->ideal_cost = sectors;
+    access->flow.lines = access->flow.l1_passes =
+        fmax(access->requests, sectors * WW_SECTOR_BYTES / WW_LINE_BYTES);
 }
 
 static double fresh_lanes(const ww_work_access *access) {
@@ -173,9 +184,7 @@ static void coalesce_all(ww_workload *workload, const bool *chosen, ww_record_op
     WW_EACH_CHOSEN (access, workload, chosen, WW_RECORD_GLOBAL)
         if (access->operation == operation) {
             double bytes = needed_bytes(access);
-            access->cost = access->ideal_cost;
-            access->flow.lines =
-                fmax(access->requests, access->cost * WW_SECTOR_BYTES / WW_LINE_BYTES);
+            put_in_order(access, access->ideal_cost);
             set_movement(access, (movement){rate.l2 * bytes, rate.dram * bytes, rate.cold * bytes});
         }
 }
@@ -191,6 +200,7 @@ void ww_work_access_respread(ww_work_access *access, ww_spread spread, double da
     access->cost = access->requests * spread.sectors;
     access->ideal_cost = access->requests * (double)ww_divide_up(spread.bytes, WW_SECTOR_BYTES);
     access->flow.lines = access->requests * spread.lines;
+    access->flow.l1_passes = access->requests * spread.l1_passes;
     bytes.l2 = access->cost * WW_SECTOR_BYTES;
     if (loads && access->cost <= access->ideal_cost + access->requests)
         bytes.l2 = fmin(bytes.l2, data * needed_bytes(access));
@@ -235,8 +245,7 @@ static void stage_access(ww_workload *workload, ww_work_access *global, bool wid
     scale_instructions(&workload->items[global->instruction],
                        share_of(lanes / LANES, global->requests));
     global->requests = lanes / LANES;
-    global->cost = global->ideal_cost = lanes * global->width_bytes / WW_SECTOR_BYTES;
-    global->flow.lines = fmax(global->requests, global->cost * WW_SECTOR_BYTES / WW_LINE_BYTES);
+    put_in_order(global, lanes * global->width_bytes / WW_SECTOR_BYTES);
     ww_work_access fill = shared_like(global, loads ? WW_RECORD_STORE : WW_RECORD_LOAD);
     ww_workload_add_access(workload, use);
     ww_workload_add_access(workload, fill);
@@ -276,13 +285,13 @@ void ww_workload_warp_for_thread(ww_workload *workload) {
         if (!is_in_loop(workload, access->instruction)) {
             movement bytes = movement_of(access);
             access->requests *= LANES;
-            access->cost = access->ideal_cost = access->flow.lines = access->requests;
+            put_in_order(access, access->requests);
             bool stores = access->operation == WW_RECORD_STORE;
             bytes.l2 = stores ? access->cost * WW_SECTOR_BYTES : bytes.l2;
             set_movement(access, bytes);
             access->flow.partial_sectors = stores ? access->cost : 0;
         } else if (broadcast) {
-            access->cost = access->ideal_cost = access->requests * access->width_bytes;
+            put_in_order(access, access->requests * access->width_bytes);
         }
     }
     uint32_t last = 0;
@@ -327,6 +336,8 @@ void ww_workload_join(ww_workload *workload, const uint32_t *instructions, uint3
     }
     joined->width_bytes *= count;
     joined->ideal_cost = fmin(joined->ideal_cost * count, joined->cost);
+    joined->flow.l1_passes =
+        fmax(joined->flow.l1_passes, joined->requests * joined->width_bytes / WORD_BYTES);
     bytes.l2 = fmin(bytes.l2, joined->cost * WW_SECTOR_BYTES);
     set_movement(joined, bytes);
     if (joined->operation == WW_RECORD_STORE && joined->cost >= 2 * joined->ideal_cost)

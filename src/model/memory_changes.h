@@ -19,7 +19,7 @@ ww_work_access *ww_workload_next(ww_workload *workload, const bool *chosen, ww_r
 
 /* Of global memory, for one warp's request. */
 typedef struct {
-    uint32_t sectors, lines, bytes;
+    uint32_t sectors, lines, bytes, l1_passes;
 } ww_spread;
 
 ww_spread ww_spread_of(const uint64_t *addresses, uint32_t lanes, uint32_t width_bytes);

@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "base/text.h"
+#include "record/counters.h"
 
 #include <string.h>
 

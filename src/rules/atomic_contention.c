@@ -114,7 +114,7 @@ static void add_flush(ww_workload *workload, const contention *it, uint32_t widt
                           .longest_queues = requests};
     ww_workload_add_access(workload,
                            (ww_work_access){it->leader, WW_RECORD_GLOBAL, WW_RECORD_ATOMIC,
-                                            width_bytes, requests, sectors, sectors, flow});
+                                            width_bytes, requests, sectors, sectors, .flow = flow});
     add_shared(workload, it->leader, WW_RECORD_STORE, requests, 1);
     add_shared(workload, it->leader, WW_RECORD_LOAD, requests, 1);
     ww_workload_add(workload, it->leader, "add.s32", 2 * INDEX_INSTRUCTIONS * requests);

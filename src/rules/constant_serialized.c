@@ -2,6 +2,7 @@
  * of the same addresses, which hit L1. */
 #include "rules/access_set.h"
 
+#include "base/bits.h"
 #include "rules/wording.h"
 
 static const double LEAST_ADDRESSES = 1.5; /* in the mean request */
@@ -14,6 +15,7 @@ static void read_through_l1(ww_workload *workload, const void *context) {
         double share = access->cost / access->requests / WW_MAX(is->worst.cost, 1);
         ww_workload_move(workload, access, WW_RECORD_GLOBAL, WW_MAX(share * spread.sectors, 1));
         access->flow.lines = access->requests * WW_MAX(share * spread.lines, 1);
+        access->flow.l1_passes = access->requests * WW_MAX(share * spread.l1_passes, 1);
         ww_workload_add(workload, access->instruction, "add.s32", access->requests);
     }
 }

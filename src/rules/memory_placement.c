@@ -67,7 +67,7 @@ static void copy_to_shared(ww_workload *workload, const void *context) {
     ww_work_access fill = {is->instruction, WW_RECORD_GLOBAL, WW_RECORD_LOAD, .width_bytes = 4};
     WW_EACH_CHOSEN (access, workload, array->loads.chosen, WW_RECORD_GLOBAL)
         ww_workload_move(workload, access, WW_RECORD_SHARED, cost.wavefronts);
-    fill.requests = fill.flow.lines =
+    fill.requests = fill.flow.lines = fill.flow.l1_passes =
         workload->blocks * (double)ww_divide_up(array->buffer->size_bytes, WW_LINE_BYTES);
     fill.cost = fill.ideal_cost = fill.requests * WW_LINE_BYTES / WW_SECTOR_BYTES;
     ww_workload_add_access(workload, fill);
