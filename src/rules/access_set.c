@@ -193,20 +193,3 @@ ww_gain ww_gain_of_tile(ww_check *check, const ww_run_kernel *kernel, const ww_a
     }
     return ww_gain_of(check, kernel, stage, &(staging){set->chosen, wide});
 }
-
-bool ww_gain_pays(ww_gain gain) {
-    ww_finding trial = {.severity = WW_SEVERITY_NOTE};
-    ww_finding_set_gain(&trial, gain);
-    return trial.severity == WW_SEVERITY_WARNING;
-}
-
-const ww_finding *ww_warning_of(const ww_check *check, const ww_run_kernel *kernel,
-                                const ww_rule *rule) {
-    for (size_t i = 0; i < check->findings.count; i++) {
-        const ww_finding *finding = check->findings.items[i];
-        if (finding->kernel == kernel && finding->rule == rule &&
-            finding->severity == WW_SEVERITY_WARNING)
-            return finding;
-    }
-    return NULL;
-}

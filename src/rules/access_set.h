@@ -3,7 +3,7 @@
 
 #include "model/memory_changes.h"
 #include "rules/access.h"
-#include "rules/gain.h"
+#include "rules/judging.h"
 
 /* A zeroed one is empty. */
 typedef struct {
@@ -56,8 +56,3 @@ ww_revisits ww_revisits_of(ww_check *check, const ww_run_kernel *kernel);
 
 /* Of passing global accesses through a tile in shared memory. */
 ww_gain ww_gain_of_tile(ww_check *check, const ww_run_kernel *kernel, const ww_access_set *set);
-/* Whether a gain makes a warning. */
-bool ww_gain_pays(ww_gain gain);
-/* The warning of one rule that the kernel has drawn already, or NULL. */
-const ww_finding *ww_warning_of(const ww_check *check, const ww_run_kernel *kernel,
-                                const ww_rule *rule);

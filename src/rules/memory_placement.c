@@ -158,8 +158,8 @@ static void add_held_loads(ww_check *check, const ww_run_kernel *kernel, const w
 
 /* An accumulator or a reload has the same cause, and a surer fix. */
 static void check_aliases(ww_check *check, const ww_run_kernel *kernel, const ww_access_set *held) {
-    const ww_finding *reuse = ww_warning_of(check, kernel, &ww_rule_missed_reuse);
-    if (!held->members.count || ww_warning_of(check, kernel, &ww_rule_global_accumulator) ||
+    const ww_finding *reuse = ww_earlier_warning(check, kernel, "missed-reuse");
+    if (!held->members.count || ww_earlier_warning(check, kernel, "global-accumulator") ||
         (reuse && !strcmp(reuse->cause, "reload")))
         return;
     ww_gain gain = ww_gain_of(check, kernel, promise_no_aliases, held);

@@ -121,8 +121,7 @@ static void report_register_tile(ww_check *check, const ww_run_kernel *kernel,
 /* Coalescing and registers for accumulators come first, and change what is left to gain. */
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     ww_arrays arrays = ww_arrays_of(check, kernel, WW_RECORD_GLOBAL);
-    if (ww_warning_of(check, kernel, &ww_rule_uncoalesced_access) ||
-        ww_warning_of(check, kernel, &ww_rule_global_accumulator) ||
+    if (ww_earlier_warning(check, kernel, "uncoalesced-access global-accumulator") ||
         check_reloads(check, kernel, &arrays))
         return;
     ww_access_set loads = {0};
@@ -131,7 +130,7 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
             ww_access_set_add_all(check, kernel, &loads, &arrays.items[i].loads);
     ww_gain gain = loads.members.count ? ww_gain_of_tile(check, kernel, &loads) : (ww_gain){0};
     ww_register_tile tile;
-    if (!ww_gain_pays(gain) && !ww_warning_of(check, kernel, &ww_rule_bank_conflict) &&
+    if (!ww_gain_pays(gain) && !ww_earlier_warning(check, kernel, "bank-conflict") &&
         ww_find_register_tile(check, kernel, &tile))
         report_register_tile(check, kernel, &tile);
     else if (loads.members.count)
