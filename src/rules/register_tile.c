@@ -12,11 +12,13 @@
 
 enum {
     LEAST_REUSE = 8,
-    MOST_OPERATIONS_PER_VALUE = 2,
+
     MOST_RESULTS = 64,
     MOST_SHARED_BYTES = 48 * 1024,
     SPARE_REGISTERS = 4 /* for each row and column: its operand, loaded ahead, and its address */
 };
+
+static const double MOST_OPERATIONS_PER_VALUE = 1.5; /* a tile of 4 x 4 has 2 */
 
 typedef enum { UNSHARED, BY_LANES, BY_ROWS, WINDOW, SHARINGS } sharing;
 
