@@ -123,7 +123,8 @@ static void set_movement(ww_work_access *access, movement bytes) {
     ww_cache_flow *flow = &access->flow;
     double request_bytes = WW_SECTOR_BYTES * share_of(access->cost, access->requests);
     double on_host = fmin(share_of(flow->host_sectors, flow->l2_sectors), 1);
-    *flow = (ww_cache_flow){.lines = flow->lines, .l1_passes = flow->l1_passes,
+    double scattered = share_of(flow->scattered_bytes, flow->cold_read_bytes + flow->cold_write_bytes);
+    *flow = (ww_cache_flow){.scattered_bytes = scattered * bytes.cold, .lines = flow->lines, .l1_passes = flow->l1_passes,
                             .lanes = flow->lanes,
                             .block_repeats = flow->block_repeats,
                             .l2_sectors = bytes.l2 / WW_SECTOR_BYTES};
@@ -153,6 +154,8 @@ void ww_workload_thin(ww_workload *workload, ww_work_access *access, double shar
 
 /* Its sectors are consecutive. */
 static void put_in_order(ww_work_access *access, double sectors) {
+    if (access->cost >= 2 * access->ideal_cost)
+        access->flow.scattered_bytes = 0;
     access->cost = access->ideal_cost = sectors;
     access->flow.lines = access->flow.l1_passes =
         fmax(access->requests, sectors * WW_SECTOR_BYTES / WW_LINE_BYTES);
@@ -197,6 +200,8 @@ void ww_workload_coalesce(ww_workload *workload, const bool *chosen) {
 void ww_work_access_respread(ww_work_access *access, ww_spread spread, double data) {
     movement bytes = movement_of(access);
     bool loads = access->operation == WW_RECORD_LOAD;
+    if (access->cost >= 2 * access->requests * spread.sectors)
+        access->flow.scattered_bytes = 0;
     access->cost = access->requests * spread.sectors;
     access->ideal_cost = access->requests * (double)ww_divide_up(spread.bytes, WW_SECTOR_BYTES);
     access->flow.lines = access->requests * spread.lines;

@@ -14,6 +14,7 @@ enum {
     SHUFFLES_IN_A_SUM = 5,
     LEAST_SAVING = 2, /* the fix must leave at most one update in this many */
     MOST_PRIVATE_BYTES = 48 * 1024,
+    UNIT_BYTES = 512, /* that one of L2's atomic units serves */
     INDEX_INSTRUCTIONS = 4
 };
 
@@ -104,7 +105,7 @@ static void add_flush(ww_workload *workload, const contention *it, uint32_t widt
     double entries = (double)it->size_bytes / width_bytes;
     double requests = workload->blocks * ceil(entries / WW_RECORD_LANES);
     double sectors = workload->blocks * ceil((double)it->size_bytes / WW_SECTOR_BYTES);
-    double line_sectors = ceil(fmin((double)it->size_bytes, WW_LINE_BYTES) / WW_SECTOR_BYTES);
+    double line_sectors = ceil(fmin((double)it->size_bytes, UNIT_BYTES) / WW_SECTOR_BYTES);
     ww_cache_flow flow = {.lines = requests,
                           .l2_requests = requests,
                           .l2_sectors = sectors,
@@ -205,7 +206,7 @@ static bool is_shared_by_block(const ww_run_kernel *kernel, const contention *it
     const ww_cache_flow *flow = &it->atomics->flow;
     double addresses = flow->lanes - flow->block_repeats;
     return leader->is.space == WW_RECORD_GLOBAL &&
-           addresses <= blocks * (double)kernel->launches * (double)it->atomics->members.count;
+           addresses < LEAST_SAVING * blocks * (double)kernel->launches * (double)it->atomics->members.count;
 }
 
 static void check_array(ww_check *check, const ww_run_kernel *kernel, const ww_array *array,

@@ -4,7 +4,6 @@
 #include "rules/access_set.h"
 
 #include "base/bits.h"
-#include "rules/banks.h"
 #include "rules/wording.h"
 
 #include <string.h>
@@ -15,6 +14,8 @@ enum {
     MOST_TABLE_BYTES = 32 * 1024,
     LEAST_CROSSINGS = 4
 };
+
+static const double PASSES_AT_RANDOM = 3.5; /* the fullest of 32 banks, for 32 words */
 
 static ww_finding *report(ww_check *check, const ww_run_kernel *kernel, const ww_access_set *loads,
                           const char *cause, ww_gain gain, const char **name) {
@@ -44,6 +45,7 @@ static void move_to_constant(ww_workload *workload, const void *context) {
 static bool check_uniform(ww_check *check, const ww_run_kernel *kernel, const ww_array *array) {
     const ww_access_set *loads = &array->loads;
     if (!ww_array_suits_constant(check, array) ||
+        ww_earlier_warning(check, kernel, "uncoalesced-access") ||
         ww_access_set_per_thread(kernel, loads) < LEAST_UNIFORM_LOADS)
         return false;
     const char *name;
@@ -62,11 +64,12 @@ static bool check_uniform(ww_check *check, const ww_run_kernel *kernel, const ww
 static void copy_to_shared(ww_workload *workload, const void *context) {
     const ww_array *array = context;
     const ww_record_access *is = &ww_access_set_leader(&array->loads)->is;
-    ww_bank_cost cost =
-        ww_bank_cost_of(&is->first, WW_RECORD_LOAD, is->width_bytes, 1, (ww_bank_layout){0});
+    double others = ww_lane_pattern_of(&is->worst).distinct - 1;
+    double passes = (1 + (PASSES_AT_RANDOM - 1) * others / (WW_RECORD_LANES - 1)) *
+                    (is->width_bytes > 4 ? is->width_bytes / 4 : 1);
     ww_work_access fill = {is->instruction, WW_RECORD_GLOBAL, WW_RECORD_LOAD, .width_bytes = 4};
     WW_EACH_CHOSEN (access, workload, array->loads.chosen, WW_RECORD_GLOBAL)
-        ww_workload_move(workload, access, WW_RECORD_SHARED, cost.wavefronts);
+        ww_workload_move(workload, access, WW_RECORD_SHARED, passes);
     fill.requests = fill.flow.lines = fill.flow.l1_passes =
         workload->blocks * (double)ww_divide_up(array->buffer->size_bytes, WW_LINE_BYTES);
     fill.cost = fill.ideal_cost = fill.requests * WW_LINE_BYTES / WW_SECTOR_BYTES;

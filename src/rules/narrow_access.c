@@ -132,8 +132,10 @@ static void check_elementwise(ww_check *check, const ww_run_kernel *kernel) {
         return;
     const bool *is_work = ww_value_work(check, kernel);
     fix.copies = WW_NEW(check->arena, float, kernel->instruction_count);
-    for (uint32_t i = 0; i < kernel->instruction_count; i++)
-        fix.copies[i] = is_work[i] || fix.streams.chosen[i] ? (float)fix.length : 1;
+    for (uint32_t i = 0; i < kernel->instruction_count; i++) {
+        bool own_loop = !fix.grid_stride && ww_is_in_loop(&kernel->instructions[i]);
+        fix.copies[i] = is_work[i] || own_loop || fix.streams.chosen[i] ? (float)fix.length : 1;
+    }
     ww_gain gain = ww_gain_of(check, kernel, widen, &fix);
     if (!ww_gain_pays(gain))
         return;

@@ -15,6 +15,7 @@ enum {
     LEAST_WASTED_SECTORS = 16,
     LEAST_RUN_FOR_A_WARP = 48,
     LEAST_LAUNCHES_TO_SORT = 4, /* sorting costs more than any one launch saves */
+    LEAST_RATIO_TO_SORT = 3,
     LEAST_SORTED_BYTES = 64 * 1024
 };
 
@@ -167,7 +168,8 @@ static advice advise_gather(ww_check *check, const group *all) {
                  "the addresses come from data, and are scattered",
                  .help = "if the same indices serve many launches, sort the work by them once, so "
                          "that neighbouring threads use neighbouring elements"};
-    if (!takes_one_index(all) || is->worst.buffer.size_bytes < LEAST_SORTED_BYTES)
+    if (!takes_one_index(all) || is->worst.buffer.size_bytes < LEAST_SORTED_BYTES ||
+        all->set.total.cost < LEAST_RATIO_TO_SORT * all->set.total.ideal_cost)
         return it;
     ww_gain gain = ww_gain_of(check, all->kernel, sort_indices, all);
     if (all->kernel->launches >= LEAST_LAUNCHES_TO_SORT)
