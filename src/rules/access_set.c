@@ -68,7 +68,9 @@ ww_arrays ww_arrays_of(ww_check *check, const ww_run_kernel *kernel, ww_record_s
     ww_arrays arrays = {0};
     for (size_t i = 0; i < kernel->accesses.count; i++) {
         const ww_run_access *access = kernel->accesses.items[i];
-        if (access->is.space != space || !access->is.first.warp.lanes)
+        const char *name = access->is.first.buffer.name;
+        if (access->is.space != space || !access->is.first.warp.lanes ||
+            (name && ww_starts_with(name, "__cudart")))
             continue;
         ww_array *array = array_at(check, &arrays, &access->is.first.buffer);
         ww_access_set *sets[] = {&array->loads, &array->stores, &array->atomics};

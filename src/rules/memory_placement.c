@@ -25,12 +25,16 @@ static ww_finding *report(ww_check *check, const ww_run_kernel *kernel, const ww
     return finding;
 }
 
-/* Constant memory. A load whose address is known when compiling becomes an operand. */
+/* Constant memory. A load whose address is known when compiling becomes an operand. The first
+ * is left as it is, to stand for the wait while the constant cache fills. */
 
 static void move_to_constant(ww_workload *workload, const void *context) {
     const ww_access_set *loads = context;
     const ww_record_instruction *code = workload->kernel->instructions;
+    uint32_t first = loads->members.items[0]->is.instruction;
     WW_EACH_CHOSEN (access, workload, loads->chosen, WW_RECORD_GLOBAL) {
+        if (access->instruction == first && !ww_is_in_loop(&code[first]))
+            continue;
         uint32_t base = code[access->instruction].depends_on[0];
         bool known = base == WW_RECORD_NO_INSTRUCTION || code[base].symbol ||
                      !strncmp(code[base].spelling, "cvta", 4);
@@ -84,7 +88,8 @@ static void copy_to_shared(ww_workload *workload, const void *context) {
 
 static bool check_table(ww_check *check, const ww_run_kernel *kernel, const ww_array *array) {
     const ww_access_set *loads = &array->loads;
-    if (array->buffer->size_bytes > MOST_TABLE_BYTES ||
+    uint64_t copied_words = kernel->tallies[0].rounds * array->buffer->size_bytes / 4;
+    if (array->buffer->size_bytes > MOST_TABLE_BYTES || loads->lanes < 2 * copied_words ||
         loads->total.cost < LEAST_TABLE_SECTORS * loads->total.requests ||
         ww_lane_pattern_of(&ww_access_set_leader(loads)->is.worst).regular)
         return false;

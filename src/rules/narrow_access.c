@@ -159,7 +159,7 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     ww_access_runs runs = ww_vector_runs_of(check, kernel);
     if (runs.count)
         report_runs(check, kernel, &runs);
-    else
+    else if (!ww_earlier_warning(check, kernel, "memory-placement missed-reuse global-accumulator"))
         check_elementwise(check, kernel);
 }
 

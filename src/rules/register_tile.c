@@ -20,7 +20,7 @@ enum {
 
 static const double MOST_OPERATIONS_PER_VALUE = 1.5; /* a tile of 4 x 4 has 2 */
 
-typedef enum { UNSHARED, BY_LANES, BY_ROWS, WINDOW, SHARINGS } sharing;
+typedef enum { UNSHARED, COEFFICIENTS, BY_LANES, BY_ROWS, WINDOW, SHARINGS } sharing;
 
 typedef struct {
     ww_access_set loads[SHARINGS];
@@ -69,6 +69,10 @@ static void survey_space(ww_check *check, const ww_run_kernel *kernel, ww_record
         const ww_array *array = &arrays.items[i];
         if (space == WW_RECORD_GLOBAL)
             all->results += ww_access_set_per_thread(kernel, &array->stores);
+        if (space == WW_RECORD_GLOBAL && ww_array_suits_constant(check, array)) {
+            ww_access_set_add_all(check, kernel, &all->loads[COEFFICIENTS], &array->loads);
+            continue;
+        }
         for (size_t k = 0; k < array->loads.members.count; k++) {
             const ww_run_access *load = array->loads.members.items[k];
             ww_access_set_add(check, kernel,
@@ -102,16 +106,20 @@ static void tile_registers(ww_workload *workload, const void *context) {
                                  SPARE_REGISTERS * (tile->rows + tile->columns - 2);
 }
 
+static bool is_shared_as(const survey *all, sharing kind, uint32_t instruction) {
+    return all->loads[kind].chosen && all->loads[kind].chosen[instruction];
+}
+
 static float copies_of(const ww_run_kernel *kernel, const survey *all, const plan *tile,
                        const ww_run_access *access) {
     uint32_t index = access->is.instruction;
     bool product = all->loads[BY_ROWS].lanes && tile->columns > 1;
     float threads = (float)(tile->rows * tile->columns);
-    if (all->loads[WINDOW].chosen && all->loads[WINDOW].chosen[index])
+    if (is_shared_as(all, WINDOW, index))
         return (float)((all->window + tile->rows - 1) / all->window);
-    if (all->loads[BY_LANES].chosen && all->loads[BY_LANES].chosen[index])
+    if (is_shared_as(all, BY_LANES, index))
         return product ? (float)tile->rows : 1;
-    if (access->is.space == WW_RECORD_CONSTANT)
+    if (access->is.space == WW_RECORD_CONSTANT || is_shared_as(all, COEFFICIENTS, index))
         return access->total.cost > access->total.requests ? threads : 1;
     /* The other operand of a product, and what fills its tiles. */
     bool filling = ww_is_in_loop(&kernel->instructions[index]) &&
