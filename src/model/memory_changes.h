@@ -9,7 +9,7 @@ enum { WW_SECTOR_BYTES = 32, WW_LINE_BYTES = 128, WW_VECTOR_BYTES = 16 };
 /* Runs the next statement with `access` at each chosen access of one space. Adding an access may
  * move them all, so that must be the statement's last use of it. */
 #define WW_EACH_CHOSEN(access, workload, chosen, in_space)                                         \
-    for (ww_work_access *access, *access##_once = (workload)->accesses.items; access##_once;       \
+    for (ww_work_access * access, *access##_once = (workload)->accesses.items; access##_once;      \
          access##_once = NULL)                                                                     \
         for (size_t access##_at = 0, access##_end = (workload)->accesses.count;                    \
              (access = ww_workload_next(workload, chosen, in_space, &access##_at, access##_end));)

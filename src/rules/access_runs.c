@@ -48,9 +48,10 @@ static bool take_run(const ww_run_kernel *kernel, size_t index, ww_access_run *r
     const ww_record_access *is = &run->access->is;
     uint32_t size_bytes = run->length * is->width_bytes;
     size_t members[WW_LONGEST_RUN] = {index};
-    if (run->length > 1 && (size_bytes > WW_VECTOR_BYTES || !size_bytes ||
-                            (is->space == WW_RECORD_SHARED && is->width_bytes < WORD_BYTES) ||
-                            !is_aligned(&is->first, size_bytes) || !is_aligned(&is->worst, size_bytes)))
+    if (run->length > 1 &&
+        (size_bytes > WW_VECTOR_BYTES || !size_bytes ||
+         (is->space == WW_RECORD_SHARED && is->width_bytes < WORD_BYTES) ||
+         !is_aligned(&is->first, size_bytes) || !is_aligned(&is->worst, size_bytes)))
         return false;
     for (uint32_t i = 1; i < run->length; i++) {
         members[i] = find_follower(kernel, index, taken, (int64_t)i * is->width_bytes);

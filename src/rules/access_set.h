@@ -3,7 +3,7 @@
 
 #include "model/memory_changes.h"
 #include "rules/access.h"
-#include "rules/judging.h"
+#include "rules/gain.h"
 
 /* A zeroed one is empty. */
 typedef struct {

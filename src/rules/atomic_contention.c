@@ -37,8 +37,8 @@ static bool is_result_used(const ww_run_kernel *kernel, uint32_t atomic) {
 
 static double sum_of_requests(ww_workload *workload, const contention *it, ww_record_space space) {
     double requests = 0;
-    WW_EACH_CHOSEN (access, workload, it->atomics->chosen, space)
-        requests += access->requests;
+    WW_EACH_CHOSEN(access, workload, it->atomics->chosen, space)
+    requests += access->requests;
     return requests;
 }
 
@@ -55,9 +55,9 @@ static void leave_one_lane(ww_workload *workload, ww_work_access *access, double
 
 static void add_shared(ww_workload *workload, uint32_t beside, ww_record_operation operation,
                        double requests, double passes) {
-    ww_workload_add_access(workload, (ww_work_access){beside, WW_RECORD_SHARED, operation, 4,
-                                                      requests, passes * requests,
-                                                      .ideal_cost = requests});
+    ww_workload_add_access(workload,
+                           (ww_work_access){beside, WW_RECORD_SHARED, operation, 4, requests,
+                                            passes * requests, .ideal_cost = requests});
 }
 
 static void add_warp_sums(ww_workload *workload, uint32_t beside, double count) {
@@ -70,7 +70,7 @@ static void add_warp_sums(ww_workload *workload, uint32_t beside, double count) 
 static void reduce_in_warps(ww_workload *workload, const void *context) {
     const contention *it = context;
     ww_record_space space = ww_access_set_leader(it->atomics)->is.space;
-    WW_EACH_CHOSEN (access, workload, it->atomics->chosen, space) {
+    WW_EACH_CHOSEN(access, workload, it->atomics->chosen, space) {
         leave_one_lane(workload, access, 1);
         add_warp_sums(workload, access->instruction, access->requests);
     }
@@ -82,8 +82,8 @@ static void reduce_in_blocks(ww_workload *workload, const void *context) {
     double warps = ww_workload_warps(workload);
     /* A counter's places are needed at once, so a loop takes some in each round. */
     double rounds = it->result_used ? fmax(requests / warps, 1) : 1;
-    WW_EACH_CHOSEN (access, workload, it->atomics->chosen, WW_RECORD_GLOBAL)
-        leave_one_lane(workload, access, fmin(rounds * workload->blocks / requests, 1));
+    WW_EACH_CHOSEN(access, workload, it->atomics->chosen, WW_RECORD_GLOBAL)
+    leave_one_lane(workload, access, fmin(rounds * workload->blocks / requests, 1));
     if (!it->result_used)
         add_warp_sums(workload, it->leader, warps + workload->blocks);
     add_shared(workload, it->leader, it->result_used ? WW_RECORD_ATOMIC : WW_RECORD_STORE,
@@ -97,7 +97,8 @@ static void reduce_in_blocks(ww_workload *workload, const void *context) {
 static double resident_blocks(const ww_workload *workload, uint64_t more_shared_bytes) {
     ww_block_needs needs = workload->needs;
     needs.shared_bytes += more_shared_bytes;
-    return (double)workload->gpu->sm_count * WW_MAX(ww_occupancy_of(workload->gpu, needs).blocks, 1);
+    return (double)workload->gpu->sm_count *
+           WW_MAX(ww_occupancy_of(workload->gpu, needs).blocks, 1);
 }
 
 /* Each block's copy is added to the array in order, a whole warp of elements at a time. */
@@ -131,9 +132,10 @@ static void privatise(ww_workload *workload, const void *context) {
             .wavefronts;
     workload->blocks = fmin(workload->blocks, resident_blocks(workload, it->size_bytes));
     workload->needs.shared_bytes += it->size_bytes;
-    WW_EACH_CHOSEN (access, workload, it->atomics->chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN(access, workload, it->atomics->chosen, WW_RECORD_GLOBAL) {
         double queues = access->flow.longest_queues;
-        ww_workload_move(workload, access, WW_RECORD_SHARED, fmax(passes, queues / access->requests));
+        ww_workload_move(workload, access, WW_RECORD_SHARED,
+                         fmax(passes, queues / access->requests));
         access->flow.longest_queues = queues;
         ww_workload_respell(workload, access->instruction,
                             strstr(spelling, ".f") ? "atom.shared.add.f32" : "atom.shared.add.u32");
@@ -159,9 +161,9 @@ static void report_one_address(ww_check *check, const ww_run_kernel *kernel, con
     const char *name;
     ww_finding *finding =
         report(check, kernel, it, it->result_used ? "counter" : "one address", &name);
-    finding->message = WW_SAY(check, "%s queue to update one element of %s",
-                              it->by_warp ? "the lanes of each warp" : "the threads of each block",
-                              name);
+    finding->message =
+        WW_SAY(check, "%s queue to update one element of %s",
+               it->by_warp ? "the lanes of each warp" : "the threads of each block", name);
     finding->help =
         it->by_warp ? "combine the warp's values with `__shfl_down_sync`, and let lane 0 update it"
         : it->result_used
@@ -179,8 +181,9 @@ static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, co
     double launches = (double)WW_MAX(kernel->launches, 1);
     if (it->size_bytes > MOST_PRIVATE_BYTES &&
         !ww_address_is_data(kernel, &ww_access_set_leader(it->atomics)->is))
-        it->size_bytes = (uint64_t)ceil((flow->lanes - flow->block_repeats) / launches /
-                                        workload->blocks) * width_bytes;
+        it->size_bytes =
+            (uint64_t)ceil((flow->lanes - flow->block_repeats) / launches / workload->blocks) *
+            width_bytes;
     double blocks = fmin(workload->blocks, resident_blocks(workload, it->size_bytes));
     double left = blocks * (double)it->size_bytes / WW_SECTOR_BYTES;
     if (it->result_used || !it->size_bytes || it->size_bytes > MOST_PRIVATE_BYTES ||
@@ -188,9 +191,9 @@ static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, co
         return;
     const char *name;
     ww_finding *finding = report(check, kernel, it, "few addresses", &name);
-    finding->message = WW_SAY(check, "threads queue to update the same %s of %s",
-                              ww_say_count(check->arena, it->size_bytes / width_bytes, "element"),
-                              name);
+    finding->message =
+        WW_SAY(check, "threads queue to update the same %s of %s",
+               ww_say_count(check->arena, it->size_bytes / width_bytes, "element"), name);
     finding->help = WW_SAY(
         check, "update a `__shared__` copy in each block, and add that to %s at the end%s", name,
         blocks < workload->blocks
@@ -206,7 +209,8 @@ static bool is_shared_by_block(const ww_run_kernel *kernel, const contention *it
     const ww_cache_flow *flow = &it->atomics->flow;
     double addresses = flow->lanes - flow->block_repeats;
     return leader->is.space == WW_RECORD_GLOBAL &&
-           addresses < LEAST_SAVING * blocks * (double)kernel->launches * (double)it->atomics->members.count;
+           addresses < LEAST_SAVING * blocks * (double)kernel->launches *
+                           (double)it->atomics->members.count;
 }
 
 static void check_array(ww_check *check, const ww_run_kernel *kernel, const ww_array *array,

@@ -144,8 +144,11 @@ ww_bank_fix ww_bank_advice(ww_check *check, const ww_shared_array *array,
                               ? "no conflict is left"
                               : WW_SAY(check, "%u%% of the passes are left",
                                        ww_percent(best.wavefronts, present.wavefronts));
-    return (ww_bank_fix){
-        WW_SAY(check, "%s (tried on sampled warps of all its accesses: %s)",
-               say_layout(check, best.layout, element_bytes, declared, by_rows), outcome),
-        best.layout.swizzle_rows ? "swizzle" : by_rows ? "padding" : "index", best.layout};
+    return (ww_bank_fix){WW_SAY(check, "%s (tried on sampled warps of all its accesses: %s)",
+                                say_layout(check, best.layout, element_bytes, declared, by_rows),
+                                outcome),
+                         best.layout.swizzle_rows ? "swizzle"
+                         : by_rows                ? "padding"
+                                                  : "index",
+                         best.layout};
 }

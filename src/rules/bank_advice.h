@@ -25,4 +25,4 @@ typedef struct {
 } ww_bank_fix;
 
 ww_bank_fix ww_bank_advice(ww_check *check, const ww_shared_array *array,
-const ww_access_run *worst, const ww_declaration *declared);
+                           const ww_access_run *worst, const ww_declaration *declared);

@@ -133,7 +133,7 @@ static relaid try_on_run(const ww_access_run *run, const ww_bank_fix *fix) {
 static void lay_out_again(ww_workload *workload, const void *context) {
     const relayout *fix = context;
     workload->needs.shared_bytes += fix->more_bytes;
-    WW_EACH_CHOSEN (access, workload, fix->chosen, WW_RECORD_SHARED) {
+    WW_EACH_CHOSEN(access, workload, fix->chosen, WW_RECORD_SHARED) {
         relaid change = fix->changes[access->instruction];
         double ideal = fmin(access->ideal_cost, access->cost);
         access->cost =
@@ -190,9 +190,10 @@ static void report(ww_check *check, const ww_run_kernel *kernel, const shared_ar
                               written.name ? WW_SAY(check, "`%s`", written.name) : "shared memory",
                               cost.conflict_free);
     finding->label = say_pattern(check, &is->worst);
-    finding->help = advice.words ? advice.words
-                           : "no padding or swizzle that was tried suits all the accesses to this "
-                             "array: let consecutive lanes take consecutive words";
+    finding->help = advice.words
+                        ? advice.words
+                        : "no padding or swizzle that was tried suits all the accesses to this "
+                          "array: let consecutive lanes take consecutive words";
     finding->waste = llround(array->waste);
     finding->waste_unit = "wavefronts";
     finding->evidence = WW_SAY(
@@ -226,10 +227,11 @@ const ww_rule ww_rule_bank_conflict = {
     .fix = "Pad the rows, or swizzle the columns, so that the lanes fall in different banks. The "
            "finding gives a layout that it has tried on sampled warps of every access to the "
            "array, so that mending one access does not spoil another.",
-    .when = "A better layout of one array would gain 5%, or its conflicts are a tenth of the kernel's "
-            "wavefronts. Adjacent, aligned accesses are judged as the "
-            "one wide access that ptxas makes of them. The few conflicts of random indices, and "
-            "two-way conflicts that no layout removes, are left alone.",
+    .when =
+        "A better layout of one array would gain 5%, or its conflicts are a tenth of the kernel's "
+        "wavefronts. Adjacent, aligned accesses are judged as the "
+        "one wide access that ptxas makes of them. The few conflicts of random indices, and "
+        "two-way conflicts that no layout removes, are left alone.",
     .before = "__shared__ float tile[32][32];\n"
               "out[i] = tile[threadIdx.x][threadIdx.y];\n",
     .after = "__shared__ float tile[32][33];\n"

@@ -3,6 +3,7 @@
 #include "rules/gain.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "record/counters.h"
 
 #include <math.h>
@@ -126,8 +127,22 @@ ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, co
                      .saved_ns = ww_time_ns(&kernel->time) * (1 - after / before)};
 }
 
+bool ww_gain_pays(ww_gain gain) {
+    return fmax(gain.now, gain.at_scale) >= WORTH_A_WARNING;
+}
+
+const ww_finding *ww_earlier_warning(const ww_check *check, const ww_run_kernel *kernel,
+                                     const char *rules) {
+    for (size_t i = 0; i < check->findings.count; i++) {
+        const ww_finding *finding = check->findings.items[i];
+        if (finding->kernel == kernel && finding->severity == WW_SEVERITY_WARNING &&
+            ww_word_index(finding->rule->name, rules) >= 0)
+            return finding;
+    }
+    return NULL;
+}
+
 void ww_finding_set_gain(ww_finding *finding, ww_gain gain) {
     finding->gain = gain;
-    finding->severity =
-        fmax(gain.now, gain.at_scale) >= WW_WORTH_A_WARNING ? WW_SEVERITY_WARNING : WW_SEVERITY_NOTE;
+    finding->severity = ww_gain_pays(gain) ? WW_SEVERITY_WARNING : WW_SEVERITY_NOTE;
 }

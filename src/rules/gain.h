@@ -14,6 +14,13 @@ typedef void ww_fix(ww_workload *workload, const void *context);
 /* Over all the kernel's launches. It is zeroed when the kernel cannot be modelled. */
 ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, const void *context);
 
+/* Whether a warning would follow from it. */
+bool ww_gain_pays(ww_gain gain);
+/* A warning that one of these rules, separated by spaces, has given for the kernel; or NULL. Rules
+ * run in the order of rules.def, so a later one yields a cause to an earlier one. */
+const ww_finding *ww_earlier_warning(const ww_check *check, const ww_run_kernel *kernel,
+                                     const char *rules);
+
 /* Gives a finding its gain, and the severity that follows from it. */
 void ww_finding_set_gain(ww_finding *finding, ww_gain gain);
 

@@ -14,7 +14,7 @@ typedef struct {
 static void keep_in_registers(ww_workload *workload, const void *context) {
     const accumulators *all = context;
     uint64_t loads = all->accesses.lanes - all->stores.lanes;
-    WW_EACH_CHOSEN (access, workload, all->accesses.chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN(access, workload, all->accesses.chosen, WW_RECORD_GLOBAL) {
         uint64_t visits = access->operation == WW_RECORD_STORE ? all->stores.lanes : loads;
         if (visits > all->addresses)
             ww_workload_thin(workload, access, (double)all->addresses / (double)visits);
@@ -49,9 +49,9 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
         check, "keep the value in a local variable, and write it to %s once, after the loop", name);
     finding->waste = (uint64_t)((double)all.stores.total.cost * (1 - 1 / visits));
     finding->waste_unit = "sectors";
-    finding->evidence = WW_SAY(check, "counted: %s stores to %s",
-                               ww_say_number(check->arena, all.stores.lanes),
-                               ww_say_count(check->arena, all.addresses, "element"));
+    finding->evidence =
+        WW_SAY(check, "counted: %s stores to %s", ww_say_number(check->arena, all.stores.lanes),
+               ww_say_count(check->arena, all.addresses, "element"));
     ww_finding_weigh(check, finding, keep_in_registers, &all);
 }
 

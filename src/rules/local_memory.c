@@ -63,7 +63,7 @@ typedef struct {
 /* A variable index becomes a comparison and a selection for each element. */
 static void to_registers(ww_workload *workload, const void *context) {
     const local_array *array = context;
-    WW_EACH_CHOSEN (access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
+    WW_EACH_CHOSEN(access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
         double selections = array->indexed[access->instruction] * array->words * access->requests;
         ww_workload_respell(workload, access->instruction, NULL);
         ww_workload_add(workload, access->instruction, "selp.b32", 1.5 * selections);
@@ -75,7 +75,7 @@ static void to_registers(ww_workload *workload, const void *context) {
 
 static void to_shared(ww_workload *workload, const void *context) {
     const local_array *array = context;
-    WW_EACH_CHOSEN (access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
+    WW_EACH_CHOSEN(access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
         double words = WW_MAX(access->width_bytes / WORD_BYTES, 1);
         access->requests = workload->items[access->instruction].warps;
         ww_workload_move(workload, access, WW_RECORD_SHARED, words);
@@ -92,7 +92,8 @@ static bool is_indexed(ww_check *check, const ww_run_kernel *kernel, const ww_ru
     return is_scattered(access) || ww_address_is_data(kernel, &access->is) ||
            (address != WW_RECORD_NO_INSTRUCTION &&
             (ww_derives_from(check, kernel, address, "%") ||
-             ww_derives_from(check, kernel, address, WW_SAY(check, "%s_param", kernel->code->name))));
+             ww_derives_from(check, kernel, address,
+                             WW_SAY(check, "%s_param", kernel->code->name))));
 }
 
 static void advise(ww_check *check, ww_finding *finding, local_array *array) {
@@ -110,15 +111,19 @@ static void advise(ww_check *check, ww_finding *finding, local_array *array) {
                          ? "the index differs between lanes, so each has its own sector"
                          : "an index that is not a constant, or an address that is passed on";
     if (array->words <= (indexed ? MOST_SELECTED_WORDS : MOST_UNROLLED_WORDS)) {
-        finding->help = indexed ? "pick the element in an unrolled loop that compares each constant "
-                                  "index with this one, so that the array can live in registers"
-                                : "make every index a constant, with fixed bounds and `#pragma "
-                                  "unroll`, and let calls that take its address be inlined";
+        finding->help = indexed
+                            ? "pick the element in an unrolled loop that compares each constant "
+                              "index with this one, so that the array can live in registers"
+                            : "make every index a constant, with fixed bounds and `#pragma "
+                              "unroll`, and let calls that take its address be inlined";
         ww_finding_weigh(check, finding, to_registers, array);
-    } else if (workload && workload->needs.shared_bytes + (uint64_t)array->words * WORD_BYTES *
-                                                              threads <= MOST_SHARED_BYTES) {
-        finding->help = WW_SAY(check, "move the array to `__shared__` memory, with a last dimension "
-                               "of %u: `[index][threadIdx.x]`", threads);
+    } else if (workload &&
+               workload->needs.shared_bytes + (uint64_t)array->words * WORD_BYTES * threads <=
+                   MOST_SHARED_BYTES) {
+        finding->help = WW_SAY(check,
+                               "move the array to `__shared__` memory, with a last dimension "
+                               "of %u: `[index][threadIdx.x]`",
+                               threads);
         ww_finding_weigh(check, finding, to_shared, array);
     } else {
         finding->help = "it is too large for registers or shared memory: keep less of it at a "
@@ -151,8 +156,8 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     const ww_record_resources *resources = &kernel->code->resources;
     if (!resources->why_unknown && !resources->stack_bytes)
         return;
-    uint32_t size_bytes = kernel->code->local_bytes ? kernel->code->local_bytes
-                                                    : resources->stack_bytes;
+    uint32_t size_bytes =
+        kernel->code->local_bytes ? kernel->code->local_bytes : resources->stack_bytes;
     local_array array = {users_accesses(check, kernel), .words = size_bytes / WORD_BYTES};
     for (size_t i = 0; i < array.accesses.members.count; i++) {
         const ww_run_access *access = array.accesses.members.items[i];

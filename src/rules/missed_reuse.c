@@ -22,7 +22,7 @@ typedef struct {
 
 static void hoist(ww_workload *workload, const void *context) {
     const reloads *all = context;
-    WW_EACH_CHOSEN (access, workload, all->loads.chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN(access, workload, all->loads.chosen, WW_RECORD_GLOBAL) {
         ww_workload_thin(workload, access, (double)all->addresses / (double)all->loads.lanes);
         workload->items[access->instruction].op.part = WW_PART_STABLE_READ;
     }
@@ -57,9 +57,9 @@ static bool check_reloads(ww_check *check, const ww_run_kernel *kernel, const ww
                ww_say_ratio(check->arena, (double)all.loads.lanes / (double)all.addresses));
     finding->label = "the compiler must assume that a store in between may have changed it";
     finding->help = "read it into a local variable once, before the loop";
-    finding->evidence = WW_SAY(check, "counted: %s loads of %s",
-                               ww_say_number(check->arena, all.loads.lanes),
-                               ww_say_count(check->arena, all.addresses, "element"));
+    finding->evidence =
+        WW_SAY(check, "counted: %s loads of %s", ww_say_number(check->arena, all.loads.lanes),
+               ww_say_count(check->arena, all.addresses, "element"));
     ww_finding_weigh(check, finding, hoist, &all);
     return finding->severity == WW_SEVERITY_WARNING;
 }
@@ -109,12 +109,12 @@ static void report_register_tile(ww_check *check, const ww_run_kernel *kernel,
     finding->label = "neighbouring threads load the same values";
     finding->help = WW_SAY(
         check, "let each thread compute %s in a local array, so that one load serves them all%s",
-        tile->columns > 1 ? WW_SAY(check, "%u x %u times as many results", tile->rows, tile->columns)
-                          : WW_SAY(check, "%u neighbouring results", tile->rows),
+        tile->columns > 1
+            ? WW_SAY(check, "%u x %u times as many results", tile->rows, tile->columns)
+            : WW_SAY(check, "%u neighbouring results", tile->rows),
         tile->slides ? "; the window's bounds must be constants" : "");
-    finding->evidence =
-        WW_SAY(check, "counted: %s operations for each value loaded",
-               ww_say_ratio(check->arena, tile->operations_per_value));
+    finding->evidence = WW_SAY(check, "counted: %s operations for each value loaded",
+                               ww_say_ratio(check->arena, tile->operations_per_value));
     ww_finding_set_gain(finding, tile->gain);
 }
 

@@ -50,9 +50,10 @@ static void report_runs(ww_check *check, const ww_run_kernel *kernel, const ww_a
     finding->message =
         WW_SAY(check, "each thread takes %u accesses to %s adjacent elements of %s; 1 would do",
                run->length, ww_operation_verb(is->operation), name);
-    finding->label = WW_SAY(check, "together they are %u aligned bytes",
-                            run->length * is->width_bytes);
-    finding->help = WW_SAY(check, "move them as one `%s`, through a pointer cast to that type", type);
+    finding->label =
+        WW_SAY(check, "together they are %u aligned bytes", run->length * is->width_bytes);
+    finding->help =
+        WW_SAY(check, "move them as one `%s`, through a pointer cast to that type", type);
     finding->waste = waste;
     finding->waste_unit = "sectors";
     finding->evidence =
@@ -78,7 +79,7 @@ static void widen(ww_workload *workload, const void *context) {
             ww_workload_repeat(workload, i, i + 1, fix->length);
     workload->blocks = fix->grid_stride ? blocks : workload->blocks;
     workload->needs.registers += 2 * fix->length;
-    WW_EACH_CHOSEN (access, workload, fix->streams.chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN(access, workload, fix->streams.chosen, WW_RECORD_GLOBAL) {
         workload->items[access->instruction].op.count[WW_UNIT_MEMORY] /= (float)fix->length;
         access->width_bytes *= fix->length;
         access->requests /= fix->length;
@@ -115,8 +116,7 @@ static bool find_streams(ww_check *check, const ww_run_kernel *kernel, widening 
             fix->grid_stride |= looped;
             stores += access->is.operation == WW_RECORD_STORE ? access->total.requests : 0;
             widest_bytes = WW_MAX(widest_bytes, access->is.width_bytes);
-        } else if (access->is.space == WW_RECORD_SHARED ||
-                   access->is.operation != WW_RECORD_LOAD ||
+        } else if (access->is.space == WW_RECORD_SHARED || access->is.operation != WW_RECORD_LOAD ||
                    access->total.cost > access->total.requests) {
             others += access->total.requests;
         }

@@ -56,9 +56,9 @@ static sharing sharing_of(const ww_run_kernel *kernel, const ww_run_access *load
     if (ww_has_neighbour_at(kernel, &load->is, llabs(steps.x_bytes)))
         return reuse >= LEAST_REUSE ? WINDOW : UNSHARED;
     /* Where a block is one row, it is other blocks that read the same global operand. */
-    bool between_blocks = load->is.space == WW_RECORD_GLOBAL &&
-                          load->flow.lanes * load->is.width_bytes >=
-                              LEAST_REUSE * load->flow.cold_read_bytes;
+    bool between_blocks =
+        load->is.space == WW_RECORD_GLOBAL &&
+        load->flow.lanes * load->is.width_bytes >= LEAST_REUSE * load->flow.cold_read_bytes;
     return reuse >= LEAST_REUSE || between_blocks ? BY_ROWS : UNSHARED;
 }
 
@@ -102,8 +102,8 @@ static void tile_registers(ww_workload *workload, const void *context) {
     uint32_t threads = tile->rows * tile->columns;
     ww_workload_coarsen(workload, threads, tile->copies);
     workload->needs.shared_bytes *= WW_MAX(tile->rows, tile->columns);
-    workload->needs.registers += tile->results * (threads - 1) +
-                                 SPARE_REGISTERS * (tile->rows + tile->columns - 2);
+    workload->needs.registers +=
+        tile->results * (threads - 1) + SPARE_REGISTERS * (tile->rows + tile->columns - 2);
 }
 
 static bool is_shared_as(const survey *all, sharing kind, uint32_t instruction) {
@@ -152,7 +152,8 @@ bool ww_find_register_tile(ww_check *check, const ww_run_kernel *kernel, ww_regi
     const ww_access_set *window = &all.loads[WINDOW];
     *tile = (ww_register_tile){.slides = window->lanes > all.loads[BY_ROWS].lanes};
     bool product = !tile->slides && all.loads[BY_LANES].lanes && all.loads[BY_ROWS].lanes;
-    ww_access_set_add_all(check, kernel, &tile->loads, tile->slides ? window : &all.loads[BY_LANES]);
+    ww_access_set_add_all(check, kernel, &tile->loads,
+                          tile->slides ? window : &all.loads[BY_LANES]);
     if (product)
         ww_access_set_add_all(check, kernel, &tile->loads, &all.loads[BY_ROWS]);
     if (ww_access_set_per_thread(kernel, &tile->loads) < LEAST_REUSE || !all.results ||

@@ -29,7 +29,8 @@ static bool has_holes(uint32_t lanes) {
     return span - __builtin_popcount(lanes) > MAX_EDGE_LANES;
 }
 
-static ww_spread_cause cause_if_contiguous(const ww_run_kernel *kernel, const ww_record_access *access) {
+static ww_spread_cause cause_if_contiguous(const ww_run_kernel *kernel,
+                                           const ww_record_access *access) {
     const ww_record_sample *worst = &access->worst;
     ww_record_extent block = worst->warp.block_size;
     if (block.x * access->width_bytes < SECTOR_BYTES && block.x < WW_RECORD_LANES)
@@ -64,7 +65,8 @@ static bool has_swapped_axes(const ww_run_kernel *kernel, const ww_record_access
     return runs_down_columns(access);
 }
 
-static ww_spread_cause cause_if_strided(ww_check *check, const ww_run_kernel *kernel, const ww_suspect *it) {
+static ww_spread_cause cause_if_strided(ww_check *check, const ww_run_kernel *kernel,
+                                        const ww_suspect *it) {
     const ww_record_access *access = &it->access->is;
     const ww_record_instruction *instruction = &kernel->instructions[access->instruction];
     /* Where only the low bits of a word are used, nvcc loads only them. */
@@ -79,7 +81,8 @@ static ww_spread_cause cause_if_strided(ww_check *check, const ww_run_kernel *ke
         it->stride_bytes <= STRUCTURE_BYTES && ww_has_neighbour(kernel, access, it->stride_bytes);
     if (reads_fields && !ww_is_in_loop(instruction))
         return WW_SPREAD_STRUCTURES;
-    return ww_has_neighbour(kernel, access, it->stride_bytes) ? WW_SPREAD_OWN_RUNS : WW_SPREAD_STRIDE;
+    return ww_has_neighbour(kernel, access, it->stride_bytes) ? WW_SPREAD_OWN_RUNS
+                                                              : WW_SPREAD_STRIDE;
 }
 
 /* The rows of a sparse matrix are found once; the fields of a gathered record, in each round. */
@@ -89,7 +92,8 @@ static bool starts_from_load_in_loop(const ww_run_kernel *kernel, const ww_recor
     return load != WW_RECORD_NO_INSTRUCTION && load >= instruction->loop_first;
 }
 
-ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel, const ww_run_access *access) {
+ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel,
+                             const ww_run_access *access) {
     const ww_record_access *is = &access->is;
     ww_suspect it = {.access = access};
     double ratio = (double)access->total.cost / WW_MAX(access->total.ideal_cost, 1);
@@ -108,7 +112,8 @@ ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel, const
         it.stride_bytes = stride_bytes;
         it.cause = cause_if_strided(check, kernel, &it);
     } else if (ratio >= LEAST_RATIO && ww_is_in_loop(&kernel->instructions[is->instruction]) &&
-               ww_has_neighbour_at(kernel, is, is->width_bytes) && !starts_from_load_in_loop(kernel, is)) {
+               ww_has_neighbour_at(kernel, is, is->width_bytes) &&
+               !starts_from_load_in_loop(kernel, is)) {
         it.cause = WW_SPREAD_OWN_RUNS;
     } else if (ratio >= LEAST_RATIO) {
         it.cause = ww_address_is_data(kernel, is) ? WW_SPREAD_GATHER : WW_SPREAD_IRREGULAR;

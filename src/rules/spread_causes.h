@@ -23,4 +23,5 @@ typedef struct {
     uint64_t stride_bytes;
 } ww_suspect;
 
-ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel, const ww_run_access *access);
+ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel,
+                             const ww_run_access *access);

@@ -1,5 +1,5 @@
-/* Global accesses with the same cause and stride are one finding, on the line that wastes most. Each
- * cause has a fix that a user can really make, and the gain is that fix's. */
+/* Global accesses with the same cause and stride are one finding, on the line that wastes most.
+ * Each cause has a fix that a user can really make, and the gain is that fix's. */
 #include "rules/access_set.h"
 
 #include "base/bits.h"
@@ -61,7 +61,7 @@ static double elements_of(ww_record_extent block, int64_t x_bytes, int64_t y_byt
 /* Every access of the kernel changes, those that were fine too. */
 static void swap_axes(ww_workload *workload, const void *context) {
     const group *all = context;
-    WW_EACH_CHOSEN (access, workload, NULL, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN(access, workload, NULL, WW_RECORD_GLOBAL) {
         const ww_record_sample *sample = &recorded(all->kernel, access)->worst;
         ww_record_extent block = sample->warp.block_size;
         ww_steps steps = ww_steps_of(sample);
@@ -80,10 +80,10 @@ static void swap_axes(ww_workload *workload, const void *context) {
 /* Sorted indices are as far apart as the array is larger than their number. */
 static void sort_indices(ww_workload *workload, const void *context) {
     const group *all = context;
-    WW_EACH_CHOSEN (access, workload, all->set.chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN(access, workload, all->set.chosen, WW_RECORD_GLOBAL) {
         double size_bytes = (double)recorded(all->kernel, access)->worst.buffer.size_bytes;
-        double lanes = (double)all->set.lanes / (double)all->kernel->launches /
-                       (double)all->set.members.count;
+        double lanes =
+            (double)all->set.lanes / (double)all->kernel->launches / (double)all->set.members.count;
         uint64_t addresses[WW_RECORD_LANES];
         for (uint32_t lane = 0; lane < WW_RECORD_LANES; lane++)
             addresses[lane] = (uint64_t)((lane + 3) * size_bytes / lanes);
@@ -129,7 +129,8 @@ static double run_length(const group *all) {
     double lanes = 0;
     for (size_t i = 0; i < all->members.count; i++) {
         const ww_record_access *is = &all->members.items[i]->access->is;
-        if (is->operation == leader->operation && ww_is_in_loop(&all->kernel->instructions[is->instruction]) &&
+        if (is->operation == leader->operation &&
+            ww_is_in_loop(&all->kernel->instructions[is->instruction]) &&
             ww_same_line(all->members.items[i]->written.at, all->leader->written.at) &&
             is->first.buffer.address == leader->first.buffer.address)
             lanes += (double)all->kernel->tallies[is->instruction].guarded_threads;
@@ -213,7 +214,8 @@ static advice advise_layout(ww_check *check, const group *all, const char *apart
                             ? WW_SAY(check, "rows are %s bytes long, so most start in mid-sector",
                                      ww_say_number(check->arena, llabs(worst->row_step_bytes)))
                             : "some rows start in the middle of a 32-byte sector",
-                        .help = "pad each row to a multiple of 32 bytes, as `cudaMallocPitch` does"};
+                        .help =
+                            "pad each row to a multiple of 32 bytes, as `cudaMallocPitch` does"};
     case WW_SPREAD_NARROW_BLOCK:
         return (advice){"narrow block",
                         WW_SAY(check, "a row of the block covers only %u bytes of a sector",
@@ -221,8 +223,9 @@ static advice advise_layout(ww_check *check, const group *all, const char *apart
                         .help = "make the block wider in x; 32 is best"};
     default:
         return (advice){"stride", WW_SAY(check, "lanes are %s apart", apart),
-                        .help = "let consecutive threads take consecutive elements: change the "
-                                "index, or keep the elements that are used in an array of their own"};
+                        .help =
+                            "let consecutive threads take consecutive elements: change the "
+                            "index, or keep the elements that are used in an array of their own"};
     }
 }
 
@@ -232,9 +235,9 @@ static advice advise(ww_check *check, const group *all) {
     case WW_SPREAD_SWAPPED_AXES:
         return advise_axes(check, all, apart);
     case WW_SPREAD_OWN_RUNS:
-        return advise_runs(check, all, all->leader->stride_bytes
-                                           ? WW_SAY(check, "lanes are %s apart", apart)
-                                           : "lanes are a row apart");
+        return advise_runs(check, all,
+                           all->leader->stride_bytes ? WW_SAY(check, "lanes are %s apart", apart)
+                                                     : "lanes are a row apart");
     case WW_SPREAD_GATHER:
         return advise_gather(check, all);
     case WW_SPREAD_IRREGULAR:
@@ -350,10 +353,11 @@ const ww_rule ww_rule_uncoalesced_access = {
     .fix = "Let consecutive values of `threadIdx.x` touch consecutive addresses. The finding names "
            "what prevents that: a stride, swapped axes, an array of structures, a misaligned "
            "start, unpitched rows, a narrow block, a gather or scatter, or an irregular index.",
-    .when = "Mending one cause would gain 5%, or it wastes a tenth of the kernel's sectors. "
-            "Broadcasts, warps with only a few addresses, the shifted taps of a stencil and atomics "
-            "are left alone. A gather is given a gain only where sorting is a real choice: each "
-            "thread takes one index from an array, and the kernel runs at least four times.",
+    .when =
+        "Mending one cause would gain 5%, or it wastes a tenth of the kernel's sectors. "
+        "Broadcasts, warps with only a few addresses, the shifted taps of a stencil and atomics "
+        "are left alone. A gather is given a gain only where sorting is a real choice: each "
+        "thread takes one index from an array, and the kernel runs at least four times.",
     .before = "int row = blockIdx.x * blockDim.x + threadIdx.x;\n"
               "int col = blockIdx.y * blockDim.y + threadIdx.y;\n"
               "out[row * width + col] = 2 * in[row * width + col];\n",

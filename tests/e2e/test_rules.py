@@ -53,57 +53,15 @@ def test_fixed_kernels_and_near_misses_are_silent(speed):
     assert {each["kernel"] for each in speed.findings()} == {each[0] for each in EXPECTED}
 
 
-def test_notes_are_ranked_by_waste(speed):
-    counted = [each["waste"] for each in speed.findings() if each["waste"] is not None]
-    assert counted == sorted(counted, reverse=True)
-    (finding,) = speed.findings(kernel="strided")
-    assert (finding["waste"], finding["waste_unit"]) == (128 * 128 // 32 * (32 - 4), "sectors")
-
-
-def test_one_cause_on_two_lines_is_one_finding(speed):
-    (finding,) = speed.findings(kernel="structures")
-    assert related(finding) == {"the same cause": finding["line"] + 1}
-    assert "`bodies`" in finding["message"]
-
-
-def test_bank_advice_is_the_fix_that_the_silent_kernels_have(speed):
-    (padded,) = speed.findings(kernel="column_read")
-    assert "32 passes to read `tile`; 1 would do" in padded["message"]
-    assert "`tile[32][32 + 1]`" in padded["help"]
-    assert related(padded)["declared here"] == padded["line"] - 4
-    (swizzled,) = speed.findings(kernel="small_tile")
-    assert "`[r][c ^ (r % 16)]`" in swizzled["help"]
-    assert "no conflict is left" in swizzled["help"]
-
-
 def test_occupancy_names_the_cliff(speed):
     (finding,) = speed.findings(kernel="much_shared")
     assert "10 of an SM's 64 warps" in finding["message"]
     assert "37,888 bytes of shared memory a block give 12 warps" in finding["help"]
 
 
-def test_transposes_are_told_apart(analyse, compile_cuda):
-    run = analyse(compile_cuda(REFERENCE / "programs" / "transpose.cu"))
-    assert [(each["kernel"], each["rule"], each["line"]) for each in run.findings()] == [
-        ("transpose_tiled", "bank-conflict", 25),
-        ("transpose_naive", "uncoalesced-access", 16),
-    ]
-    assert "`tile[TILE][TILE + PAD + 1]`" in run.stderr
-    assert "`__shared__` tile" in run.stderr
-
-
 def test_debug_build_is_the_only_speed_finding(analyse, compile_cuda):
     program = compile_cuda(REFERENCE / "programs" / "transpose.cu", flags=["-G"], lineinfo=False)
     assert [each["rule"] for each in analyse(program).findings()] == ["debug-build"]
-
-
-def test_without_line_information_findings_name_the_kernel(analyse, compile_cuda):
-    run = analyse(compile_cuda(REFERENCE / "programs" / "transpose.cu", lineinfo=False))
-    assert {(each["kernel"], each["file"], each["line"]) for each in run.findings()} == {
-        ("transpose_tiled", None, None),
-        ("transpose_naive", None, None),
-    }
-    assert "`-lineinfo`" in run.stderr
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ __global__ void strided(float* out, const float* in) {
 
 __global__ void unit_stride(float* out, const float* in) {
   int i = thread_index();
-  out[i] = in[i];
+  out[i] = in[i];  // fires: unit_stride narrow-access one element
 }
 
 __global__ void reversed(float* out, const float* in) {
@@ -52,7 +52,7 @@ __global__ void swapped(float* out, const float* in) {
 
 __global__ void unswapped(float* out, const float* in) {
   int at = row_index() * N + thread_index();
-  out[at] = 2 * in[at];
+  out[at] = 2 * in[at];  // fires: unswapped narrow-access one element
 }
 
 // Each warp of a 16 x 16 block reads two words of `a`: a broadcast, not a stride.
@@ -108,7 +108,7 @@ __global__ void packed_rows(float* out, const float* in, int width) {
 
 __global__ void pitched_rows(float* out, const float* in, int width) {
   int x = thread_index(), at = row_index() * N + x;
-  if (x < width) out[at] = in[at];
+  if (x < width) out[at] = in[at];  // fires: pitched_rows narrow-access one element
 }
 
 __global__ void narrow(float* out, const float* in) {
@@ -119,6 +119,11 @@ __global__ void narrow(float* out, const float* in) {
 __global__ void gather(float* out, const float* in, const int* index) {
   int i = thread_index();
   out[i] = in[index[i]];  // fires: gather uncoalesced-access gather
+}
+
+__global__ void repeated_gather(float* out, const float* in, const int* index) {
+  int i = thread_index();
+  out[i] = in[16 * index[i]];  // fires: repeated_gather uncoalesced-access gather
 }
 
 __global__ void sorted_gather(float* out, const float* in, const int* index) {
@@ -316,7 +321,7 @@ __global__ void global_taps(float* out, const float* taps) {
 __global__ void constant_taps(float* out) {
   float x = thread_index() % 2, sum = 0;
   for (int k = 0; k < TAPS; k++) sum = sum * x + constant_table[k];
-  out[thread_index()] = sum;
+  out[thread_index()] = sum;  // fires: constant_taps narrow-access one element
 }
 
 __global__ void may_alias(float* out, const float* in, int n) {
@@ -332,7 +337,7 @@ __global__ void cannot_alias(float* __restrict__ out, const float* __restrict__ 
 
 __global__ void global_lookups(int* out, const int* table, int n) {
   int at = thread_index();
-  for (int k = 0; k < n; k++)
+  for (int k = 0; k < n; k++)  // fires below: global_lookups uncoalesced-access gather
     at += table[at % ENTRIES];  // fires: global_lookups memory-placement shared
   out[thread_index()] = at;
 }
@@ -347,7 +352,8 @@ __global__ void constant_lookup(float* out, const int* index) {
 }
 
 __global__ void device_lookup(float* out, const int* index) {
-  out[thread_index()] = device_table[index[thread_index()] % 256];
+  int i = thread_index(), at = index[i] % 256;
+  out[i] = device_table[at];  // fires: device_lookup uncoalesced-access gather
 }
 
 // ---- atomic-contention ----
@@ -437,6 +443,7 @@ int main() {
   pitched_rows<<<wide_grid, wide>>>(out, in, N - 3);
   narrow<<<dim3(N / 2, N / 64), dim3(2, 64)>>>(out, in);
   gather<<<blocks, 256>>>(out, in, d_random);
+  for (int step = 0; step < 4; step++) repeated_gather<<<blocks, 256>>>(out, in, d_random);
   sorted_gather<<<blocks, 256>>>(out, in, d_sorted);
   through_header<<<blocks, 256>>>(out, in);
 
