@@ -128,7 +128,7 @@ ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, co
 }
 
 bool ww_gain_pays(ww_gain gain) {
-    return fmax(gain.now, gain.at_scale) >= WORTH_A_WARNING;
+    return fmax(gain.now, gain.at_scale) >= WW_WORTH_A_WARNING;
 }
 
 const ww_finding *ww_earlier_warning(const ww_check *check, const ww_run_kernel *kernel,
@@ -136,7 +136,7 @@ const ww_finding *ww_earlier_warning(const ww_check *check, const ww_run_kernel 
     for (size_t i = 0; i < check->findings.count; i++) {
         const ww_finding *finding = check->findings.items[i];
         if (finding->kernel == kernel && finding->severity == WW_SEVERITY_WARNING &&
-            ww_word_index(finding->rule->name, rules) >= 0)
+            (!rules || ww_word_index(finding->rule->name, rules) >= 0))
             return finding;
     }
     return NULL;

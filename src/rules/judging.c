@@ -19,12 +19,6 @@ void ww_resize_blocks(ww_workload *workload, const void *threads) {
     workload->needs.shared_bytes = workload->needs.shared_bytes * workload->needs.threads / now;
 }
 
-bool ww_gain_pays(ww_gain gain) {
-    ww_finding trial = {.severity = WW_SEVERITY_NOTE};
-    ww_finding_set_gain(&trial, gain);
-    return trial.severity == WW_SEVERITY_WARNING;
-}
-
 ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, const void *context) {
     ww_gain gain = ww_gain_of(check, kernel, fix, context);
     gain.at_scale = gain.on_consumer = gain.now ? 1 : 0;
@@ -33,17 +27,6 @@ ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, 
 
 bool ww_is_test_sized(const ww_workload *workload) {
     return ww_predict(workload, NULL).ns < TEST_SIZE_IN_EMPTY_KERNELS * workload->gpu->rates.queued_kernel_ns;
-}
-
-const ww_finding *ww_earlier_warning(const ww_check *check, const ww_run_kernel *kernel,
-                                     const char *rules) {
-    for (size_t i = 0; i < check->findings.count; i++) {
-        const ww_finding *finding = check->findings.items[i];
-        if (finding->kernel == kernel && finding->severity == WW_SEVERITY_WARNING &&
-            (!rules || ww_word_index(finding->rule->name, rules) >= 0))
-            return finding;
-    }
-    return NULL;
 }
 
 ww_finding *ww_finding_add_for_shape(ww_check *check, const ww_run_shape *shape) {

@@ -9,19 +9,12 @@
 /* The greater of the gain now and that at scale. */
 double ww_gain_most(ww_gain gain);
 
-/* Whether a warning would follow from it. */
-bool ww_gain_pays(ww_gain gain);
 /* For a fix to the shape of a small grid, which a grid that fills the GPU does not need. */
 ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, const void *context);
 /* A ww_fix: blocks of `*(uint32_t *)threads`, with shared memory in proportion. */
 void ww_resize_blocks(ww_workload *workload, const void *threads);
 /* Whether a launch is so short that its input is taken for a test. */
 bool ww_is_test_sized(const ww_workload *workload);
-
-/* A warning that one of these rules, separated by spaces, has given for the kernel; or NULL.
- * With no list, any rule will do. Rules run in the order of rules.def, so a later one yields a cause to an earlier one. */
-const ww_finding *ww_earlier_warning(const ww_check *check, const ww_run_kernel *kernel,
-                                     const char *rules);
 
 /* On the kernel's own line, with the line that launches this shape. */
 ww_finding *ww_finding_add_for_shape(ww_check *check, const ww_run_shape *shape);
