@@ -1,5 +1,5 @@
 /* The latencies of memory, from a warp that follows a ring in which each word gives the place of
- * the next; and the constant cache. */
+ * the next; the sizes of caches; and the constant cache. */
 #pragma once
 
 #include "timing.cuh"
@@ -97,20 +97,49 @@ static double constant_cycles(unsigned ring_bytes, int warps = 1, unsigned lane_
     return cycles / STEPS / warps;
 }
 
-/* The compiler can see that all lanes share the index, so it uses the warp's uniform unit. Each
- * block is one warp, at its own place in a table of 1 KiB. */
-__global__ void sum_constants(int steps) {
+/* The compiler can see that all lanes share the index, so it uses the warp's uniform unit. */
+__global__ void sum_constants(unsigned mask, int steps) {
     float sum = threadIdx.x;
+    time_block([&] {
 #pragma unroll 4
-    for (int step = 0; step < steps; step++)
-        sum += __uint_as_float(table[(step + 37 * blockIdx.x) % 256]);
+        for (int step = 0; step < steps; step++)
+            sum += __uint_as_float(constant_at(4 * step & mask));
+    });
     keep(sum);
 }
 
-static double uniform_cycles() {
-    constexpr int STEPS = 1024, WARPS = 128;
-    int blocks = WARPS * device.multiProcessorCount;
-    return gpu_cycles([&] { sum_constants<<<blocks, WARP>>>(STEPS); }) / STEPS / WARPS;
+/* That unit has a cache of a few lines. The SM's schedulers can each wait for a miss at once. */
+static double uniform_miss_cycles() {
+    constexpr int LINES = 1024, STEPS = LINES * CONSTANT_LINE / 4, SCHEDULERS = 4;
+    auto cycles = [](unsigned table_bytes) {
+        return sm_cycles([&] { sum_constants<<<1, WARP>>>(table_bytes - 4, STEPS); });
+    };
+    return positive(cycles(KIB) - cycles(CONSTANT_LINE)) / LINES / SCHEDULERS;
+}
+
+/* Each warp waits for one line at a time. */
+__global__ void __launch_bounds__(FULL_BLOCK)
+    walk_lines(char *base, unsigned lines, unsigned zero) {
+    unsigned word = 0;
+    time_block([&] {
+        for (unsigned line = threadIdx.x / WARP; line < lines; line += FULL_BLOCK / WARP)
+            word = __ldcg((unsigned *)(base + (size_t)line * LINE + (word & zero)));
+    });
+    keep(word);
+}
+
+/* The largest working set of which a quarter misses at most. Where L2 has two halves, an SM's own
+ * half keeps a copy of all that it reads, so one SM finds the same limit as all of them. */
+static double usable_l2_bytes() {
+    auto line_cycles = [](size_t bytes) {
+        walk_lines<<<1, FULL_BLOCK>>>(memory, bytes / LINE, 0);
+        return last_cycles() / (bytes / LINE);
+    };
+    size_t step = device.l2CacheSize / 32, bytes = 8 * step;
+    double limit = 0.75 * line_cycles(bytes) + 0.25 * line_cycles(64 * step);
+    while (bytes < 32 * step && median([&] { return line_cycles(bytes + step); }, 3) < limit)
+        bytes += step;
+    return bytes;
 }
 
 static void measure_constants() {
@@ -123,7 +152,7 @@ static void measure_constants() {
     report("constant_bytes", bytes);
     report("constant_address_cycles", constant_cycles(SMALL, 32, 4) / WARP);
     report("constant_fill_cycles", constant_cycles(sizeof table, 32));
-    report("constant_uniform_cycles", uniform_cycles());
+    report("constant_uniform_cycles", uniform_miss_cycles());
 }
 
 } // namespace latencies
@@ -140,6 +169,7 @@ static void measure_latencies() {
            positive(ring_cycles<PAST_L1>(256, SPREAD, 2, LANES) - l2) / DOUBLINGS);
     report("dram_spread_cycles",
            positive(ring_cycles<PAST_L1>(512, 11 * SPREAD, 1, LANES) - dram) / DOUBLINGS);
+    report("l2_usable_bytes", usable_l2_bytes());
     report("atomic_cycles", ring_cycles<ATOMIC>(2048, SPREAD, 2));
     report("fence_cycles", sm_cycles([] { fence<<<1, 1>>>((unsigned *)memory, FENCES); }) / FENCES);
     measure_constants();

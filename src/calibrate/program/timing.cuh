@@ -26,19 +26,23 @@ __device__ inline void keep(unsigned value) {
         sink = value;
 }
 
-/* Times the second of two passes of a block through `work`, when the caches hold its code. A
- * scheduler may keep a warp from reading the clock for a long time, so the longest time counts. */
+/* A warp may run on past one barrier as far as reading the clock, but not past two. */
+__device__ inline long long clock_when_all_are_here() {
+    __syncthreads();
+    __syncthreads();
+    return clock64();
+}
+
+/* Times the second of two passes of a block through `work`, when the caches hold its code. */
 template <class Work> __device__ void time_block(Work work) {
     long long start = 0;
     timed_cycles = 0;
 #pragma unroll 1
     for (int pass = 0; pass < 2; pass++) {
-        __syncthreads();
-        start = clock64();
+        start = clock_when_all_are_here();
         work();
     }
-    __syncthreads();
-    atomicMax(&timed_cycles, clock64() - start);
+    atomicMax(&timed_cycles, clock_when_all_are_here() - start);
 }
 
 __global__ void empty() {}

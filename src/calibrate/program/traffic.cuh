@@ -29,6 +29,14 @@ __device__ inline unsigned fold(uint4 v) {
     return v.x ^ v.y ^ v.z ^ v.w;
 }
 
+/* The compiler may split a plain assignment of a vector. */
+__device__ inline void put(uint4 *place, unsigned v) {
+    asm volatile("st.global.v4.u32 [%0], {%1, %1, %1, %1};" ::"l"(place), "r"(v));
+}
+__device__ inline void put(unsigned *place, unsigned v) {
+    *place = v;
+}
+
 template <class Word> struct load {
     __device__ static unsigned at(char *place) {
         return fold(__ldcg((Word *)place));
@@ -36,7 +44,7 @@ template <class Word> struct load {
 };
 template <class Word> struct store {
     __device__ static unsigned at(char *place) {
-        return *(Word *)place = Word{(unsigned)(size_t)place}, 0;
+        return put((Word *)place, (size_t)place), 0;
     }
 };
 template <class Word> struct add {
@@ -87,25 +95,6 @@ template <class Access> double one_sm_bytes() {
            sm_cycles([&] { alone<Access><<<1, FULL_BLOCK>>>(memory, bytes / sizeof(uint4)); });
 }
 
-__global__ void __launch_bounds__(FULL_BLOCK)
-    hit_l1(char *base, pattern way, int zero, int rounds) {
-    unsigned *at = (unsigned *)(base + way.offset(threadIdx.x % WARP)), sum = 0;
-    time_block([&] {
-#pragma unroll 1
-        for (int round = 0; round < rounds; round++, at += zero)
-#pragma unroll
-            for (int i = 0; i < UNROLL; i++)
-                sum ^= __ldca(at + i * LINE / sizeof *at);
-    });
-    keep(sum);
-}
-
-static double l1_request_cycles(pattern way) {
-    constexpr int ROUNDS = 64;
-    return sm_cycles([&] { hit_l1<<<1, FULL_BLOCK>>>(memory, way, 0, ROUNDS); }) /
-           (ROUNDS * UNROLL * FULL_BLOCK / WARP);
-}
-
 template <bool reads, bool writes> __global__ void stream(uint4 *to, const uint4 *from) {
     constexpr int EACH = reads && writes ? 1 : 2; /* so that starting blocks is never the limit */
     unsigned first = blockIdx.x * BLOCK * EACH + threadIdx.x;
@@ -153,30 +142,6 @@ static pattern lone_sectors(unsigned lane_bytes, unsigned group_lanes, unsigned 
     return {lane_bytes, group_lanes, LINE + SECTOR, span_bytes};
 }
 
-/* Blocks start in order, so they go round the span together, and each time on other SMs. */
-__global__ void revisit(const uint4 *words, unsigned span_blocks) {
-    const uint4 *first = words + blockIdx.x % span_blocks * BLOCK * UNROLL + threadIdx.x;
-    unsigned sum = 0;
-    for (int i = 0; i < UNROLL; i++)
-        sum ^= fold(__ldcg(first + i * BLOCK));
-    keep(sum);
-}
-
-static double revisit_ns(size_t span_bytes) {
-    constexpr size_t BLOCK_BYTES = BLOCK * UNROLL * sizeof(uint4);
-    int blocks = memory_bytes / BLOCK_BYTES;
-    return gpu_ns([&] { revisit<<<blocks, BLOCK>>>((uint4 *)memory, span_bytes / BLOCK_BYTES); });
-}
-
-/* The size at which reads have slowed a quarter of the way from L2's time to DRAM's. */
-static double usable_l2_bytes() {
-    size_t step = device.l2CacheSize / 32, bytes = 8 * step;
-    double limit_ns = 0.75 * revisit_ns(bytes) + 0.25 * revisit_ns(memory_bytes);
-    while (bytes < 32 * step && revisit_ns(bytes + step) < limit_ns)
-        bytes += step;
-    return bytes;
-}
-
 /* Words that are all alike could be moved faster than real data. */
 __global__ void scramble(unsigned *words) {
     unsigned i = blockIdx.x * BLOCK + threadIdx.x;
@@ -186,7 +151,7 @@ __global__ void scramble(unsigned *words) {
 static void measure_l2() {
     constexpr int WIDE_SECTORS = WARP * sizeof(uint4) / SECTOR;
     unsigned span = device.l2CacheSize / 4 / KIB * KIB;
-    report("l2_usable_bytes", usable_l2_bytes());
+
     report("l2_read_sectors", WIDE_SECTORS * requests<load<uint4>>(whole_lines(span)));
     report("l2_read_requests", WARP * requests<load<unsigned>>(lone_sectors(0, 1, span)));
     report("l2_write_sectors", WIDE_SECTORS * requests<store<uint4>>(whole_lines(span)));
@@ -205,7 +170,6 @@ static void measure_traffic() {
     scramble<<<memory_bytes / sizeof(unsigned) / BLOCK, BLOCK>>>((unsigned *)memory);
     /* On every architecture so far, L1 keeps up to 32 KiB that shared memory cannot take. */
     report("l1_bytes", (device.sharedMemPerMultiprocessor / (32 * KIB) + 1) * 32 * KIB);
-    report("l1_line_cycles", l1_request_cycles({0, 1, LINE + 4}) / WARP);
     report("l1_fill_bytes", one_sm_bytes<load<uint4>>());
     report("dram_read_rate", stream_rate<true, false>());
     report("dram_copy_rate", stream_rate<true, true>());
