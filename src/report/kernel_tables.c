@@ -98,12 +98,15 @@ static ww_table_row roofline_row(ww_page *page, const subject *it) {
     const ww_roofline *at = &it->speed.roofline;
     if (!it->speed.on_roofline || at->flops_per_second <= 0)
         return (ww_table_row){0};
+    const char *of_roof = percent(page, at->flops_per_second, at->roof_flops_per_second);
     return (ww_table_row){
         .cells = {NULL, at->on_memory_side ? "memory" : "compute",
                   figure(page, at->flops_per_access), figure(page, at->flops_per_byte),
                   figure(page, at->ridge), figure(page, at->flops_per_second / 1e9),
                   figure(page, at->roof_flops_per_second / 1e9),
-                  percent(page, at->flops_per_second, at->roof_flops_per_second)}};
+                  at->flops_per_second > at->roof_flops_per_second && at->on_memory_side
+                      ? SAY("%s (from L2)", of_roof)
+                      : of_roof}};
 }
 
 /* "integer 41%, memory 30%, fp32 22%": the largest first, down to those that round to 0. */
