@@ -43,7 +43,7 @@ static double predict(const ww_recorder *recorder, const ww_launch_timer *timer,
     ww_arena scratch = {0};
     ww_workload *workload =
         ww_workload_create(&scratch, recorder->gpu, timer->kernel, timer->ops, shape);
-    workload->longest_block = longest_block;
+
     for (uint32_t i = 0; i < workload->item_count; i++) {
         ww_record_tally tally = ww_recorder_tally(&counts->sites[i]);
         ww_workload_add_tally(workload, i, &tally, 1);
@@ -56,6 +56,7 @@ static double predict(const ww_recorder *recorder, const ww_launch_timer *timer,
                 (ww_record_cost){traffic->requests, traffic->cost, traffic->ideal_cost},
                 &traffic->flow, 1);
     }
+    ww_workload_finish(workload, longest_block);
     double ns = ww_predict(workload, NULL).ns;
     ww_arena_release(&scratch);
     return ns;

@@ -2,7 +2,7 @@
  * bring their lanes together again, and small counted loops are unrolled further. */
 #include "model/listing.h"
 
-#include <string.h>
+#include "base/bits.h"
 
 enum {
     MOST_PREDICATED = 7, /* machine instructions on one side of a branch */
@@ -65,6 +65,18 @@ static void shape_branch(ww_listing *listing, uint32_t at) {
     else if (!it->leaves_loop && !only_returns(listing, it->apart_end) &&
              listing->values[it->operands.guard.number].varies)
         listing->ops[at].count[WW_UNIT_CONTROL] += 1.5F; /* neighbours share a point to meet at */
+}
+
+/* nvcc often follows a branch with a jump to where the other lanes go, or jumps to the loop that
+ * comes next. ptxas lays the code out so that neither is needed. */
+static void drop_jump(ww_listing *listing, uint32_t at) {
+    const ww_record_instruction *next = &listing->code[WW_MIN(at + 1, listing->count - 1)];
+    ww_machine_op *op = &listing->ops[at];
+    if ((at && listing->code[at - 1].conditional && !listing->ops[at - 1].predicated) ||
+        (next->loop_first == at + 1 && next->loop_end > at + 1)) {
+        op->count[WW_UNIT_CONTROL] = op->latency_cycles = 0;
+        op->predicated = true;
+    }
 }
 
 /* `x = x + literal` */
@@ -143,14 +155,54 @@ static void unroll(ww_listing *listing, uint32_t first) {
     }
 }
 
+static bool sees_others(const ww_form *form) {
+    if (ww_form_is(form, "mbarrier"))
+        return ww_form_has(form, "try_wait") || ww_form_has(form, "test_wait");
+    return ww_form_is(form, "ld") &&
+           (ww_form_has(form, "volatile") || ww_form_has(form, "relaxed") ||
+            ww_form_has(form, "acquire") || ww_form_has(form, "cg"));
+}
+
+/* Whether a value may differ from one trip to the next, as far as a few steps back show. */
+static bool may_change(const ww_listing *listing, const ww_record_instruction *loop,
+                       ww_record_register value, unsigned steps) {
+    uint32_t writer = listing->values[value.number].writer;
+    if (!value.number || !ww_is_in_loop(loop, writer))
+        return false;
+    const ww_record_operands *operands = &listing->code[writer].operands;
+    bool changes = !steps || listing->ops[writer].part != WW_PART_PLAIN;
+    for (uint32_t i = 0; !changes && i < operands->read_count; i++)
+        changes = may_change(listing, loop, operands->reads[i], steps - 1);
+    return changes;
+}
+
+/* A loop that writes nothing, and reads one place until another thread has written it. */
+static bool polls(const ww_listing *listing, uint32_t first) {
+    enum { STEPS_BACK = 5 };
+    const ww_record_instruction *loop = &listing->code[first];
+    bool watches = false;
+    for (uint32_t at = first; at < loop->loop_end; at++) {
+        ww_machine_part part = listing->ops[at].part;
+        if (part == WW_PART_WRITE || part == WW_PART_UPDATE)
+            return false;
+        watches |= sees_others(&listing->forms[at]) &&
+                   !may_change(listing, loop, listing->code[at].operands.reads[0], STEPS_BACK);
+    }
+    return watches && !is_counted(listing, first);
+}
+
 void ww_shape_control(ww_listing *listing) {
     for (uint32_t at = 0; at < listing->count; at++)
         if (listing->code[at].conditional)
             shape_branch(listing, at);
+        else if (ww_form_is(&listing->forms[at], "bra"))
+            drop_jump(listing, at);
     for (uint32_t at = 0; at < listing->count; at++) {
         const ww_record_instruction *it = &listing->code[at];
-        if (it->loop_first == at && it->loop_end > at && is_counted(listing, at) &&
-            is_small_and_straight(listing, at))
+        if (it->loop_first != at || it->loop_end == at)
+            continue;
+        listing->ops[at].polls = polls(listing, at);
+        if (is_counted(listing, at) && is_small_and_straight(listing, at))
             unroll(listing, at);
     }
 }

@@ -3,6 +3,7 @@
 #include "model/listing.h"
 
 #include "base/bits.h"
+#include "base/map.h"
 
 #include <string.h>
 
@@ -188,23 +189,34 @@ static void fold_constant_load(ww_listing *listing, uint32_t at) {
     }
 }
 
-/* An instruction has room for one literal of 32 bits, which for a double is its upper half. Any
- * other is put into registers first. */
-static void load_literals(ww_listing *listing, uint32_t at) {
+/* Whether a source is a literal, directly or through a move. */
+static bool literal_of(const ww_listing *listing, uint32_t at, uint32_t source, int64_t *bits) {
     const ww_record_operands *operands = &listing->code[at].operands;
-    const ww_form *form = &listing->forms[at];
+    const ww_listed_value *value = &listing->values[operands->reads[source].number];
+    if (!operands->reads[source].number) {
+        *bits = operands->literals[source];
+        return true;
+    }
+    *bits = listing->code[value->writer].operands.literals[0];
+    return value->constant && ww_form_is(&listing->forms[value->writer], "mov");
+}
+
+/* An instruction has room for one literal of 32 bits, which for a double is its upper half. A
+ * second float is kept in a register; any other double is put together again for each use. */
+static void load_literals(ww_listing *listing, uint32_t at, ww_map *in_registers) {
+    float *loads = &listing->ops[at].count[WW_UNIT_UNIFORM];
     unsigned literals = 0;
-    for (uint32_t i = 0; i < WW_MIN(operands->read_count, WW_RECORD_LITERALS); i++) {
-        const ww_listed_value *value = &listing->values[operands->reads[i].number];
-        const ww_record_operands *from =
-            operands->reads[i].number ? &listing->code[value->writer].operands : operands;
-        if (from != operands &&
-            (!value->constant || !ww_form_is(&listing->forms[value->writer], "mov")))
+    for (uint32_t i = 0; i < WW_MIN(listing->code[at].operands.read_count, WW_RECORD_LITERALS);
+         i++) {
+        int64_t bits;
+        if (!literal_of(listing, at, i, &bits))
             continue;
-        if (form->bits == 64 && (uint32_t)from->literals[from == operands ? i : 0])
-            listing->ops[at].count[WW_UNIT_UNIFORM] += 2;
-        else if (literals++)
-            listing->ops[at].count[WW_UNIT_UNIFORM] += 0.5F;
+        if (listing->forms[at].bits == 64 && (uint32_t)bits) {
+            *loads += 2;
+        } else if (literals++ && !ww_map_get(in_registers, &bits, sizeof bits)) {
+            ww_map_put(listing->arena, in_registers, &bits, sizeof bits, loads);
+            *loads += 1;
+        }
     }
 }
 
@@ -227,10 +239,11 @@ static void fold(ww_listing *listing, uint32_t at) {
 }
 
 void ww_fold_instructions(ww_listing *listing) {
+    ww_map literals_in_registers = {0};
     for (uint32_t at = 0; at < listing->count; at++) {
         fold(listing, at);
         if (listing->forms[at].kind == 'f' && ww_form_is(&listing->forms[at], "add sub mul fma"))
-            load_literals(listing, at);
+            load_literals(listing, at, &literals_in_registers);
         ww_machine_op *op = &listing->ops[at];
         const ww_record_operands *operands = &listing->code[at].operands;
         if (operands->write_count && !listing->values[operands->writes[0].number].varies)

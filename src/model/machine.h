@@ -53,7 +53,7 @@ typedef struct {
     bool branches;                  /* to a slow path of its own, so that nothing moves across it */
     bool has_folded;                /* it does the work of an instruction before it too */
     uint8_t fp32_flops, fp64_flops; /* for each thread, with those of its expansion */
-    bool predicated;                /* a branch that became guards on what it skips */
+    bool predicated;                /* a branch that is gone, or became guards on what it skips */
     bool combines;                  /* an atomic that one lane does for all that share an address */
     bool is_uniform; /* a constant load at an address that its warp is known to share */
     bool updates_float;
@@ -61,6 +61,7 @@ typedef struct {
     uint8_t merged_bytes; /* the width of the access that it became part of, or 0 */
     uint8_t merged_count; /* the instructions that share it */
     uint32_t merged_into; /* the first instruction of that access */
+    bool polls;           /* on a loop's first instruction: it waits for another thread */
     uint8_t unroll;       /* on a loop's first instruction: how much further ptxas goes */
 } ww_machine_op;
 

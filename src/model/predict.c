@@ -45,6 +45,7 @@ static double cycle_of(const visit *each, uint32_t count, double life) {
         double met = n > each->lanes ? (double)(n - each->lanes) / (n - 1) : 0;
         for (int k = 0; k < WW_BOUNDS; k++) {
             waits[k] = each->cycles[k] * queues[k] * (is_per_scheduler(k) ? met : 1);
+            waits[k] *= k != WW_BOUND_BLOCKS; /* they start at even intervals, up to a ceiling */
             waited += waits[k];
         }
         cycle = WW_MAX(life + waited, n * busiest);

@@ -92,6 +92,22 @@ static void join_accesses(ww_workload *workload) {
     workload->accesses.count = kept;
 }
 
+/* How often a loop polls depends on how the emulator's threads happened to run. On a GPU it looks
+ * once in vain, and again. */
+void ww_workload_finish(ww_workload *workload, double longest_block) {
+    enum { POLLS = 2 };
+    workload->longest_block = fmax(1, longest_block);
+    for (uint32_t at = 1; at < workload->item_count; at++) {
+        const ww_work_item *item = &workload->items[at];
+        if (!item->op.polls || item->warps <= 0)
+            continue;
+        double entries = item[-1].warps > 0 ? item[-1].warps : workload->blocks;
+        ww_workload_repeat(workload, at, workload->kernel->instructions[at].loop_end,
+                           fmin(1, POLLS * entries / item->warps));
+        workload->longest_block = 1;
+    }
+}
+
 static double profile_instructions(const ww_run_shape *shape) {
     double sum = 0;
     for (size_t p = 0; p < shape->profiles.count; p++)
@@ -125,9 +141,8 @@ ww_workload *ww_workload_of(ww_arena *arena, const ww_gpu *gpu, const ww_run_sha
     join_accesses(workload);
     if (!workload->blocks)
         workload->blocks = fmax(1, workload->items[0].rounds);
-    if (shape->time.predicted_launches)
-        workload->longest_block =
-            fmax(1, shape->time.longest_blocks / (double)shape->time.predicted_launches);
+    ww_workload_finish(workload, shape->time.longest_blocks /
+                                     (double)WW_MAX(shape->time.predicted_launches, 1));
     return workload;
 }
 

@@ -55,6 +55,9 @@ void ww_workload_add_tally(ww_workload *workload, uint32_t instruction,
 void ww_workload_add_traffic(ww_workload *workload, const ww_record_access *access,
                              ww_record_cost cost, const ww_cache_flow *flow, double weight);
 
+/* Call it once all the counts are in. */
+void ww_workload_finish(ww_workload *workload, double longest_block);
+
 /* The mean launch of a shape; NULL when it was not analysed. */
 ww_workload *ww_workload_of(ww_arena *arena, const ww_gpu *gpu, const ww_run_shape *shape);
 ww_workload *ww_workload_copy(ww_arena *arena, const ww_workload *workload);
