@@ -124,10 +124,7 @@ static void on_fault(ww_observer *observer, const ww_block_view *block,
 
 static void on_surveyed_begin(ww_observer *observer, ww_block_view *block) {
     ww_analysis *analysis = ww_analysis_of(observer);
-    int place = ww_plan_find(&analysis->survey->plan, block->index);
-    block->replay = place < 0 ? NULL : &analysis->survey->blocks[place];
-    if (place >= 0)
-        analysis->survey->blocks[place].ran = true;
+    block->replay = ww_survey_enter(analysis->survey, block->index);
     if (analysis->races)
         on_block_begin(observer, block);
 }

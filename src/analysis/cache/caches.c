@@ -25,7 +25,7 @@ enum {
     MAX_KINDS = 256
 };
 
-/* An H100's next kernel finds about this much of a copy from the host in L2. */
+/* An H100's next kernel finds about half of a small copy from the host in L2, and at most this. */
 enum { UPLOAD_KEPT_BYTES = 256 << 10 };
 
 /* The share of a launch's cost that may be unlike its survey's. */
@@ -60,13 +60,20 @@ ww_caches *ww_caches_create(const ww_gpu *gpu) {
     return caches;
 }
 
+void ww_caches_destroy(ww_caches *caches) {
+    pthread_mutex_destroy(&caches->lock);
+    ww_table_release(&caches->devices);
+    free(caches);
+}
+
 void ww_caches_pass(ww_caches *caches, const ww_region *region, ww_l2_range range,
                     ww_cache_pass how) {
     double found;
     if (range.bytes == 0 || ww_is_on_host(region->kind))
         return;
-    range.bytes = fmin(range.bytes, how == WW_PASS_UPLOAD ? UPLOAD_KEPT_BYTES
-                                                          : (double)(range.end - range.first));
+    range.bytes = fmin(range.bytes, (double)(range.end - range.first));
+    if (how == WW_PASS_UPLOAD)
+        range.bytes = fmin(range.bytes / 2, UPLOAD_KEPT_BYTES);
     range.dirty_bytes = how == WW_PASS_READ ? 0 : range.bytes;
     pthread_mutex_lock(&caches->lock);
     ww_residency_pass(WW_TABLE_GET(&caches->devices, ww_residency, region->device),

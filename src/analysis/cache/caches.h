@@ -8,10 +8,11 @@
 #include "analysis/cache/residency.h"
 #include "analysis/cache/survey.h"
 
-/* The L2 of each GPU in a process. It lives as long as the process. */
+/* The L2 of each GPU in a process. */
 typedef struct ww_caches ww_caches;
 
 ww_caches *ww_caches_create(const ww_gpu *gpu);
+void ww_caches_destroy(ww_caches *caches);
 
 /* A copy or a fill goes through a range of a region. */
 void ww_caches_pass(ww_caches *caches, const ww_region *region, ww_l2_range range,

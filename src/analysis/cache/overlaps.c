@@ -14,11 +14,11 @@ static bool find_neighbours(const ww_survey *survey, uint32_t place, probe *p) {
     p->block = &survey->blocks[place];
     for (int axis = 0; axis < WW_AXES; axis++) {
         int before = ww_plan_before(&survey->plan, place, axis);
-        if (before < 0 ? ww_dim3_along(survey->plan.grid, axis) > 1 : !survey->blocks[before].ran)
+        if (before >= 0 && !survey->blocks[before].ran)
             return false;
         p->before[axis] = before < 0 ? NULL : &survey->blocks[before];
     }
-    return true;
+    return ww_plan_has_neighbours(&survey->plan, place);
 }
 
 static double weight_of(const probe *p, ww_owner owner) {

@@ -31,6 +31,13 @@ int ww_plan_before(const ww_block_plan *plan, uint32_t place, int axis) {
     return ww_plan_find(plan, block - ww_dim3_stride(plan->grid, axis));
 }
 
+bool ww_plan_has_neighbours(const ww_block_plan *plan, uint32_t place) {
+    for (int axis = 0; axis < WW_AXES; axis++)
+        if (ww_dim3_along(plan->grid, axis) > 1 && ww_plan_before(plan, place, axis) < 0)
+            return false;
+    return true;
+}
+
 static void add(ww_block_plan *plan, uint64_t block, uint32_t group) {
     if (ww_plan_find(plan, block) >= 0)
         return;

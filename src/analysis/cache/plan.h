@@ -20,6 +20,8 @@ ww_block_plan ww_plan_blocks(ww_dim3 grid, ww_dim3 block);
 int ww_plan_find(const ww_block_plan *plan, uint64_t block);
 /* Where the block before that one along an axis is in the plan, or -1. */
 int ww_plan_before(const ww_block_plan *plan, uint32_t place, int axis);
+/* Whether there is such a block along every axis that has more than one. */
+bool ww_plan_has_neighbours(const ww_block_plan *plan, uint32_t place);
 
 static inline uint64_t ww_dim3_volume(ww_dim3 size) {
     return (uint64_t)size.x * size.y * size.z;

@@ -65,7 +65,7 @@ typedef struct {
     double least;    /* the most that one place is known to get */
     double turns[2]; /* in each half */
     const place *busiest[2];
-    double scaled_turns, footprint_bytes;
+    double scaled_turns, footprint_bytes, extent_bytes;
 } buffer_queues;
 
 /* Only what a block comes back to in both phases is taken to go on after them. */
@@ -103,10 +103,7 @@ static void add_block(const ww_survey *survey, uint32_t at, int by, const ww_tab
                       ww_table *places) {
     const ww_replayed_block *block = &survey->blocks[at];
     const ww_table *queues = &block->queues[by];
-    bool is_probe = true;
-    for (int axis = 0; axis < WW_AXES; axis++)
-        is_probe &= ww_dim3_along(survey->plan.grid, axis) == 1 ||
-                    ww_plan_before(&survey->plan, at, axis) >= 0;
+    bool is_probe = ww_plan_has_neighbours(&survey->plan, at);
     for (uint32_t i = 0; i < queues->count; i++) {
         const ww_replayed_queue *queue = WW_TABLE_AT(queues, ww_replayed_queue, i);
         place *sum = WW_TABLE_GET(places, place, queues->keys[i]);
@@ -132,7 +129,8 @@ static void add_place(buffer_queues *buffer, const place *here) {
 static double hottest_of(const buffer_queues *buffer, double unit_bytes) {
     double shared = ww_share(buffer->busiest[0]->turns[1] + buffer->busiest[1]->turns[0],
                              buffer->turns[0] + buffer->turns[1]);
-    double even = 1 / fmax(buffer->footprint_bytes / unit_bytes, 1);
+    double even = 1 / ww_clamp(buffer->footprint_bytes / fmin(unit_bytes, WW_SECTOR_BYTES), 1,
+                               ceil(buffer->extent_bytes / unit_bytes));
     return fmin(fmax(buffer->least, buffer->scaled_turns * fmax(shared, even)),
                 fmax(buffer->scaled_turns, 1));
 }
@@ -147,8 +145,11 @@ static void find_hottest(const ww_survey *survey, ww_table *accesses, int by) {
     }
     WW_EACH_ACCESS (access, accesses) {
         buffer_queues *buffer = WW_TABLE_FIND(&buffers, buffer_queues, access->reach.addresses[0]);
-        if (buffer)
-            buffer->footprint_bytes += access->first_write_bytes;
+        if (!buffer || access->kind != WW_ACCESS_ATOMIC)
+            continue;
+        buffer->footprint_bytes += access->distinct_bytes;
+        buffer->extent_bytes += fmax((double)(access->reach.end - access->reach.first),
+                                     access->reach.count > 1 ? access->distinct_bytes : 1);
     }
     WW_EACH_ACCESS (access, accesses) {
         const buffer_queues *buffer =

@@ -15,9 +15,13 @@ static ww_l2_range part_of(ww_l2_range range, uint64_t first, uint64_t end) {
     return (ww_l2_range){first, end, share * range.bytes, share * range.dirty_bytes};
 }
 
+static bool overlap(ww_l2_range a, ww_l2_range b) {
+    return a.first < b.end && b.first < a.end;
+}
+
 static double common_bytes(ww_l2_range a, ww_l2_range b) {
-    uint64_t first = WW_MAX(a.first, b.first), end = WW_MIN(a.end, b.end);
-    return first < end ? (double)(end - first) * fmin(density_of(a), density_of(b)) : 0;
+    return (double)(WW_MIN(a.end, b.end) - WW_MAX(a.first, b.first)) *
+           fmin(density_of(a), density_of(b));
 }
 
 static void look_up(const ww_residency *l2, ww_l2_size size, const ww_l2_range *ranges,
@@ -28,23 +32,24 @@ static void look_up(const ww_residency *l2, ww_l2_size size, const ww_l2_range *
         found[i] = 0;
     }
     for (uint32_t first = 0, end = 0; first < l2->count; first = end) {
+        double common = 0;
         for (; end < l2->count && l2->held[end].work == l2->held[first].work; end++) {
-
             distance += l2->held[end].range.bytes;
             for (size_t i = 0; i < count; i++)
-                distance -= common_bytes(l2->held[end].range, ranges[i]);
+                if (overlap(l2->held[end].range, ranges[i]))
+                    common += common_bytes(l2->held[end].range, ranges[i]);
         }
-        double kept = ww_l2_keeps(size, distance);
-        for (uint32_t h = first; h < end; h++)
+        distance -= common;
+        for (uint32_t h = first; common > 0 && h < end; h++)
             for (size_t i = 0; i < count; i++)
-                found[i] += kept * common_bytes(l2->held[h].range, ranges[i]) / ranges[i].bytes;
+                if (overlap(l2->held[h].range, ranges[i]))
+                    found[i] += ww_l2_keeps(size, distance) *
+                                common_bytes(l2->held[h].range, ranges[i]) / ranges[i].bytes;
     }
 }
 
 static void insert(ww_residency *l2, uint32_t at, ww_held_range held) {
-    if (at == WW_MAX_L2_RANGES)
-        return;
-    l2->count = WW_MIN(l2->count + 1, WW_MAX_L2_RANGES);
+    l2->count++;
     memmove(l2->held + at + 1, l2->held + at, (l2->count - at - 1) * sizeof held);
     l2->held[at] = held;
 }
@@ -55,11 +60,24 @@ static ww_held_range take(ww_residency *l2, uint32_t at) {
     return held;
 }
 
+/* Holding a range may split another. When the table is full, half of it is freed: of all but the
+ * most recent ranges, the small ones go. */
+static void make_room(ww_residency *l2) {
+    if (l2->count + 2 <= WW_MAX_L2_RANGES)
+        return;
+    while (l2->count > WW_MAX_L2_RANGES / 2) {
+        uint32_t least = l2->count - 1;
+        for (uint32_t at = least; at >= WW_MAX_L2_RANGES / 4; at--)
+            least = l2->held[at].range.bytes < l2->held[least].range.bytes ? at : least;
+        take(l2, least);
+    }
+}
+
 /* Returns the dirty bytes that were there. */
 static double cut(ww_residency *l2, ww_l2_range gap) {
     double dirty_bytes = 0;
     for (uint32_t at = l2->count; at-- > 0;) {
-        if (l2->held[at].range.end <= gap.first || gap.end <= l2->held[at].range.first)
+        if (!overlap(l2->held[at].range, gap))
             continue;
         ww_held_range old = take(l2, at);
         dirty_bytes +=
@@ -92,6 +110,7 @@ static bool renew(ww_residency *l2, ww_l2_range range) {
 /* Small pieces that follow each other, as the rows of a copy do, become one range. Returns the
  * dirty bytes of the range that left before the work came to them. */
 static double hold(ww_residency *l2, ww_l2_size size, ww_l2_range range, double found) {
+    make_room(l2);
     double dirty_bytes = cut(l2, range);
     range.dirty_bytes = fmin(fmax(range.dirty_bytes, found * dirty_bytes), range.bytes);
     if (l2->count && l2->held[0].range.end == range.first &&
@@ -111,15 +130,17 @@ static double clean(ww_residency *l2, ww_l2_size size) {
         double bytes = 0;
         while (end < l2->count && l2->held[end].work == l2->held[first].work)
             bytes += l2->held[end++].range.bytes;
-        double staying = ww_clamp((size.write_back_bytes - depth) / bytes, 0, 1);
+        depth += bytes;
+        if (depth <= size.write_back_bytes)
+            continue;
+        double staying = WW_MAX(size.write_back_bytes - depth + bytes, 0) / bytes;
         for (uint32_t h = first; h < end; h++) {
             ww_l2_range *range = &l2->held[h].range;
-            double dirty_bytes = first ? fmin(range->dirty_bytes, staying * range->bytes)
+            double dirty_bytes = first ? WW_MIN(range->dirty_bytes, staying * range->bytes)
                                        : staying * range->dirty_bytes;
             written_bytes += range->dirty_bytes - dirty_bytes;
             range->dirty_bytes = dirty_bytes;
         }
-        depth += bytes;
     }
     return written_bytes;
 }

@@ -9,7 +9,7 @@ typedef struct {
     double bytes, dirty_bytes;
 } ww_l2_range;
 
-enum { WW_MAX_L2_RANGES = 256 };
+enum { WW_MAX_L2_RANGES = 96 };
 
 typedef struct {
     ww_l2_range range;

@@ -3,6 +3,14 @@
 
 #include <math.h>
 
+ww_replayed_block *ww_survey_enter(ww_survey *survey, uint64_t block) {
+    int place = ww_plan_find(&survey->plan, block);
+    if (place < 0)
+        return NULL;
+    survey->blocks[place].ran = true;
+    return &survey->blocks[place];
+}
+
 static void add_reach(ww_reach *sum, const ww_reach *more) {
     for (uint32_t i = 0; i < WW_MIN(more->count, WW_MAX_STREAM_BUFFERS); i++)
         if (ww_reach_add(sum, more->addresses[i], more->sizes_bytes[i]) && i == 0) {
@@ -26,8 +34,8 @@ static void add_block(const ww_survey *survey, uint32_t place, ww_table *accesse
         for (int kind = 0; kind < WW_SEEN_KINDS; kind++)
             access->seen[kind] += ww_replay_total(block, stream, kind);
         add_reach(&access->reach, &stream->reach);
-        access->in_first_block |= place == 0;
-        access->in_last_block |= place + 1 == survey->plan.count;
+        access->first_place = access->block_count > 0 ? access->first_place : place;
+        access->last_place = place;
         access->block_count++;
         access->block_span_bytes += (double)(stream->reach.end - stream->reach.first);
         access->sweeps += (double)stream->sweeps;
@@ -69,20 +77,22 @@ static void scale_all(ww_table *accesses, const ww_analysis_result *counts) {
     ww_table_release(&totals);
 }
 
-/* Where the sample's end blocks took no part, the blocks beyond those that did reach further. */
-static void widen(const ww_survey *survey, ww_surveyed_access *access) {
+/* The blocks between the outermost that came to an access and the next that did not may have come
+ * to it too, and reached further. */
+static void widen(const ww_block_plan *plan, ww_surveyed_access *access) {
     ww_reach *reach = &access->reach;
+    const uint64_t *first = &plan->blocks[access->first_place],
+                   *last = &plan->blocks[access->last_place];
     if (!reach->count)
         return;
-    bool is_whole = survey->plan.count == ww_dim3_volume(survey->plan.grid);
-    uint64_t margin =
-        is_whole ? 0 : (uint64_t)(4.0 * (double)(reach->end - reach->first) / access->block_count);
-    if (!is_whole && access->block_count <= 1 + WW_AXES && access->scale > access->block_count)
-        margin = reach->sizes_bytes[0];
-    if (!access->in_first_block)
-        reach->first -= WW_MIN(margin, reach->first - reach->addresses[0]);
-    if (!access->in_last_block)
-        reach->end = WW_MIN(reach->end + margin, reach->addresses[0] + reach->sizes_bytes[0]);
+    double block_bytes = (double)(reach->end - reach->first) / (double)(*last - *first + 1);
+    if (access->first_place)
+        reach->first -= (uint64_t)fmin(block_bytes * (double)(*first - first[-1] - 1),
+                                       (double)(reach->first - reach->addresses[0]));
+    if (access->last_place + 1 < plan->count)
+        reach->end +=
+            (uint64_t)fmin(block_bytes * (double)(last[1] - *last - 1),
+                           (double)(reach->addresses[0] + reach->sizes_bytes[0] - reach->end));
 }
 
 static void state_the_plain(ww_surveyed_access *access) {
@@ -113,7 +123,7 @@ ww_table ww_survey_conclude(const ww_survey *survey, const ww_analysis_result *c
         return accesses;
     scale_all(&accesses, counts);
     WW_EACH_ACCESS (access, &accesses) {
-        widen(survey, access);
+        widen(&survey->plan, access);
         state_the_plain(access);
     }
     ww_survey_overlaps(survey, &accesses);

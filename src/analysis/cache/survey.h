@@ -9,6 +9,9 @@ typedef struct {
     ww_replayed_block blocks[WW_MAX_PLANNED_BLOCKS];
 } ww_survey;
 
+/* For a block that starts: NULL unless it is watched. */
+ww_replayed_block *ww_survey_enter(ww_survey *survey, uint64_t block);
+
 /* A bit for each axis along which the block before touches the same data. */
 enum { WW_SHARINGS = 1 << WW_AXES };
 
@@ -28,7 +31,7 @@ typedef struct {
     double seen[WW_SEEN_KINDS];
     double scale; /* from the watched blocks to the launch */
     ww_reach reach;
-    bool in_first_block, in_last_block;
+    uint32_t first_place, last_place;             /* in the plan, of the blocks that came to it */
     double block_count, block_span_bytes, sweeps; /* sums over the watched blocks that came to it */
     ww_overlap_counts reads, writes;              /* in proportion only */
 
