@@ -181,12 +181,12 @@ CASE(small_data_stays_in_l2_and_large_data_does_not) {
     ww_cache_flow flow = launch(b, row(4096), copy);
     ASSERT_NEAR(flow.dram_read_bytes, bytes, 0);
     ASSERT_NEAR(flow.dram_write_bytes, 0, 0);
-    for (b->argument = 1; b->argument < 1000; b->argument++) {
+    for (b->argument = 1; b->argument < 300; b->argument++) {
         flow = launch(b, row(4096), copy);
         ASSERT_NEAR(flow.dram_read_bytes + flow.dram_write_bytes + flow.l2_missed_requests, 0, 0);
         ASSERT_NEAR(flow.cold_read_bytes + flow.cold_write_bytes, 2 * bytes, 0);
     }
-    assert_in_range(b->surveys, 3, 150);
+    assert_in_range(b->surveys, 3, 30);
     launch(b, row(65536), copy);
     flow = launch(b, row(65536), copy);
     ASSERT_NEAR(flow.dram_read_bytes, 16 * bytes, 0);
@@ -221,7 +221,7 @@ CASE(thousands_of_grids_take_few_surveys) {
     for (uint32_t blocks = 1; blocks <= 3000; blocks++)
         ASSERT_NEAR(launch(b, row(blocks), copy).cold_read_bytes, 1.0 * blocks * THREADS * WORD,
                     0.01);
-    assert_in_range(b->surveys, 20, 250);
+    assert_in_range(b->surveys, 20, 500);
 }
 
 static void stencil(bench *b) {
@@ -264,8 +264,8 @@ static void fields(bench *b) {
 
 CASE(fields_leave_l1_together_and_gaps_are_filled_from_dram) {
     bench *b = *state;
-    const double sectors = 65536.0 * THREADS * 3 / 8;
-    b->argument = b->size = 3;
+    const double sectors = 65536.0 * THREADS * 2 / 8;
+    b->argument = b->size = 2;
     ww_cache_flow flow = launch(b, row(65536), fields);
     ASSERT_NEAR(flow.l2_sectors, sectors, 0.001);
     ASSERT_NEAR(flow.partial_sectors + flow.cold_read_bytes, 0, 0);

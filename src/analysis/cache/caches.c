@@ -2,9 +2,8 @@
  *
  * Launches are alike when they have the same block and about the same grid. The first of each kind
  * is surveyed. After that a kernel pays for surveys out of a credit that grows with the work it
- * does, so that they stay a small part of the run: they are wanted at launches 2, 10, 100 and so
- * on, after the counts have changed much, and, while there is credit to spare, for new arguments.
- */
+ * does, so that they stay a small part of the run. They are wanted at launches 2, 10, 100 and so
+ * on, after the counts have changed much, and for an early launch with new arguments. */
 #include "analysis/cache/caches.h"
 
 #include "analysis/cache/apply.h"
@@ -18,9 +17,10 @@
 enum {
     SURVEY_WORK = 1 << 18,
     BLOCK_WORK = 200,
-    FIRST_CREDIT = 1 << 19,
+    FIRST_CREDIT = 1 << 21,
     LAUNCH_CREDIT = 1,
-    REQUESTS_PER_CREDIT = 128,
+    REQUESTS_PER_CREDIT = 128, /* or as many times four sectors */
+    EARLY_LAUNCHES = 24,
     FREE_KINDS = 32,
     MAX_KINDS = 256
 };
@@ -132,7 +132,8 @@ static bool wants_survey(const ww_cache_history *history, const launch_kind *kin
         return history->kinds.count <= FREE_KINDS || history->credit > 0;
     if (history->credit > 0 && (kind->is_stale || kind->launches >= kind->next_due))
         return true;
-    return history->credit > FIRST_CREDIT / 2.0 && arguments_of(launch) != kind->arguments;
+    return kind->launches <= EARLY_LAUNCHES && history->credit > FIRST_CREDIT / 4.0 &&
+           arguments_of(launch) != kind->arguments;
 }
 
 static ww_survey *create_survey(const ww_cache_history *history, const ww_launch *launch) {
@@ -180,7 +181,8 @@ static void remember(ww_cache_history *history, launch_kind *kind, const ww_laun
 static double credit_for(const ww_analysis_result *counts) {
     uint64_t requests = 0;
     for (size_t i = 0; i < counts->traffic_count; i++)
-        requests += counts->traffic[i]->requests;
+        requests +=
+            WW_MAX(counts->traffic[i]->requests, counts->traffic[i]->cost / WW_LINE_SECTORS);
     return LAUNCH_CREDIT + (double)requests / REQUESTS_PER_CREDIT;
 }
 

@@ -4,10 +4,8 @@
  * L2 at once, those to local memory too. Nothing is evicted here: a line is gone once as many
  * others have come in since its last use as the block's share of the cache holds. That is LRU
  * without the lists, and it leaves a record of all that the block has touched. Real warps drift and
- * real sets fill unevenly, so lines last from 1/2 to 3/2 of that time. */
+ * real sets fill unevenly, so lines last from 0.4 to 1.5 times that time. */
 #include "analysis/cache/replay.h"
-
-enum { JOINING_LINES = 8 }; /* of a store that is to be joined to the one before */
 
 /* The replay runs each instruction in all warps before the next. A real warp issues a run of loads
  * with fewer others in between. */
@@ -18,13 +16,19 @@ typedef struct {
     const ww_replayed_access *stream;
     ww_owner owner;
     double *seen;
-    bool may_join, waits, waits_first;
+    double joining;
+    bool waits, waits_first;
 } service;
+
+/* From 0 to 1, evenly over the lines, and the same in every run. */
+static double luck_of(const service *s, const ww_replayed_line *line) {
+    uint32_t number = line - WW_TABLE_AT(&s->replay->lines, ww_replayed_line, 0);
+    return (number * 0x9E3779B1U >> 24) / 256.0;
+}
 
 static double lifetime_lines(const service *s, const ww_replayed_line *line) {
     const ww_cache_sizes *sizes = s->replay->sizes;
-    uint32_t number = line - WW_TABLE_AT(&s->replay->lines, ww_replayed_line, 0);
-    double spread = 0.5 + (number * 0x9E3779B1U >> 24) / 256.0;
+    double spread = 0.4 + 1.1 * luck_of(s, line);
     if (s->stream->space == WW_TRAFFIC_CONSTANT)
         return spread * sizes->constant_bytes / WW_BURST_BYTES;
     return spread * sizes->l1_bytes / WW_LINE_BYTES / sizes->resident_per_sm;
@@ -109,12 +113,13 @@ static double *seen_by(const service *s, ww_owner owner) {
         ->seen[ww_owner_phase(owner)];
 }
 
-/* Stores that follow each other closely, as those of a structure's fields do, leave as one. */
+/* Stores with no other access between them, as those of a small structure's fields, leave as one.
+ */
 static void send_store(const service *s, ww_replayed_line *line, ww_line_bytes bytes,
                        uint32_t dirty, double age) {
     uint32_t wanted = ww_sectors_of(bytes), added = wanted & ~line->leaving;
     uint32_t partial = wanted & ~whole_sectors(bytes);
-    if (line->joinable && s->may_join) {
+    if (line->joinable && luck_of(s, line) < s->joining) {
         uint32_t now_partial =
             (line->leaving_partial | (added & partial)) & ~whole_sectors(line->written);
         double *seen = seen_by(s, line->sender);
@@ -145,11 +150,17 @@ static void store(const service *s, ww_replayed_line *line, ww_line_bytes bytes,
         send_store(s, line, bytes, dirty, age);
 }
 
+/* As measured on an H100, by the elements from one lane to the next. */
+static double joining_share(const ww_replayed_access *stream, const ww_line_request *request) {
+    static const double BY_STRIDE[] = {1, 1, 1, 0.9, 0.45, 0.22, 0.14};
+    uint32_t stride = request->line_count * 4 / WW_MAX(stream->width_bytes, 4);
+    return stride < WW_COUNT_OF(BY_STRIDE) ? BY_STRIDE[stride] : 0;
+}
+
 void ww_l1_serve(ww_replayed_block *replay, ww_replayed_access *stream, ww_owner owner,
                  const ww_line_request *request) {
-    service s = {
-        replay, stream, owner, stream->seen[stream->phase], request->line_count <= JOINING_LINES,
-        false,  false};
+    service s = {replay, stream, owner, stream->seen[stream->phase], joining_share(stream, request),
+                 false,  false};
     uint32_t known_lines = replay->lines.count, new_bytes = 0;
     for (uint32_t i = 0; i < request->line_count; i++) {
         ww_replayed_line *line = WW_TABLE_GET(&replay->lines, ww_replayed_line, request->keys[i]);

@@ -47,10 +47,10 @@ static void extend(ww_replayed_access *stream, const ww_region *region, uint64_t
 }
 
 static void note_order(ww_replayed_block *replay, const ww_replayed_access *stream) {
-    bool follows = stream->kind == replay->kind && stream->site > replay->site &&
-                   stream->site - replay->site <= CLOSE_SITES;
+    bool follows = stream->kind == replay->kind && stream->site > replay->site;
     replay->event++;
-    replay->run_event = follows ? replay->run_event : replay->event;
+    if (!follows || stream->site - replay->site > CLOSE_SITES)
+        replay->run_event = replay->event;
     replay->follows_store =
         follows && stream->space == WW_TRAFFIC_GLOBAL && stream->kind == WW_ACCESS_STORE;
     replay->site = stream->site;

@@ -18,7 +18,7 @@ typedef struct {
     uint64_t first, end;
     double size_bytes;   /* that the launch reads of it */
     double first_bytes;  /* that blocks read, each taken by itself */
-    double missed_bytes; /* that they miss in their own share of the cache */
+    double missed_bytes; /* of the lines that they miss in their own share of the cache */
 } buffer_reads;
 
 static bool can_hit(const ww_surveyed_access *access) {
@@ -44,6 +44,15 @@ static double find_lifetime(const ww_table *buffers, bool constant, double capac
     return low;
 }
 
+/* A line holds only the sectors that were asked for since it came in. */
+static double sectors_present(const buffer_reads *buffer, double lifetime,
+                              const ww_cache_flow *flow) {
+    double line = share_present(buffer, lifetime);
+    double asked =
+        buffer->is_constant ? 1 : ww_share(flow->l2_sectors, flow->l2_requests * WW_LINE_SECTORS);
+    return ww_share(line * asked, 1 - line * (1 - asked));
+}
+
 /* Of what `blocks` blocks read, the share that an earlier one of them has read. */
 static double share_read_before(double chance, double blocks) {
     return chance > 0 ? 1 - (1 - pow(1 - chance, blocks)) / (blocks * chance) : 0;
@@ -55,8 +64,8 @@ static void spare(const ww_cache_sizes *sizes, const buffer_reads *buffer, doubl
     double chance = ww_clamp(ww_share(readers - 1, sizes->blocks - 1), 0, 1);
     double at_once = share_read_before(chance, sizes->resident_per_sm);
     /* Resident blocks that all sweep the same data keep step, since the first waits for it. */
-    double present =
-        fmax(share_present(buffer, lifetime), chance * at_once * (1 - ww_irregularity(access)));
+    double present = fmax(sectors_present(buffer, lifetime, &access->flow),
+                          chance * at_once * (1 - ww_irregularity(access)));
     double first = fmin(ww_share(access->seen[WW_SEEN_FIRST_SECTORS], access->flow.l2_sectors), 1);
     double hits = first * fmin(present, share_read_before(chance, sizes->blocks_per_sm)) +
                   (1 - first) * (at_once > 0 ? present * fmin(2 * at_once, 1) : 0);
@@ -85,7 +94,8 @@ static void add_reads(buffer_reads *buffer, const ww_surveyed_access *access) {
     if (access->kind == WW_ACCESS_LOAD || access->seen[WW_SEEN_BLIND_WRITES] > 0) {
         buffer->size_bytes += access->distinct_bytes;
         buffer->first_bytes += access->seen[WW_SEEN_FIRST_BURSTS] * WW_BURST_BYTES;
-        buffer->missed_bytes += access->flow.l2_sectors * WW_SECTOR_BYTES;
+        buffer->missed_bytes +=
+            access->flow.l2_requests * (buffer->is_constant ? WW_BURST_BYTES : WW_LINE_BYTES);
     }
     if (reach->count == 1)
         buffer->size_bytes = fmin(buffer->size_bytes,
