@@ -1,0 +1,184 @@
+/* What one task costs the host and the GPU when nothing else is in its way. */
+#include "model/timeline.h"
+
+#include "base/bits.h"
+#include "base/text.h"
+
+#include <math.h>
+
+enum {
+    MB = 1 << 20,
+    BLOCK_BYTES = 2 * MB,    /* the driver takes memory in these, and packs small buffers in them */
+    INLINE_BYTES = 64 << 10, /* it sends pageable bytes up to this many without waiting */
+    CACHED_BYTES = 4 * MB,   /* the host's caches hold a copy up to this size, */
+    UNCACHED_BYTES = 16 * MB, /* and none of one from this size on */
+    BUSY_SM_WARPS = 16        /* so many warps are taken to keep an SM busy */
+};
+
+static double share_of(const ww_gpu *gpu, const ww_record_shape *shape) {
+    if (!shape)
+        return 0;
+    double warps = (double)ww_divide_up(ww_record_volume(shape->block), WW_RECORD_LANES);
+    double sms = (double)ww_record_volume(shape->grid) * fmin(1, warps / BUSY_SM_WARPS);
+    return fmin(1, sms / gpu->sm_count);
+}
+
+ww_task ww_task_of(const ww_gpu *gpu, const ww_record_step *step) {
+    double count = (double)step->count;
+    return (ww_task){.step = step,
+                     .is = *step->activity,
+                     .bytes = (double)step->bytes / count,
+                     .flops = (double)step->flops / count,
+                     .host_ns = step->host_ns / count,
+                     .gpu_ns = step->gpu_ns / count,
+                     .call_ns = step->call_ns / count,
+                     .share = share_of(gpu, step->shape),
+                     .faulted_in_bytes = (double)step->faulted_in_bytes / count,
+                     .faulted_out_bytes = (double)step->faulted_out_bytes / count,
+                     .weight = 1,
+                     .measured = step->measured != 0};
+}
+
+bool ww_task_blocks(const ww_task *task) {
+    if (task->is.flags & WW_IN_GRAPH)
+        return false;
+    bool asynchronous = task->is.flags & WW_ASYNC_CALL;
+    if (task->is.kind == WW_DOES_FREE)
+        return !asynchronous;
+    if (task->is.kind != WW_DOES_COPY)
+        return ww_is_sync(task);
+    if (ww_is_pageable_copy(task))
+        return !ww_is_upload(task) || task->bytes > INLINE_BYTES;
+    return !asynchronous && (task->is.to != WW_MEMORY_DEVICE || task->is.from != WW_MEMORY_DEVICE);
+}
+
+static double pageable_ns(double bytes, double cached_rate, double rate) {
+    double uncached = (bytes - CACHED_BYTES) / (UNCACHED_BYTES - CACHED_BYTES);
+    uncached = fmin(1, fmax(0, uncached));
+    return bytes * (uncached / rate + (1 - uncached) / cached_rate);
+}
+
+static double transfer_ns(const ww_rates *rates, const ww_task *task) {
+    if (task->is.from == WW_MEMORY_PAGEABLE)
+        return pageable_ns(task->bytes, rates->cached_upload_rate, rates->pageable_upload_rate);
+    if (task->is.to == WW_MEMORY_PAGEABLE)
+        return pageable_ns(task->bytes, rates->cached_download_rate, rates->pageable_download_rate);
+    if (task->is.from == WW_MEMORY_PINNED)
+        return task->bytes / rates->pinned_upload_rate;
+    if (task->is.to == WW_MEMORY_PINNED || task->is.flags & WW_BETWEEN_DEVICES)
+        return task->bytes / rates->pinned_download_rate;
+    return 2 * task->bytes / rates->dram_copy_rate;
+}
+
+/* The libraries name a function's type in the letters that follow their own name. */
+static double library_flops_per_ns(const ww_gpu *gpu, const char *function) {
+    static const char *const DOUBLE[] = {"cublasD", "cublasZ", "cufftExecD", "cufftExecZ"};
+    static const char *const TENSOR[] = {"cublasH", "cublasGemm", "cublasLt"};
+    double per_sm = 2 * gpu->rates.fp32_lanes;
+    for (size_t i = 0; function && i < WW_COUNT_OF(DOUBLE); i++)
+        if (ww_starts_with(function, DOUBLE[i]))
+            per_sm = 2 * gpu->rates.fp64_lanes;
+    for (size_t i = 0; function && i < WW_COUNT_OF(TENSOR); i++)
+        if (ww_starts_with(function, TENSOR[i]))
+            per_sm = fmax(per_sm, gpu->rates.tensor_flops);
+    return per_sm * gpu->sm_count * gpu->clock_khz / 1e6;
+}
+
+static double library_ns(const ww_gpu *gpu, const ww_task *task) {
+    return gpu->rates.kernel_ns + fmax(task->flops / library_flops_per_ns(gpu, task->is.function),
+                                       task->bytes / gpu->rates.dram_copy_rate);
+}
+
+double ww_task_fault_in_ns(const ww_gpu *gpu, const ww_task *task) {
+    const ww_rates *rates = &gpu->rates;
+    double bytes = task->faulted_in_bytes;
+    return bytes ? rates->fault_in_ns + bytes / rates->fault_in_rate : 0;
+}
+
+double ww_task_fault_out_ns(const ww_gpu *gpu, const ww_task *task) {
+    const ww_rates *rates = &gpu->rates;
+    double bytes = task->faulted_out_bytes;
+    return bytes ? rates->fault_out_ns + bytes / rates->fault_out_rate : 0;
+}
+
+double ww_task_gpu_ns(const ww_gpu *gpu, const ww_task *task) {
+    const ww_rates *rates = &gpu->rates;
+    if (task->gpu_ns && (task->measured || task->is.kind != WW_DOES_KERNEL))
+        return task->gpu_ns;
+    switch (task->is.kind) {
+    case WW_DOES_KERNEL:
+        return fmax(task->gpu_ns ? task->gpu_ns : rates->kernel_ns,
+                    task->bytes / rates->pinned_upload_rate) +
+               ww_task_fault_in_ns(gpu, task);
+    case WW_DOES_LIBRARY_WORK:
+        return library_ns(gpu, task);
+    case WW_DOES_COPY:
+        return rates->queued_copy_ns + transfer_ns(rates, task);
+    case WW_DOES_FILL:
+        return rates->kernel_ns + task->bytes / rates->dram_write_rate;
+    case WW_DOES_PREFETCH:
+        return rates->prefetch_ns + task->bytes / (ww_is_host_memory(task->is.to)
+                                                       ? rates->prefetch_out_rate
+                                                       : rates->prefetch_in_rate);
+    default:
+        return 0;
+    }
+}
+
+/* A small buffer pays for its part of a block. */
+static double life_ns(const ww_rates *rates, double bytes, double block_ns, double rate) {
+    if (2 * bytes <= BLOCK_BYTES)
+        return rates->small_allocation_ns + block_ns * bytes / BLOCK_BYTES;
+    return block_ns + fmax(0, bytes - BLOCK_BYTES) / rate;
+}
+
+double ww_buffer_life_ns(const ww_gpu *gpu, ww_memory_kind kind, bool registers, double bytes) {
+    const ww_rates *rates = &gpu->rates;
+    if (registers)
+        return rates->registering_ns + fmax(0, bytes - BLOCK_BYTES) / rates->registering_rate;
+    if (kind == WW_MEMORY_PINNED)
+        return life_ns(rates, bytes, rates->pinning_ns, rates->pinning_rate);
+    return life_ns(rates, bytes, rates->allocation_ns, rates->allocation_rate);
+}
+
+static double allocation_call_ns(const ww_gpu *gpu, const ww_task *task) {
+    if (task->call_ns && task->is.kind == WW_DOES_ALLOCATE)
+        return task->call_ns;
+    if (task->is.flags & WW_ASYNC_CALL)
+        return gpu->rates.pool_allocation_ns / 2;
+    return ww_buffer_life_ns(gpu, task->is.to, task->is.flags & WW_REGISTERS, task->bytes) / 2;
+}
+
+static double copy_call_ns(const ww_rates *rates, const ww_task *task) {
+    if (task->is.from == WW_MEMORY_PAGEABLE && !ww_task_blocks(task))
+        return rates->staged_upload_ns + transfer_ns(rates, task);
+    if (task->is.to == WW_MEMORY_PAGEABLE)
+        return rates->copy_call_ns + fmax(0, rates->staged_download_ns - rates->copy_trip_ns);
+    return rates->copy_call_ns;
+}
+
+double ww_task_call_ns(const ww_gpu *gpu, const ww_task *task) {
+    const ww_rates *rates = &gpu->rates;
+    if (task->is.flags & WW_IN_GRAPH)
+        return 0;
+    switch (task->is.kind) {
+    case WW_DOES_KERNEL:
+    case WW_DOES_LIBRARY_WORK:
+    case WW_DOES_FILL:
+    case WW_DOES_PREFETCH:
+    case WW_DOES_HOST_FUNCTION:
+        return rates->launch_call_ns;
+    case WW_DOES_COPY:
+        return copy_call_ns(rates, task);
+    case WW_DOES_GRAPH:
+        return rates->graph_call_ns;
+    case WW_DOES_ALLOCATE:
+    case WW_DOES_FREE:
+        return allocation_call_ns(gpu, task);
+    case WW_DOES_RECORD_EVENT:
+    case WW_DOES_AWAIT_EVENT:
+        return rates->event_call_ns;
+    default:
+        return 0;
+    }
+}
