@@ -17,6 +17,10 @@ typedef struct {
     ww_access_kind kind;
     bool strong;       /* atomic, volatile or with an order */
     ww_byte_runs runs; /* once finished, ascending and apart */
+ /* Of a kernel's only. Unless it is `partial`, the hull holds all that was touched. */
+ ww_byte_run hull;
+ bool partial;
+ uint64_t moved_bytes;
 } ww_touch;
 
 typedef WW_VEC(ww_touch) ww_footprint;
@@ -39,5 +43,5 @@ typedef struct {
 bool ww_footprints_conflict(const ww_footprint *first, const ww_footprint *second,
                             ww_overlap *overlap);
 
-/* For a launch with a ticket, before ww_analysis_end. The caller releases the footprint. */
+/* For a launch that wants it, before ww_analysis_end. The caller releases the footprint. */
 void ww_analysis_footprint(ww_analysis *analysis, ww_footprint *footprint);

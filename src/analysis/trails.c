@@ -22,10 +22,17 @@ struct ww_trail {
 
 typedef struct ww_trail trail;
 
+static void widen_hull(ww_touch *touch, ww_byte_run run) {
+    touch->hull.first = touch->hull.end ? WW_MIN(touch->hull.first, run.first) : run.first;
+    touch->hull.end = WW_MAX(touch->hull.end, run.end);
+}
+
 /* A full trail keeps its first runs and its latest: the edges are where neighbours meet. */
 static void extend(trail *at, uint64_t first, uint64_t end) {
     ww_byte_runs *runs = &at->touch.runs;
-    ww_byte_run *latest = runs->count ? &runs->items[at->latest] : NULL;
+ widen_hull(&at->touch, (ww_byte_run){first, end, NULL});
+ at->touch.moved_bytes += end - first;
+ ww_byte_run *latest = runs->count ? &runs->items[at->latest] : NULL;
     if (latest && first <= latest->end && end >= latest->first) {
         latest->first = WW_MIN(latest->first, first);
         latest->end = WW_MAX(latest->end, end);
@@ -81,7 +88,7 @@ static void follow_lanes(trail *at, const ww_geometry *geometry, const ww_access
             uint64_t offset = ww_access_offset(access, geometry, warp * WW_WARP_LANES + lane);
             if (offset > end || offset + width_bytes < first) {
                 extend(at, access->origin + first, access->origin + end);
-                first = end = offset;
+ first = end = offset;
                 one_run = false;
             }
             first = WW_MIN(first, offset);
@@ -108,7 +115,10 @@ void ww_trails_follow(ww_trails *trails, const ww_block_view *block, const ww_ac
         extend(at, first, first + at->shape.size_bytes);
     } else if (at && at->lanes_left > 0) {
         follow_lanes(at, block->geometry, access);
-    }
+ } else if (at) {
+ at->touch.partial = true;
+ at->touch.moved_bytes += (uint64_t)ww_mask_count(access->lanes) * access->spec->width_bytes;
+ }
 }
 
 void ww_trails_drain(ww_trails *trails, ww_footprint *footprint) {
@@ -117,7 +127,11 @@ void ww_trails_drain(ww_trails *trails, ww_footprint *footprint) {
             const ww_touch *seen = &each->touch;
             ww_touch *touch =
                 ww_footprint_touch(footprint, &seen->region, seen->kind, seen->strong);
-            for (size_t k = 0; k < seen->runs.count; k++)
+            if (seen->hull.end)
+ widen_hull(touch, seen->hull);
+ touch->partial |= seen->partial;
+ touch->moved_bytes += seen->moved_bytes;
+ for (size_t k = 0; k < seen->runs.count; k++)
                 WW_PUSH(NULL, &touch->runs, seen->runs.items[k]);
             next = each->next;
             free(seen->runs.items);

@@ -46,6 +46,9 @@ void ww_recorder_call(uint32_t origin, const char *function, uint64_t bytes, con
 ww_record_step *ww_recorder_step(uint32_t origin, ww_record_activity activity,
                                  const ww_record_step *amounts);
 
+/* A copy for the record, or NULL. Each one's `origin` is given as its number. */
+const ww_record_touch *ww_recorder_touches(const ww_record_touch *touches, size_t count);
+
 /* Launches */
 
 /* Where the host asked for a launch. Take it when the launch is queued and keep it with the launch;

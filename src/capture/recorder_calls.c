@@ -167,3 +167,18 @@ ww_record_step *ww_recorder_step(uint32_t origin, ww_record_activity activity,
     ww_recorder_unlock();
     return step;
 }
+
+const ww_record_touch *ww_recorder_touches(const ww_record_touch *touches, size_t count) {
+    ww_recorder *recorder = ww_recorder_lock();
+    if (!recorder)
+        return NULL;
+    /* No entry is empty, so touching nothing is one touch of no bytes. */
+    ww_record_touch *copy = WW_NEW(&recorder->arena, ww_record_touch, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = touches[i];
+        copy[i].origin = ww_recorder_frames_of(recorder, (uintptr_t)touches[i].origin);
+    }
+    copy = ww_record_append(recorder->writer, WW_ENTRY_TOUCH, copy, count ? count : 1);
+    ww_recorder_unlock();
+    return copy;
+}

@@ -25,7 +25,9 @@ typedef struct {
     ww_machine machine;
     void *context; /* the caller's, for its hooks; a launch made by a kernel has its parent's */
     bool from_device;
-    uint32_t ticket; /* the caller's too; unless it is 0, the launch's footprint is wanted */
+    uint32_t ticket; /* the caller's too */
+ void *timing; /* likewise, and a kernel's launches have their parent's */
+ bool wants_footprint;
 } ww_launch;
 
 typedef enum {

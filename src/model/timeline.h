@@ -65,6 +65,8 @@ static inline bool ww_is_gpu_work(const ww_task *task) {
     return task->is.kind <= WW_DOES_PREFETCH;
 }
 
+/* Of the GPU that a launch fills; 0 for NULL. */
+double ww_share_of(const ww_gpu *gpu, const ww_record_shape *shape);
 /* The mean time that the step was done. */
 ww_task ww_task_of(const ww_gpu *gpu, const ww_record_step *step);
 /* Whether the call returns only when the GPU has done what it asks, or what came before. */

@@ -15,7 +15,7 @@ enum {
     BUSY_SM_WARPS = 16        /* so many warps are taken to keep an SM busy */
 };
 
-static double share_of(const ww_gpu *gpu, const ww_record_shape *shape) {
+double ww_share_of(const ww_gpu *gpu, const ww_record_shape *shape) {
     if (!shape)
         return 0;
     double warps = (double)ww_divide_up(ww_record_volume(shape->block), WW_RECORD_LANES);
@@ -32,7 +32,7 @@ ww_task ww_task_of(const ww_gpu *gpu, const ww_record_step *step) {
                      .host_ns = step->host_ns / count,
                      .gpu_ns = step->gpu_ns / count,
                      .call_ns = step->call_ns / count,
-                     .share = share_of(gpu, step->shape),
+                     .share = ww_share_of(gpu, step->shape),
                      .faulted_in_bytes = (double)step->faulted_in_bytes / count,
                      .faulted_out_bytes = (double)step->faulted_out_bytes / count,
                      .weight = 1,

@@ -26,7 +26,7 @@ typedef struct ww_call {
     const char *function; /* must outlive the process's record: a literal */
     unsigned flags;
     uint64_t size_bytes; /* allocated, copied or set */
-    uint32_t stream, origin;
+    uint32_t origin;
     bool explained, unsupported; /* its failure has a finding of its own, or is our shortcoming */
     struct ww_call *outer;
 } ww_call;

@@ -1,6 +1,7 @@
 /* The way into and out of every call, and the start of the runtime at the first call that needs a
  * device. As with CUDA, the child of a process that has started the runtime cannot use it. */
 #include "capture/cudart/checks/checks.h"
+#include "capture/cudart/timing/timing.h"
 #include "capture/cudart/kernels.h"
 
 #include <pthread.h>
@@ -126,8 +127,9 @@ cudaError_t ww_call_enter(ww_call *call, const char *function, unsigned flags) {
     *call = (ww_call){.function = function, .flags = flags, .outer = thread.innermost};
     thread.innermost = call;
     if (!call->outer) {
-        thread.outermost = call;
-        call->origin = ww_recorder_origin();
+        ww_host_clock_stop();
+ thread.outermost = call;
+ call->origin = ww_recorder_origin();
     }
     ww_lock();
     calls_under_way += !call->outer;
@@ -159,7 +161,8 @@ int ww_call_leave(ww_call *call, int status) {
     if (error)
         ww_watch_failure(call, status);
     ww_recorder_call(call->origin, call->function, call->size_bytes, error);
-    return status;
+ ww_host_clock_resume(status == cudaErrorNotReady);
+ return status;
 }
 
 ww_call *ww_call_current(void) {

@@ -5,6 +5,7 @@
  * too. A copy that is waited for is made by the calling thread, once the stream has drained. */
 #include "base/bits.h"
 #include "capture/cudart/checks/checks.h"
+#include "capture/cudart/timing/timing.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -117,6 +118,14 @@ static void pass_through_caches(const ww_copy *copy) {
                      from_host ? WW_PASS_UPLOAD : WW_PASS_WRITE);
 }
 
+bool ww_copy_changes_nothing(const ww_copy *copy, const void *staged) {
+    if (copy->height * copy->depth != 1)
+        return false;
+    const uint8_t *to = bytes_of(copy->to.pointer, copy->width_bytes);
+    const uint8_t *from = staged ? staged : bytes_of(copy->from.pointer, copy->width_bytes);
+    return to && from && memcmp(to, from, copy->width_bytes) == 0;
+}
+
 void ww_perform_copy(const ww_copy *copy, const void *staged) {
     size_t span_bytes = span_of(copy, copy->to);
     uint8_t *to = bytes_of(copy->to.pointer, span_bytes);
@@ -157,7 +166,7 @@ cudaError_t ww_queue_copy(const ww_copy *copy, cudaStream_t stream, ww_synchrony
         return cudaSuccess;
     ww_call_current()->size_bytes += size_of(copy);
     WW_TRY(ww_watch_copy(copy, ww_check_copy(copy)));
-    ww_work work = {.type = cudaGraphNodeTypeMemcpy, .copy = *copy};
+    ww_work work = {.type = cudaGraphNodeTypeMemcpy, .copy = *copy, .synchronous = synchrony == WW_SYNCHRONOUS};
     if (queue->capture && synchrony == WW_ASYNCHRONOUS)
         return ww_capture_work(queue, &work);
     WW_TRY(ww_order(queue));
@@ -171,6 +180,7 @@ cudaError_t ww_queue_copy(const ww_copy *copy, cudaStream_t stream, ww_synchrony
     if (has_room && !must_wait(type_of(copy, copy->to), from, synchrony))
         return ww_issue(queue, &work);
     ww_watch_work(queue, &work);
+ work.step = ww_time_work(queue, &work);
     ww_host_follows_queue(queue);
     WW_TRY(ww_wait(ww_stream_mark(queue->stream)));
     ww_without_lock(perform_here, &work);
@@ -243,7 +253,7 @@ cudaError_t ww_queue_fill(const ww_fill *fill, cudaStream_t stream, ww_synchrony
         return cudaSuccess;
     ww_call_current()->size_bytes += fill->width * fill->element_bytes * fill->height * fill->depth;
     WW_TRY(ww_watch_fill(fill, ww_check_fill(fill)));
-    ww_work work = {.type = cudaGraphNodeTypeMemset, .fill = *fill};
+    ww_work work = {.type = cudaGraphNodeTypeMemset, .fill = *fill, .synchronous = synchrony == WW_SYNCHRONOUS};
     if (synchrony == WW_ASYNCHRONOUS)
         return ww_submit(stream, &work);
     WW_TRY(ww_order(queue));

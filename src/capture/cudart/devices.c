@@ -2,6 +2,7 @@
  * all alike, and each can reach all the others. */
 #include "base/bits.h"
 #include "capture/cudart/checks/checks.h"
+#include "capture/cudart/timing/timing.h"
 
 enum {
     SHARED_MEMORY_LIMIT = 7, /* a cudaLimit that only the driver API names */
@@ -215,7 +216,9 @@ WW_API(cudaDeviceDisablePeerAccess, (int ordinal), (ordinal)) {
 
 WW_API(cudaDeviceSynchronize, (void), ()) {
     WW_TRY(ww_check_device_wait(ww_current_device()));
-    return ww_wait_for_device(ww_current_device());
+    cudaError_t status = ww_wait_for_device(ww_current_device());
+ ww_time_order(WW_DOES_SYNC_DEVICE, NULL, 0, NULL);
+ return status;
 }
 
 /* Waits for every device, since the others' kernels may be using this one's memory. */

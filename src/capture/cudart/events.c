@@ -1,36 +1,39 @@
-/* Events. One that was last recorded in a stream is a point in that stream, and the time at which
- * the emulator got there. One that was last recorded in a capture is a set of graph nodes. */
+/* Events. One that was last recorded in a stream is a point in that stream, and its time: on the
+ * predicted timeline or, when nothing is analysed, the emulator's own. One that was last recorded in
+ * a capture is a set of graph nodes. */
 #include "capture/cudart/checks/checks.h"
+#include "capture/cudart/timing/timing.h"
 
-#include <stdatomic.h>
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
-/* Shared by the event and the stream, either of which may be done with it first. */
-typedef struct {
-    atomic_int holders;
-    struct timespec time;
-} stamp;
+enum { LEAST_HOST_NS = 10000 };
 
 typedef struct {
-    cudaEvent_t handle;
+ cudaEvent_t handle;
     ww_device *device;
     unsigned flags;
     ww_marker marker;
     ww_clock clock;
-    stamp *stamp;
+    ww_stamp *stamp;
+ uint32_t number; /* in the log; that of a destroyed event is used again */
     uint64_t capture_id; /* 0 outside captures */
     ww_node_handles nodes;
 } event;
 
-static void drop_stamp(stamp *stamp) {
-    if (stamp && --stamp->holders == 0)
-        free(stamp);
+static WW_VEC(uint32_t) spare_numbers;
+
+static uint32_t take_number(void) {
+    static uint32_t last;
+    return spare_numbers.count ? spare_numbers.items[--spare_numbers.count] : ++last;
 }
 
 static void take_time(void *context) {
-    clock_gettime(CLOCK_MONOTONIC, &((stamp *)context)->time);
-    drop_stamp(context);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    ((ww_stamp *)context)->ns = 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
+    ww_stamp_drop(context);
 }
 
 static cudaError_t find_event(cudaEvent_t handle, event **found) {
@@ -50,7 +53,7 @@ static cudaError_t create_event(cudaEvent_t *handle, unsigned flags) {
         return cudaErrorInvalidValue;
     event *created = ww_heap_alloc(sizeof *created);
     *handle = ww_handle_create(WW_HANDLE_EVENT, created);
-    *created = (event){.handle = *handle, .device = ww_current_device(), .flags = flags};
+    *created = (event){.handle = *handle, .device = ww_current_device(), .flags = flags, .number = take_number()};
     return cudaSuccess;
 }
 
@@ -59,7 +62,8 @@ static void destroy_if_on(void *object, void *device) {
     if (doomed->device != device)
         return;
     ww_handle_destroy(doomed->handle);
-    drop_stamp(doomed->stamp);
+    ww_stamp_drop(doomed->stamp);
+ WW_PUSH(NULL, &spare_numbers, doomed->number);
     free((void *)doomed->nodes.items);
     free(doomed);
 }
@@ -87,12 +91,14 @@ cudaError_t ww_issue_event_record(ww_queue *queue, cudaEvent_t handle) {
     event *found;
     WW_TRY(find_event(handle, &found));
     if (!(found->flags & cudaEventDisableTiming)) {
-        drop_stamp(found->stamp);
-        found->stamp = ww_heap_alloc(sizeof(stamp));
-        found->stamp->holders = 2;
-        ww_stream_call(queue->stream, take_time, found->stamp);
-    }
-    found->marker = ww_stream_mark(queue->stream);
+        ww_stamp_drop(found->stamp);
+ found->stamp = ww_heap_alloc(sizeof(ww_stamp));
+ found->stamp->holders = ww_checks_host() ? 1 : 2;
+ if (!ww_checks_host())
+   ww_stream_call(queue->stream, take_time, found->stamp);
+ }
+ ww_time_order(WW_DOES_RECORD_EVENT, queue, found->number, found->stamp);
+found->marker = ww_stream_mark(queue->stream);
     found->clock = ww_clock_of(queue);
     found->capture_id = 0;
     return cudaSuccess;
@@ -102,6 +108,7 @@ cudaError_t ww_issue_event_wait(ww_queue *queue, cudaEvent_t handle) {
     event *found;
     WW_TRY(find_event(handle, &found));
     ww_queue_follows(queue, &found->clock);
+ ww_time_order(WW_DOES_AWAIT_EVENT, queue, found->number, NULL);
     if (!ww_marker_reached(found->marker))
         ww_stream_wait(queue->stream, found->marker);
     return cudaSuccess;
@@ -171,14 +178,36 @@ WW_API(cudaEventQuery, (cudaEvent_t handle), (handle)) {
     event *found;
     WW_TRY(find_real_event(handle, &found));
     WW_TRY(ww_check_unsafe_call());
-    return ww_poll(ww_marker_reached(found->marker));
+    bool reached = ww_marker_reached(found->marker);
+ if (reached)
+ ww_time_order(WW_DOES_SYNC_EVENT, NULL, found->number, NULL);
+ return ww_poll(reached);
 }
 
 WW_API(cudaEventSynchronize, (cudaEvent_t handle), (handle)) {
     event *found;
     WW_TRY(find_real_event(handle, &found));
     WW_TRY(ww_check_unsafe_call());
-    return ww_wait(found->marker);
+    uint32_t number = found->number;
+ cudaError_t status = ww_wait(found->marker);
+ ww_time_order(WW_DOES_SYNC_EVENT, NULL, number, NULL);
+ return status;
+}
+
+/* Events with no work between them time the host, and then short times count too. */
+static double elapsed_ns(ww_stamp *from, ww_stamp *to) {
+    if (!ww_checks_host())
+        return to->ns - from->ns;
+    from->holders++;
+    to->holders++;
+    ww_time_settle_to(from);
+    ww_time_settle_to(to);
+    double ns = round(to->ns - from->ns);
+    if (from->work_count == to->work_count && to->host_ns - from->host_ns > fmax(ns, LEAST_HOST_NS))
+        ns = to->host_ns - from->host_ns;
+    ww_stamp_drop(from);
+    ww_stamp_drop(to);
+    return ns;
 }
 
 WW_API(cudaEventElapsedTime, (float *milliseconds, cudaEvent_t first, cudaEvent_t second),
@@ -191,8 +220,7 @@ WW_API(cudaEventElapsedTime, (float *milliseconds, cudaEvent_t first, cudaEvent_
     if (!start->stamp || !end->stamp || start->device != end->device)
         return cudaErrorInvalidResourceHandle;
     WW_TRY(ww_poll(ww_marker_reached(start->marker) && ww_marker_reached(end->marker)));
-    struct timespec from = start->stamp->time, to = end->stamp->time;
-    *milliseconds = (float)(1e3 * (double)(to.tv_sec - from.tv_sec) +
-                            1e-6 * (double)(to.tv_nsec - from.tv_nsec));
-    return cudaSuccess;
+    ww_time_order(WW_DOES_READ_TIMER, NULL, end->number, NULL);
+ *milliseconds = (float)(1e-6 * elapsed_ns(start->stamp, end->stamp));
+return cudaSuccess;
 }

@@ -64,6 +64,8 @@ cudaError_t ww_find_executable_node(cudaGraphExec_t handle, cudaGraphNode_t orig
                                     ww_node **node);
 /* Fills in `order`, in child graphs too. Fails on a cycle. */
 bool ww_graph_sort(ww_graph *graph);
+/* Whether the nodes of a sorted graph can only run one after another. */
+bool ww_graph_is_chain(const ww_graph *graph);
 /* Whether an executable graph's node may take on this work. */
 enum cudaGraphExecUpdateResult ww_compare_work(const ww_work *old, const ww_work *replacement);
 

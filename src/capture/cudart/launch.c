@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "base/demangle.h"
 #include "capture/cudart/checks/checks.h"
+#include "capture/cudart/timing/timing.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -206,7 +207,10 @@ cudaError_t ww_issue_launch(ww_queue *queue, const ww_work *work) {
                         .context = ww_context_for(what->function, ww_recorder_tag())};
     WW_TRY(ww_load_kernel(what->function, what->device, &launch.kernel));
     launch.ticket = ww_watch_work(queue, work);
-    ww_stream_launch(queue->stream, &launch);
+    launch.wants_footprint = launch.ticket != 0;
+ ww_time_launch(queue, work, &launch);
+ ww_stream_launch(queue->stream, &launch);
+ ww_time_launch_queued(queue, &launch);
     return cudaSuccess;
 }
 

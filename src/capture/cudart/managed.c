@@ -1,6 +1,7 @@
 /* Prefetches and advice for managed memory. Host and device share the bytes here, so nothing moves:
  * the calls are checked, take their place in their stream, and are remembered page by page. */
 #include "base/bits.h"
+#include "capture/cudart/timing/timing.h"
 #include "capture/cudart/work.h"
 
 #include <stdlib.h>
@@ -82,7 +83,11 @@ WW_API_PTSZ(cudaMemPrefetchAsync,
     for (page_advice *page = pages.first; page < pages.end; page++)
         page->prefetched = place_of(location);
     ww_call_current()->size_bytes += size_bytes;
-    return take_place_in(stream);
+ ww_queue *queue;
+ WW_TRY(ww_find_queue(stream, &queue));
+ WW_TRY(ww_order(queue));
+ ww_time_prefetch(queue, pointer, size_bytes, place_of(location) == HOST);
+ return cudaSuccess;
 }
 
 WW_API_PTSZ(cudaMemPrefetchBatchAsync,

@@ -49,11 +49,17 @@ void *ww_host_bytes(const void *device_pointer, size_t size_bytes);
 /* Streams are given as the program gave them: 0, cudaStreamLegacy and cudaStreamPerThread too. */
 
 cudaError_t ww_check_stream(cudaStream_t stream);
+/* What the library's own kernels would do. `function` is a literal. */
+typedef struct {
+    const char *function;
+    uint64_t flops, bytes;
+} ww_library_cost;
+
 /* Runs `function` on a worker, in stream order, on a copy of `context`. When the stream is being
  * captured, it becomes a node and runs at each launch of the graph: so the context is plain data
  * that owns nothing. It does not run after a sticky error, and must not block. */
 cudaError_t ww_queue_function(cudaStream_t stream, void (*function)(const void *context),
-                              const void *context, size_t context_bytes);
+                              const void *context, size_t context_bytes, ww_library_cost cost);
 /* cudaStreamSynchronize. */
 cudaError_t ww_finish_stream(cudaStream_t stream);
 

@@ -1,6 +1,7 @@
 /* Streams as the program sees them: making, naming, asking and waiting. */
 #include "base/bits.h"
 #include "capture/cudart/checks/checks.h"
+#include "capture/cudart/timing/timing.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -98,10 +99,7 @@ cudaError_t ww_find_queue(cudaStream_t stream, ww_queue **queue) {
         *queue = legacy_queue(ww_current_device());
     else
         *queue = ww_handle_object(WW_HANDLE_STREAM, stream);
-    if (!*queue)
-        return cudaErrorInvalidResourceHandle;
-    call->stream = (*queue)->id;
-    return cudaSuccess;
+    return *queue ? cudaSuccess : cudaErrorInvalidResourceHandle;
 }
 
 cudaError_t ww_check_stream(cudaStream_t stream) {
@@ -116,7 +114,6 @@ static cudaError_t create_stream(cudaStream_t *stream, unsigned flags, int prior
     if (priority < 0)
         ww_hint(&queue->hints, cudaLaunchAttributePriority)->priority =
             WW_MAX(priority, GREATEST_PRIORITY);
-    ww_call_current()->stream = queue->id;
     *stream = queue->handle;
     return cudaSuccess;
 }
@@ -230,5 +227,7 @@ WW_API_PTSZ(cudaStreamQuery, (cudaStream_t stream), (stream)) {
     for (size_t i = 0; i < markers.count; i++)
         reached = reached && ww_marker_reached(markers.items[i]);
     free(markers.items);
-    return ww_poll(reached);
+ if (reached)
+ ww_time_order(WW_DOES_SYNC_STREAM, queue, 0, NULL);
+ return ww_poll(reached);
 }

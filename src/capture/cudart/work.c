@@ -1,5 +1,6 @@
 /* The one way into a stream, and the work that is a function on the host. */
 #include "capture/cudart/checks/checks.h"
+#include "capture/cudart/timing/timing.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -41,6 +42,8 @@ void ww_perform(const ww_work *work) {
         return;
     }
     ww_begin_touching(work);
+ if (work->type == cudaGraphNodeTypeMemcpy && work->step)
+ work->step->resent += ww_copy_changes_nothing(&work->copy, work->payload);
     if (work->type == cudaGraphNodeTypeMemcpy)
         ww_perform_copy(&work->copy, work->payload);
     else if (work->type == cudaGraphNodeTypeMemset)
@@ -63,7 +66,8 @@ static cudaError_t issue_task(ww_queue *queue, const ww_work *work) {
     if (!created)
         return cudaErrorMemoryAllocation;
     ww_watch_work(queue, work);
-    if (work->type == cudaGraphNodeTypeHost)
+ created->work.step = ww_time_work(queue, work);
+ if (work->type == cudaGraphNodeTypeHost)
         ww_stream_call_host(queue->stream, run_task, created);
     else
         ww_stream_call(queue->stream, run_task, created);
@@ -103,9 +107,10 @@ cudaError_t ww_submit(cudaStream_t stream, const ww_work *work) {
 }
 
 cudaError_t ww_queue_function(cudaStream_t stream, void (*function)(const void *context),
-                              const void *context, size_t context_bytes) {
+                              const void *context, size_t context_bytes, ww_library_cost cost) {
     return ww_submit(stream, &(ww_work){.type = cudaGraphNodeTypeKernel,
                                         .library_function = function,
+ .library = cost,
                                         .payload = (void *)context,
                                         .payload_bytes = context_bytes});
 }

@@ -28,6 +28,7 @@ typedef struct {
     void (*library_function)(const void *payload);
     union {
         ww_kernel_work kernel;
+ ww_library_cost library;
         ww_copy copy;
         ww_fill fill;
         struct cudaHostNodeParams host;
@@ -38,6 +39,8 @@ typedef struct {
     /* A kernel's parameters, a library's context, or the staged source of a copy. */
     void *payload;
     size_t payload_bytes;
+ bool synchronous; /* a copy or a fill that was not asked for as ...Async */
+ ww_record_step *step; /* of an issued copy, or NULL */
 } ww_work;
 
 typedef WW_VEC(cudaGraphNode_t) ww_node_handles;
@@ -123,8 +126,9 @@ bool ww_is_pageable(const void *pointer, size_t size_bytes);
 cudaError_t ww_check_copy(const ww_copy *copy);
 cudaError_t ww_check_fill(const ww_fill *fill);
 cudaError_t ww_queue_fill(const ww_fill *fill, cudaStream_t stream, ww_synchrony synchrony);
-/* These two run on any thread, without the lock. `staged` replaces the source, unless NULL. */
+/* These three run on any thread, without the lock. `staged` replaces the source, unless NULL. */
 void ww_perform_copy(const ww_copy *copy, const void *staged);
+bool ww_copy_changes_nothing(const ww_copy *copy, const void *staged);
 void ww_perform_fill(const ww_fill *fill);
 
 cudaError_t ww_check_event(cudaEvent_t event);

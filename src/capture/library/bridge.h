@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 #define WW_BRIDGE_SYMBOL "warpwise_bridge"
-enum { WW_BRIDGE_VERSION = 3 };
+enum { WW_BRIDGE_VERSION = 4 };
 
 typedef enum { WW_BRIDGE_BLAS, WW_BRIDGE_BLAS_LT, WW_BRIDGE_FFT, WW_BRIDGE_RANDOM } ww_bridge_owner;
 
@@ -73,7 +73,7 @@ typedef struct {
     void *(*handle_object)(ww_bridge_owner owner, const void *handle);
     void (*handle_destroy)(const void *handle);
     cudaError_t (*queue)(cudaStream_t stream, ww_bridge_work *work, const void *context,
-                         size_t context_bytes);
+                         size_t context_bytes, uint64_t flops, uint64_t bytes);
     cudaError_t (*copy)(cudaStream_t stream, const ww_bridge_copy *copy);
     cudaError_t (*finish_stream)(cudaStream_t stream);
     cudaError_t (*finish_device)(void);

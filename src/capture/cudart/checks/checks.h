@@ -118,8 +118,8 @@ void ww_watch_graph_end(ww_graph_watch *watch, ww_queue *queue);
 
 /* `queue` holds the work's own clock. Returns the ticket. */
 uint32_t ww_log_work(const ww_queue *queue, const ww_clock *host, const ww_work *work);
-/* For the engine's hook, without the lock. `observer` may be NULL. */
-void ww_log_launch_end(const ww_launch *launch, ww_observer *observer);
+/* For the engine's hook, without the lock. It takes the footprint, which may be empty. */
+void ww_log_launch_end(const ww_launch *launch, ww_footprint *footprint);
 
 /* pinned_sources.c */
 

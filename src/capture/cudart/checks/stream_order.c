@@ -118,17 +118,9 @@ uint32_t ww_watch_work(ww_queue *queue, const ww_work *work) {
     return ticket;
 }
 
-static bool is_chain(const ww_graph *graph) {
-    for (size_t i = 1; i < graph->order.count; i++)
-        if (!graph->order.items[i]->dependencies.count ||
-            graph->order.items[i - 1]->dependents.count > 1)
-            return false;
-    return true;
-}
-
 void ww_watch_graph(ww_graph_watch *watch, ww_queue *queue, const ww_graph *graph) {
     watch->nodes = NULL;
-    if (!ww_checks_host() || is_chain(graph))
+    if (!ww_checks_host() || ww_graph_is_chain(graph))
         return;
     concurrent = true;
     *watch = (ww_graph_watch){queue->clock, queue->clock,

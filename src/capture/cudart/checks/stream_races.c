@@ -165,23 +165,22 @@ static bool signals_host(const ww_footprint *footprint) {
     return false;
 }
 
-void ww_log_launch_end(const ww_launch *launch, ww_observer *observer) {
-    if (!launch->ticket)
-        return;
-    ww_footprint footprint = {0};
-    if (observer)
-        ww_analysis_footprint(ww_analysis_of(observer), &footprint);
-    if (!signals_host(&footprint))
-        ww_note_result(launch->ticket, &footprint);
-    pthread_mutex_lock(&lock);
+void ww_log_launch_end(const ww_launch *launch, ww_footprint *footprint) {
+ if (!launch->ticket) {
+   ww_footprint_release(footprint);
+   return;
+ }
+ if (!signals_host(footprint))
+   ww_note_result(launch->ticket, footprint);
+pthread_mutex_lock(&lock);
     if (launch->ticket >= first_ticket) {
         operation *work = waiting[launch->ticket % MAX_WAITING];
-        work->footprint = footprint;
-        work->signals = signals_host(&footprint);
+        work->footprint = *footprint;
+ work->signals = signals_host(footprint);
         work->known = true;
         compare_known();
     } else {
-        ww_footprint_release(&footprint);
+        ww_footprint_release(footprint);
     }
     pthread_mutex_unlock(&lock);
 }

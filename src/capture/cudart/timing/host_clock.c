@@ -1,0 +1,45 @@
+/* The program's own time between its calls. It is the thread's time on a CPU, so that neither the
+ * emulator's workers nor a busy machine add to it; the time that it sleeps is not seen. Reading
+ * that clock is a system call, so a gap that is short by the wall clock is taken as it is. */
+#include "capture/cudart/checks/checks.h"
+#include "capture/cudart/timing/timing.h"
+
+#include <time.h>
+
+enum { SHORT_GAP_NS = 5000 };
+
+static _Thread_local struct {
+    int64_t wall_ns, cpu_ns; /* when the last call ended; 0 while the clock is stopped */
+    int64_t own_ns;
+} thread;
+
+static int64_t now_ns(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+void ww_host_clock_stop(void) {
+    if (!thread.wall_ns)
+        return;
+    int64_t gap_ns = now_ns(CLOCK_MONOTONIC) - thread.wall_ns;
+    thread.wall_ns = 0;
+    if (gap_ns > SHORT_GAP_NS) {
+ int64_t cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - thread.cpu_ns;
+ gap_ns = WW_MIN(gap_ns, cpu_ns);
+ }
+thread.own_ns += WW_MAX(gap_ns, 0);
+}
+
+void ww_host_clock_resume(bool was_polling) {
+    if (!ww_checks_host() || was_polling)
+        return;
+    thread.cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    thread.wall_ns = now_ns(CLOCK_MONOTONIC);
+}
+
+double ww_host_clock_take(void) {
+    int64_t own_ns = thread.own_ns;
+    thread.own_ns = 0;
+    return (double)own_ns;
+}

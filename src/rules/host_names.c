@@ -1,0 +1,197 @@
+/* The user's own words for what a host call works on, read from the line of the call. The source
+ * may be missing, or the call hidden in a macro or a template, so every name has a stand-in. */
+#include "rules/host.h"
+
+#include "base/demangle.h"
+#include "base/text.h"
+#include "rules/wording.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { CALL_LINES = 4, NEAR_LINES = 4, MAX_ARGUMENT_BYTES = 48, MAX_BENCHMARK_LAUNCHES = 8 };
+
+/* Each run of addr2line is slow, so the first question has them all looked up. */
+static void locate_all(ww_host *host) {
+    ww_arena *arena = host->check->arena;
+    WW_VEC(ww_location *) locations = {0};
+    for (const ww_task *task = host->tasks; task < host->tasks + host->count; task++) {
+        const void *key = (const void *)&task->is.origin;
+        if (ww_map_get(&host->lines, key, sizeof(void *)))
+            continue;
+        ww_location at = {.origin = task->is.origin};
+        WW_PUSH(arena, &locations, ww_arena_copy(arena, &at, sizeof at));
+        ww_map_put(arena, &host->lines, key, sizeof(void *), locations.items[locations.count - 1]);
+    }
+    ww_locate_origins(arena, locations.items, locations.count);
+}
+
+ww_location ww_host_line(ww_host *host, const ww_task *task) {
+    if (!host->lines.count)
+        locate_all(host);
+    return *(ww_location *)ww_map_get(&host->lines, (const void *)&task->is.origin, sizeof(void *));
+}
+
+static bool is_word_part(char c) {
+    return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
+}
+
+static const char *skip_spaces(const char *text) {
+    return text + strspn(text, " \t");
+}
+
+/* The text after the call's opening parenthesis, with the next lines joined on. */
+static const char *arguments_of(ww_host *host, const ww_task *task) {
+    ww_check *check = host->check;
+    ww_location at = ww_host_line(host, task);
+    const char *function = task->is.function, *text = "";
+    for (uint32_t i = 0; at.file && i < CALL_LINES; i++) {
+        const char *line = ww_source_line(check->sources, at.file, at.line + i);
+        text = WW_SAY(check, "%s %s", text, line ? skip_spaces(line) : "");
+    }
+    const char *call = function ? strstr(text, function) : NULL;
+    if (!call || memchr(text, ';', call - text))
+        return NULL;
+    call = skip_spaces(call + strlen(function));
+    return *call == '(' ? call + 1 : NULL;
+}
+
+/* The comma or the bracket that ends what begins at `text`, or the end of the text. */
+static const char *end_of_argument(const char *text) {
+    for (int depth = 0; *text; text++) {
+        depth += (strchr("([{", *text) != NULL) - (strchr(")]}", *text) != NULL);
+        if (depth < 0 || (!depth && *text == ','))
+            break;
+    }
+    return text;
+}
+
+static const char *skip_cast(const char *text, const char *end) {
+    const char *close = *text == '(' ? end_of_argument(text + 1) : end;
+    return close + 1 < end && close[-1] == '*' ? skip_spaces(close + 1) : text;
+}
+
+const char *ww_host_argument(ww_host *host, const ww_task *task, unsigned index) {
+    const char *text = arguments_of(host, task);
+    for (; text && index; index--) {
+        text = end_of_argument(text);
+        text = *text == ',' ? text + 1 : NULL;
+    }
+    if (!text)
+        return NULL;
+    const char *end = end_of_argument(text);
+    text = skip_cast(skip_spaces(text), end);
+    while (end > text && (end[-1] == ' ' || end[-1] == '\t'))
+        end--;
+    bool usable = *end && end > text && end - text <= MAX_ARGUMENT_BYTES &&
+                  !memchr(text, '/', end - text) && !memchr(text, '`', end - text);
+    return usable ? ww_arena_strndup(host->check->arena, text, end - text) : NULL;
+}
+
+const char *ww_host_variable(ww_host *host, const ww_task *task, unsigned index) {
+    const char *text = ww_host_argument(host, task, index);
+    if (!text)
+        return NULL;
+    text += strspn(text, "&( ");
+    size_t length = 0;
+    while (is_word_part(text[length]) || text[length] == '.' || strncmp(text + length, "->", 2) == 0)
+        length += text[length] == '-' ? 2 : 1;
+    if (strncmp(text + length, "()", 2) == 0)
+        length += 2;
+    else if (text[length] == '<' || text[length] == '(' || text[length] == ':')
+        return NULL;
+    return length ? ww_arena_strndup(host->check->arena, text, length) : NULL;
+}
+
+const char *ww_say_argument(ww_host *host, const ww_task *task, unsigned index,
+                            const char *otherwise) {
+    const char *name = ww_host_variable(host, task, index);
+    if (!name)
+        return otherwise;
+    int length = (int)strlen(name) - (ww_ends_with(name, ".data()") ? (int)strlen(".data()") : 0);
+    return WW_SAY(host->check, "`%.*s`", length, name);
+}
+
+unsigned ww_side_argument(const ww_task *task, bool on_host) {
+    bool has_pitch = task->is.function && strstr(task->is.function, "2D");
+    return ww_is_upload(task) != on_host ? 0 : has_pitch ? 2 : 1;
+}
+
+const char *ww_say_work(ww_host *host, const ww_task *task) {
+    const ww_record_shape *shape = task->step->shape;
+    if (!shape)
+        return task->is.function ? WW_SAY(host->check, "`%s`", task->is.function) : "a kernel";
+    ww_run_kernel named = {.name = ww_demangle_function(host->check->arena, shape->kernel->name)};
+    return WW_SAY(host->check, "`%s`", ww_kernel_short_name(host->check->arena, &named));
+}
+
+const char *ww_say_bytes(ww_arena *arena, double bytes) {
+    static const char *const UNITS[] = {"KiB", "MiB", "GiB", "TiB"};
+    if (bytes < 1024)
+        return ww_say_count(arena, (uint64_t)(bytes + 0.5), "byte");
+    size_t unit = 0;
+    for (bytes /= 1024; bytes >= 1024 && unit + 1 < WW_COUNT_OF(UNITS); bytes /= 1024)
+        unit++;
+    return ww_arena_printf(arena, "%s %s", ww_say_ratio(arena, bytes), UNITS[unit]);
+}
+
+bool ww_host_reads_clock(ww_host *host, const ww_task *task) {
+    static const char *const WORDS[] = {"::now(", "clock(",  "clock_gettime(", "gettimeofday(",
+                                        "timer",  "wtime(",  "get_time",       "gettime",
+                                        "second", "elapsed", "stopwatch"};
+    ww_location at = ww_host_line(host, task);
+    for (uint32_t i = at.line > NEAR_LINES ? at.line - NEAR_LINES : 1;
+         at.file && i <= at.line + NEAR_LINES; i++) {
+        const char *line = ww_source_line(host->check->sources, at.file, i);
+        const char *comment = line ? strstr(line, "//") : NULL;
+        for (size_t k = 0; line && k < WW_COUNT_OF(WORDS); k++) {
+            const char *found = strcasestr(line, WORDS[k]);
+            if (found && (!comment || found < comment))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a launch of the loop reads what it, or a later one of the loop, writes. */
+static bool feeds_back(const ww_host *host, const size_t *launches, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const ww_uses *uses = &host->uses[launches[i]];
+        for (const ww_record_touch *touch = uses->first; touch != uses->end; touch++)
+            for (size_t k = i; touch->reads && !touch->writes && k < count; k++)
+                if (host->uses[launches[k]].known &&
+                    ww_may_write(host, launches[k], touch->first, touch->end))
+                    return true;
+    }
+    return false;
+}
+
+static bool has_launch(const ww_host *host, const size_t *launches, size_t count, size_t index) {
+    const ww_task *task = &host->tasks[index];
+    for (size_t i = 0; i < count; i++)
+        if (host->tasks[launches[i]].step->to == task->step->to &&
+            host->tasks[launches[i]].is.origin == task->is.origin)
+            return true;
+    return false;
+}
+
+bool ww_host_is_benchmark(ww_host *host, size_t first, size_t last) {
+    size_t launches[MAX_BENCHMARK_LAUNCHES], count = 0;
+    bool timed = false, repeats = false;
+    for (size_t i = first; i <= last; i++) {
+        const ww_task *task = &host->tasks[i];
+        bool brings_news = ww_is_upload(task) && task->step->resent < task->step->count;
+ if (brings_news && repeats)
+   return false;
+ repeats |= ww_computes(task) && has_launch(host, launches, count, i);
+        if (!ww_computes(task) || has_launch(host, launches, count, i))
+            continue;
+        if (count == MAX_BENCHMARK_LAUNCHES)
+            return false;
+        launches[count++] = i;
+    }
+    for (size_t i = first; i < host->count && !timed; i++)
+        timed = host->tasks[i].is.kind == WW_DOES_READ_TIMER;
+    return repeats && !feeds_back(host, launches, count) &&
+           (timed || ww_host_reads_clock(host, &host->tasks[launches[0]]));
+}
