@@ -20,6 +20,7 @@ typedef struct {
  /* Of a kernel's only. Unless it is `partial`, the hull holds all that was touched. */
  ww_byte_run hull;
  bool partial;
+ bool has_more_regions; /* its instruction touched others, which were not followed */
  uint64_t moved_bytes;
 } ww_touch;
 

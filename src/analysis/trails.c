@@ -55,8 +55,10 @@ static trail *trail_of(ww_trails *trails, const ww_block_view *block, const ww_a
     for (trail *each = *list; each; each = each->next, length++)
         if (each->touch.region.address == region->address)
             return each;
-    if (length == 8)
-        return NULL;
+    if (length == 8) {
+ (*list)->touch.has_more_regions = true;
+ return NULL;
+ }
     trail *made = ww_heap_alloc(sizeof *made);
     bool strong = spec->kind == WW_ACCESS_ATOMIC || spec->order != WW_ORDER_WEAK;
     *made = (trail){.next = *list,
@@ -130,6 +132,7 @@ void ww_trails_drain(ww_trails *trails, ww_footprint *footprint) {
             if (seen->hull.end)
  widen_hull(touch, seen->hull);
  touch->partial |= seen->partial;
+ touch->has_more_regions |= seen->has_more_regions;
  touch->moved_bytes += seen->moved_bytes;
  for (size_t k = 0; k < seen->runs.count; k++)
                 WW_PUSH(NULL, &touch->runs, seen->runs.items[k]);

@@ -135,6 +135,9 @@ WW_API(cudaMemAdvise,
     WW_TRY(find_pages(pointer, size_bytes, &pages));
     for (page_advice *page = pages.first; page < pages.end; page++)
         advise(page, advice, placed ? place_of(location) : NOWHERE);
+ ww_allocation *allocation = ww_region_holding(pointer, size_bytes)->owner;
+ if (allocation)
+ allocation->advised = true;
     return cudaSuccess;
 }
 

@@ -270,9 +270,7 @@ void ww_time_launch_end(const ww_launch *launch, const ww_footprint *footprint,
     running->task.share = ww_share_of(&ww_runtime.gpu, shape);
     if (!running->step->shape)
         running->step->shape = shape;
-    running->followed &= footprint != NULL;
-    if (running->followed)
-        ww_touch_footprint(footprint, &running->touches);
+    running->followed = running->followed && footprint && ww_touch_footprint(footprint, &running->touches);
 }
 
 void ww_time_buffer(ww_activity_kind kind, const ww_region *region, const ww_queue *queue) {

@@ -82,8 +82,8 @@ uint64_t ww_hash_of_launch(const ww_work *work);
 ww_launch_memo *ww_memo_of(uint64_t launch_hash, bool *follow);
 /* Adds the buffers that the arguments point into, as ones that may be read. */
 void ww_touch_arguments(const ww_work *work, ww_touches *touches);
-/* Replaces those that the footprint knows better. Needs no lock. */
-void ww_touch_footprint(const ww_footprint *footprint, ww_touches *touches);
+/* Replaces those that the footprint knows better; false when it lacks some. Needs no lock. */
+bool ww_touch_footprint(const ww_footprint *footprint, ww_touches *touches);
 void ww_memo_learn(ww_launch_memo *memo, ww_touches *touches);
 
 /* migration.c: where managed pages are. These are called in the host's order, as work finishes. */

@@ -69,7 +69,10 @@ void ww_touch_arguments(const ww_work *work, ww_touches *touches) {
     }
 }
 
-void ww_touch_footprint(const ww_footprint *footprint, ww_touches *touches) {
+bool ww_touch_footprint(const ww_footprint *footprint, ww_touches *touches) {
+ for (size_t i = 0; i < footprint->count; i++)
+ if (footprint->items[i].has_more_regions)
+ return false;
     ww_touches guessed = *touches;
     *touches = (ww_touches){0};
     for (const ww_touch *seen = footprint->items; seen < footprint->items + footprint->count; seen++) {
@@ -87,6 +90,7 @@ void ww_touch_footprint(const ww_footprint *footprint, ww_touches *touches) {
         if (!has_buffer(touches, guessed.items[i].buffer))
             WW_PUSH(NULL, touches, guessed.items[i]);
     free(guessed.items);
+ return true;
 }
 
 static bool same_use(const ww_record_touch *a, const ww_record_touch *b) {
