@@ -73,7 +73,8 @@ static ww_task draw(const ww_gpu *gpu, const folds *graph, edge *along) {
     task.call_ns *= part;
     task.flops *= part;
     task.bytes *= part;
-    task.faulted_in_bytes *= part;
+    task.fresh_bytes *= part;
+ task.faulted_in_bytes *= part;
     task.faulted_out_bytes *= part;
     return task;
 }
@@ -164,10 +165,11 @@ static void make_phase(ww_arena *arena, const ww_gpu *gpu, ww_timeline *timeline
     ww_arena_release(&scratch);
 }
 
-static void add_parts(const ww_gpu *gpu, const ww_task *task, ww_time_parts *parts) {
+static void add_parts(const ww_gpu *gpu, const ww_task *task, const ww_span *span, ww_time_parts *parts) {
     double gpu_ns = task->weight * ww_task_gpu_ns(gpu, task);
     double faults_ns = fmin(gpu_ns, task->weight * ww_task_fault_in_ns(gpu, task));
     parts->host_ns += task->weight * task->host_ns;
+ *(task->is.kind == WW_DOES_COPY ? &parts->copy_ns : &parts->migration_ns) += task->weight * ww_task_first_touch_ns(gpu, task);
     parts->migration_ns += faults_ns + task->weight * ww_task_fault_out_ns(gpu, task);
     parts->uploaded_bytes += ww_is_upload(task) ? task->weight * task->bytes : 0;
     parts->downloaded_bytes += ww_is_download(task) ? task->weight * task->bytes : 0;
@@ -178,7 +180,7 @@ static void add_parts(const ww_gpu *gpu, const ww_task *task, ww_time_parts *par
     else if (task->is.kind == WW_DOES_PREFETCH)
         parts->migration_ns += gpu_ns;
     else if (task->is.kind == WW_DOES_ALLOCATE || task->is.kind == WW_DOES_FREE)
-        parts->allocation_ns += task->weight * ww_task_call_ns(gpu, task);
+        parts->allocation_ns += task->weight * span->busy_ns;
     else
         parts->copy_ns += gpu_ns;
 }
@@ -198,7 +200,7 @@ static void use_measurements(ww_timeline *timeline) {
             continue;
         bool ran = step->call_start_ns && step->gpu_start_ns > step->call_start_ns;
         double gpu_start_ns = start_ns + (ran ? (double)(step->gpu_start_ns - step->call_start_ns) : 0);
-        timeline->spans[i] = (ww_span){start_ns, *clock, gpu_start_ns, gpu_start_ns + task->gpu_ns};
+        timeline->spans[i] = (ww_span){start_ns, *clock, timeline->spans[i].busy_ns, gpu_start_ns, gpu_start_ns + task->gpu_ns};
     }
     timeline->parts.total_ns = total_ns;
 }
@@ -217,7 +219,7 @@ static ww_timeline *timeline_of(ww_arena *arena, const ww_gpu *gpu, const ww_run
     timeline->spans = WW_NEW(arena, ww_span, timeline->tasks.count);
     parts->total_ns = ww_tasks_play(gpu, &timeline->tasks, timeline->spans);
     for (size_t i = 0; i < timeline->tasks.count; i++)
-        add_parts(gpu, &timeline->tasks.items[i], parts);
+        add_parts(gpu, &timeline->tasks.items[i], &timeline->spans[i], parts);
     if (timeline->measured)
         use_measurements(timeline);
     parts->overhead_ns = fmax(0, parts->total_ns - parts->host_ns - parts->kernel_ns -

@@ -17,7 +17,7 @@ typedef struct {
     double gpu_ns;  /* of a kernel; of anything else, 0 unless it was measured */
     double call_ns; /* of an allocation, if it was measured */
     double share;   /* of the GPU that a kernel fills; 0 is all */
-    double faulted_in_bytes, faulted_out_bytes;
+    double faulted_in_bytes, faulted_out_bytes, fresh_bytes;
     double weight; /* how many such tasks it stands for */
     bool measured; /* `gpu_ns` then has its faults in it, as `host_ns` has the host's */
     bool dropped;  /* by a fix; the host's time before it stays */
@@ -28,6 +28,7 @@ typedef WW_VEC(ww_task) ww_tasks;
 /* The times of a task, from the start of the run. Those on the GPU are equal when it has none. */
 typedef struct {
     double call_start_ns, call_end_ns;
+ double busy_ns; /* the part of the call that is not a wait */
     double start_ns, end_ns;
 } ww_span;
 
@@ -78,8 +79,15 @@ double ww_task_call_ns(const ww_gpu *gpu, const ww_task *task);
 /* What its faults add to a kernel, and to the host's time before a task. */
 double ww_task_fault_in_ns(const ww_gpu *gpu, const ww_task *task);
 double ww_task_fault_out_ns(const ww_gpu *gpu, const ww_task *task);
-/* Making and releasing one buffer. `registers` is for memory that the program has already. */
-double ww_buffer_life_ns(const ww_gpu *gpu, ww_memory_kind kind, bool registers, double bytes);
+double ww_task_first_touch_ns(const ww_gpu *gpu, const ww_task *task);
+
+/* The driver takes memory in blocks, and packs buffers of up to half that size into them. */
+enum { WW_BLOCK_BYTES = 2 << 20 };
+
+/* Of an allocation or a free, which ww_task_call_ns leaves out. */
+double ww_buffer_call_ns(const ww_gpu *gpu, const ww_task *task, bool shares_block);
+/* cudaHostRegister and cudaHostUnregister together. */
+double ww_registering_ns(const ww_gpu *gpu, double bytes);
 
 /* timeline_player.c: the streams, the engines and the host's threads, one task after another */
 

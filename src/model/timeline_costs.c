@@ -8,8 +8,7 @@
 
 enum {
     MB = 1 << 20,
-    BLOCK_BYTES = 2 * MB,    /* the driver takes memory in these, and packs small buffers in them */
-    INLINE_BYTES = 64 << 10, /* it sends pageable bytes up to this many without waiting */
+    INLINE_BYTES = 64 << 10, /* the driver sends pageable bytes up to this many without waiting */
     CACHED_BYTES = 4 * MB,   /* the host's caches hold a copy up to this size, */
     UNCACHED_BYTES = 16 * MB, /* and none of one from this size on */
     BUSY_SM_WARPS = 16        /* so many warps are taken to keep an SM busy */
@@ -35,7 +34,8 @@ ww_task ww_task_of(const ww_gpu *gpu, const ww_record_step *step) {
                      .share = ww_share_of(gpu, step->shape),
                      .faulted_in_bytes = (double)step->faulted_in_bytes / count,
                      .faulted_out_bytes = (double)step->faulted_out_bytes / count,
-                     .weight = 1,
+                     .fresh_bytes = (double)step->fresh_bytes / count,
+ .weight = 1,
                      .measured = step->measured != 0};
 }
 
@@ -113,7 +113,7 @@ double ww_task_gpu_ns(const ww_gpu *gpu, const ww_task *task) {
     case WW_DOES_LIBRARY_WORK:
         return library_ns(gpu, task);
     case WW_DOES_COPY:
-        return rates->queued_copy_ns + transfer_ns(rates, task);
+        return rates->queued_copy_ns + transfer_ns(rates, task) + (task->is.to == WW_MEMORY_PAGEABLE ? fmax(0, rates->staged_download_ns - rates->copy_trip_ns) : 0);
     case WW_DOES_FILL:
         return rates->kernel_ns + task->bytes / rates->dram_write_rate;
     case WW_DOES_PREFETCH:
@@ -125,36 +125,45 @@ double ww_task_gpu_ns(const ww_gpu *gpu, const ww_task *task) {
     }
 }
 
-/* A small buffer pays for its part of a block. */
-static double life_ns(const ww_rates *rates, double bytes, double block_ns, double rate) {
-    if (2 * bytes <= BLOCK_BYTES)
-        return rates->small_allocation_ns + block_ns * bytes / BLOCK_BYTES;
-    return block_ns + fmax(0, bytes - BLOCK_BYTES) / rate;
-}
-
-double ww_buffer_life_ns(const ww_gpu *gpu, ww_memory_kind kind, bool registers, double bytes) {
+double ww_task_first_touch_ns(const ww_gpu *gpu, const ww_task *task) {
     const ww_rates *rates = &gpu->rates;
-    if (registers)
-        return rates->registering_ns + fmax(0, bytes - BLOCK_BYTES) / rates->registering_rate;
-    if (kind == WW_MEMORY_PINNED)
-        return life_ns(rates, bytes, rates->pinning_ns, rates->pinning_rate);
-    return life_ns(rates, bytes, rates->allocation_ns, rates->allocation_rate);
+    if (!task->fresh_bytes)
+        return 0;
+    if (task->is.kind == WW_DOES_COPY)
+        return task->fresh_bytes / rates->page_touch_rate;
+    return rates->managed_touch_ns + task->fresh_bytes / rates->managed_touch_rate;
 }
 
-static double allocation_call_ns(const ww_gpu *gpu, const ww_task *task) {
-    if (task->call_ns && task->is.kind == WW_DOES_ALLOCATE)
+double ww_registering_ns(const ww_gpu *gpu, double bytes) {
+    const ww_rates *rates = &gpu->rates;
+    return fmax(rates->registering_ns / 2,
+                rates->registering_ns + (bytes - WW_BLOCK_BYTES) / rates->registering_rate);
+}
+
+/* Allocating and freeing are measured together. Pinning is three quarters of its pair. */
+double ww_buffer_call_ns(const ww_gpu *gpu, const ww_task *task, bool shares_block) {
+    const ww_rates *rates = &gpu->rates;
+    bool allocates = task->is.kind == WW_DOES_ALLOCATE;
+    double further_bytes = fmax(0, task->bytes - WW_BLOCK_BYTES);
+    if (task->call_ns && allocates)
         return task->call_ns;
     if (task->is.flags & WW_ASYNC_CALL)
-        return gpu->rates.pool_allocation_ns / 2;
-    return ww_buffer_life_ns(gpu, task->is.to, task->is.flags & WW_REGISTERS, task->bytes) / 2;
+        return rates->pool_allocation_ns / 2;
+    if (task->is.flags & WW_REGISTERS)
+        return ww_registering_ns(gpu, task->bytes) / 2;
+    if (shares_block)
+        return rates->small_allocation_ns / 2;
+    if (task->is.to == WW_MEMORY_PINNED)
+        return (allocates ? 0.75 : 0.25) * (rates->pinning_ns + further_bytes / rates->pinning_rate);
+    return (rates->allocation_ns + further_bytes / rates->allocation_rate) / 2;
 }
 
 static double copy_call_ns(const ww_rates *rates, const ww_task *task) {
     if (task->is.from == WW_MEMORY_PAGEABLE && !ww_task_blocks(task))
         return rates->staged_upload_ns + transfer_ns(rates, task);
-    if (task->is.to == WW_MEMORY_PAGEABLE)
-        return rates->copy_call_ns + fmax(0, rates->staged_download_ns - rates->copy_trip_ns);
-    return rates->copy_call_ns;
+    if (!ww_is_host_memory(task->is.to) && !ww_is_host_memory(task->is.from))
+ return rates->launch_call_ns;
+return rates->copy_call_ns;
 }
 
 double ww_task_call_ns(const ww_gpu *gpu, const ww_task *task) {
@@ -164,18 +173,15 @@ double ww_task_call_ns(const ww_gpu *gpu, const ww_task *task) {
     switch (task->is.kind) {
     case WW_DOES_KERNEL:
     case WW_DOES_LIBRARY_WORK:
-    case WW_DOES_FILL:
-    case WW_DOES_PREFETCH:
+ case WW_DOES_PREFETCH:
     case WW_DOES_HOST_FUNCTION:
         return rates->launch_call_ns;
     case WW_DOES_COPY:
         return copy_call_ns(rates, task);
     case WW_DOES_GRAPH:
         return rates->graph_call_ns;
-    case WW_DOES_ALLOCATE:
-    case WW_DOES_FREE:
-        return allocation_call_ns(gpu, task);
-    case WW_DOES_RECORD_EVENT:
+    case WW_DOES_FILL:
+case WW_DOES_RECORD_EVENT:
     case WW_DOES_AWAIT_EVENT:
         return rates->event_call_ns;
     default:

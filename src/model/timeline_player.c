@@ -31,6 +31,7 @@ struct ww_player {
     ww_map streams, events; /* each to a time */
     device_state *devices[MAX_DEVICES];
     double thread_ns[MAX_THREADS];
+ double packed_bytes[WW_MEMORY_KINDS]; /* of the small buffers that are live */
     double frontier_ns, total_ns;
 };
 
@@ -152,7 +153,7 @@ static double latency_ns(const ww_rates *rates, const ww_task *task) {
 static double gap_ns(const ww_rates *rates, const ww_task *task) {
     if (task->is.kind == WW_DOES_RECORD_EVENT)
         return task->is.flags & WW_IN_GRAPH ? 0 : rates->queued_event_ns;
-    if (!ww_computes(task) && task->is.kind != WW_DOES_FILL)
+    if (!ww_computes(task))
         return 0;
     if (task->is.flags & WW_IN_GRAPH)
         return rates->graph_kernel_ns - rates->kernel_ns;
@@ -199,8 +200,20 @@ static double *clock_of(ww_player *player, const ww_task *task) {
     return clock;
 }
 
+static double call_ns_of(ww_player *player, const ww_task *task) {
+    if (task->is.kind != WW_DOES_ALLOCATE && task->is.kind != WW_DOES_FREE)
+        return ww_task_call_ns(player->gpu, task);
+    if (2 * task->bytes > WW_BLOCK_BYTES || task->is.flags & (WW_ASYNC_CALL | WW_REGISTERS))
+        return ww_buffer_call_ns(player->gpu, task, false);
+    double *packed_bytes = &player->packed_bytes[task->is.to];
+    double blocks = ceil(*packed_bytes / WW_BLOCK_BYTES), bytes = ceil(task->bytes);
+    *packed_bytes = fmax(0, *packed_bytes + (task->is.kind == WW_DOES_FREE ? -bytes : bytes));
+    return ww_buffer_call_ns(player->gpu, task, ceil(*packed_bytes / WW_BLOCK_BYTES) == blocks);
+}
+
 static void play_call(ww_player *player, const ww_task *task, ww_span *span) {
-    double call_ns = ww_task_call_ns(player->gpu, task), wake_ns = player->gpu->rates.sync_call_ns;
+    double call_ns = span->busy_ns = call_ns_of(player, task);
+    double wake_ns = player->gpu->rates.sync_call_ns;
     span->call_end_ns += call_ns;
     if (task->is.kind <= WW_DOES_GRAPH || task->is.kind == WW_DOES_RECORD_EVENT ||
         task->is.kind == WW_DOES_AWAIT_EVENT) {
@@ -215,8 +228,8 @@ static void play_call(ww_player *player, const ww_task *task, ww_span *span) {
 
 ww_span ww_player_play(ww_player *player, const ww_task *task) {
     double *clock = clock_of(player, task);
-    *clock += task->host_ns + ww_task_fault_out_ns(player->gpu, task);
-    ww_span span = {*clock, *clock, *clock, *clock};
+    *clock += task->host_ns + ww_task_fault_out_ns(player->gpu, task) + ww_task_first_touch_ns(player->gpu, task);
+ ww_span span = {*clock, *clock, 0, *clock, *clock};
     if (!task->dropped)
         play_call(player, task, &span);
     *clock = span.call_end_ns;

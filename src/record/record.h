@@ -444,6 +444,9 @@ typedef struct {
     uint64_t measured; /* whether they were */
     /* Managed bytes that faults moved: during a kernel, and on the host since the last step. */
     uint64_t faulted_in_bytes, faulted_out_bytes;
+    /* Bytes of the host's whose pages had to be made first: those that a copy wrote, or the managed
+     * ones that the host filled for this work. */
+    uint64_t fresh_bytes;
     uint64_t resent; /* how many of the copies brought the very bytes that were there */
 } ww_record_step;
 

@@ -49,8 +49,9 @@ typedef struct {
     const ww_gpu *gpu; /* NULL when its description cannot be loaded */
     ww_sources *sources;
     struct ww_gains *gains; /* what gain.c remembers */
-    const ww_rule *rule;
-    ww_findings findings;
+    struct ww_hosts *hosts; /* and host.c */
+ const ww_rule *rule;
+ ww_findings findings;
 } ww_check;
 
 struct ww_rule {

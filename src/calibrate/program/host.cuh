@@ -5,7 +5,7 @@
 
 #include "harness.cuh"
 
-#include <cstring>
+#include <memory>
 
 namespace host {
 
@@ -232,12 +232,40 @@ static managed_times time_managed(size_t bytes) {
     return times;
 }
 
+static double touch_ns(char *fresh, size_t bytes) {
+    return clocked([=] {
+        for (size_t i = 0; i < bytes; i += 4096)
+            ((volatile char *)fresh)[i] = 1;
+    });
+}
+
+static double managed_touch_ns(size_t bytes) {
+    return median([=] {
+        char *data;
+        CHECK(cudaMallocManaged(&data, bytes));
+        double ns = touch_ns(data, bytes);
+        CHECK(cudaFree(data));
+        return ns;
+    }, 3);
+}
+
+/* The C library maps a block of this size afresh each time. */
+static void measure_pages() {
+    size_t bytes = 2 * LARGE_BYTES;
+    report("page_touch_rate", bytes / median([=] {
+        std::unique_ptr<char[]> fresh(new char[bytes]);
+        return touch_ns(fresh.get(), bytes);
+    }, 3));
+}
+
 static void measure_managed() {
     managed_times page = time_managed(4096), large = time_managed(LARGE_BYTES / 2);
     auto rate = [](double large_ns, double page_ns) {
         return LARGE_BYTES / 2 / std::max(large_ns - page_ns, 1e3);
     };
-    report("fault_in_ns", positive(page.fault_in));
+    double page_ns = report("managed_touch_ns", managed_touch_ns(4096));
+ report("managed_touch_rate", rate(managed_touch_ns(LARGE_BYTES / 2), page_ns));
+ report("fault_in_ns", positive(page.fault_in));
     report("fault_in_rate", rate(large.fault_in, page.fault_in));
     report("fault_out_ns", positive(page.fault_out));
     report("fault_out_rate", rate(large.fault_out, page.fault_out));
@@ -254,6 +282,7 @@ static void measure_host() {
     host::measure_graphs();
     host::measure_copies();
     host::measure_allocations();
+ host::measure_pages();
     if (device.concurrentManagedAccess)
         host::measure_managed();
     CHECK(cudaStreamDestroy(host::stream));

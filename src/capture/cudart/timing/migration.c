@@ -22,7 +22,7 @@ typedef struct ww_residence {
     uint32_t piece_count;
     bool remembered;
     struct {
-        bool on_gpu;
+        bool on_gpu, has_been_on_gpu;
         uint64_t sample;
     } pieces[];
 } residence;
@@ -66,19 +66,22 @@ static residence *residence_at(uint64_t address) {
     return allocation->residence;
 }
 
-uint64_t ww_migrate(uint64_t first, uint64_t end, bool to_host) {
+ww_migration ww_migrate(uint64_t first, uint64_t end, bool to_host) {
+    ww_migration done = {0};
     residence *of = residence_at(first);
     if (!of)
-        return 0;
+        return done;
     watch(of);
     of->remembered = false;
-    uint64_t moved_bytes = 0, base = of->region->address;
-    for (uint32_t piece = (first - base) / of->piece_bytes;
-         piece < of->piece_count && base + piece * of->piece_bytes < end; piece++) {
-        moved_bytes += of->pieces[piece].on_gpu == to_host ? size_of(of, piece) : 0;
-        of->pieces[piece].on_gpu = !to_host;
+    uint64_t base = of->region->address;
+    for (uint32_t i = (first - base) / of->piece_bytes;
+         i < of->piece_count && base + i * of->piece_bytes < end; i++) {
+        done.moved_bytes += of->pieces[i].on_gpu == to_host ? size_of(of, i) : 0;
+        done.fresh_bytes += !to_host && !of->pieces[i].has_been_on_gpu ? size_of(of, i) : 0;
+        of->pieces[i].on_gpu = !to_host;
+        of->pieces[i].has_been_on_gpu |= !to_host;
     }
-    return moved_bytes;
+    return done;
 }
 
 void ww_migration_remember(void) {

@@ -8,13 +8,16 @@
 #include "model/timeline.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     MAX_PENDING = 1 << 16,     /* behind a kernel that never ends; the rest are not played */
     PATIENCE_MS = 20,          /* with a kernel that waits for the program */
     LEAST_TIMED_GAP_NS = 1 << 18, /* less of the host's time does not disturb a timer */
     FIRST_BRANCH = 1 << 30,    /* of the streams and events that stand for a graph's nodes */
-    MAX_BRANCHES = 1 << 12
+    MAX_BRANCHES = 1 << 12,
+ LEAST_FRESH_BYTES = 1 << 20
 };
 
 struct ww_pending {
@@ -47,6 +50,19 @@ void ww_stamp_drop(ww_stamp *stamp) {
         free(stamp);
 }
 
+/* The host filled its fresh pages before any timer began, so the task is not told of them. */
+static void settle_touch(ww_pending *launch, const ww_record_touch *touch) {
+    if (touch->memory == WW_MEMORY_MANAGED) {
+        ww_migration moved = ww_migrate(touch->first, touch->end, false);
+        launch->step->faulted_in_bytes += moved.moved_bytes;
+        launch->step->fresh_bytes += touch->reads ? moved.fresh_bytes : 0;
+        launch->task.faulted_in_bytes += (double)moved.moved_bytes;
+    } else if (touch->memory == WW_MEMORY_PINNED && touch->whole) {
+        launch->step->bytes += touch->end - touch->first;
+        launch->task.bytes += (double)(touch->end - touch->first);
+    }
+}
+
 static void settle_touches(ww_pending *launch) {
     ww_launch_memo *memo = launch->memo;
     if (launch->followed && !launch->has_children)
@@ -55,18 +71,11 @@ static void settle_touches(ww_pending *launch) {
         return;
     if (!launch->step->touches)
         launch->step->touches = memo->recorded;
-    uint64_t faulted_bytes = 0, pinned_bytes = 0;
-    for (size_t i = 0; i < memo->touches.count; i++) {
-        const ww_record_touch *touch = &memo->touches.items[i];
-        if (touch->memory == WW_MEMORY_MANAGED)
-            faulted_bytes += ww_migrate(touch->first, touch->end, false);
-        else if (touch->memory == WW_MEMORY_PINNED && touch->whole)
-            pinned_bytes += touch->end - touch->first;
-    }
-    launch->step->faulted_in_bytes += faulted_bytes;
-    launch->step->bytes += pinned_bytes;
-    launch->task.faulted_in_bytes = (double)faulted_bytes;
-    launch->task.bytes = (double)pinned_bytes;
+        /* What is read comes first, since the host must have filled it. */
+    for (int reads = 1; reads >= 0; reads--)
+        for (size_t i = 0; i < memo->touches.count; i++)
+            if (memo->touches.items[i].reads == reads)
+                settle_touch(launch, &memo->touches.items[i]);
 }
 
 /* A prefetch of what is there already moves nothing. */
@@ -74,9 +83,11 @@ static void settle_pages(ww_pending *done) {
     const ww_record_activity *is = &done->task.is;
     uint64_t size_bytes = (uint64_t)done->task.bytes, end = done->to + size_bytes;
     if (is->kind == WW_DOES_PREFETCH) {
-        uint64_t moved_bytes = ww_migrate(done->to, end, is->to != WW_MEMORY_DEVICE);
-        done->task.bytes = (double)WW_MIN(moved_bytes, size_bytes);
-        done->step->bytes -= size_bytes - WW_MIN(moved_bytes, size_bytes);
+        ww_migration moved = ww_migrate(done->to, end, is->to != WW_MEMORY_DEVICE);
+        uint64_t moved_bytes = WW_MIN(moved.moved_bytes, size_bytes);
+        done->task.bytes = (double)moved_bytes;
+        done->step->bytes -= size_bytes - moved_bytes;
+        done->step->fresh_bytes += moved.fresh_bytes;
     } else if (is->to == WW_MEMORY_MANAGED && ww_is_gpu_work(&done->task)) {
         ww_migrate(done->to, end, false);
     }
@@ -200,6 +211,15 @@ static bool is_between_devices(const ww_copy *copy) {
            ww_memory_kind_of(from) == WW_MEMORY_DEVICE && to->device != from->device;
 }
 
+/* A copy into memory that the program has never touched must first make its pages. */
+static bool is_fresh(const void *pointer, size_t size_bytes) {
+    uintptr_t page_bytes = getpagesize(), middle = (uintptr_t)pointer + size_bytes / 2;
+    unsigned char resident = 1;
+    if (size_bytes >= LEAST_FRESH_BYTES)
+        mincore((void *)(middle - middle % page_bytes), page_bytes, &resident);
+    return !(resident & 1);
+}
+
 static ww_record_step *add_box(const ww_queue *queue, const ww_copy *box, bool synchronous) {
     bool copies = box->from.pointer != NULL;
     ww_record_activity is = {.kind = copies ? WW_DOES_COPY : WW_DOES_FILL,
@@ -207,11 +227,11 @@ static ww_record_step *add_box(const ww_queue *queue, const ww_copy *box, bool s
                              .from = copies ? memory_at(box->from.pointer) : WW_MEMORY_NONE,
                              .flags = (synchronous ? 0 : WW_ASYNC_CALL) |
                                       (copies && is_between_devices(box) ? WW_BETWEEN_DEVICES : 0)};
-    ww_pending *made = add(queue, is,
-                           (ww_record_step){.to = (uintptr_t)box->to.pointer,
-                                            .from = (uintptr_t)box->from.pointer,
-                                            .bytes = box->width_bytes * box->height * box->depth});
-    if (made && box->height * box->depth > 1)
+    ww_record_step amounts = {.to = (uintptr_t)box->to.pointer, .from = (uintptr_t)box->from.pointer, .bytes = box->width_bytes * box->height * box->depth};
+ if (is.to == WW_MEMORY_PAGEABLE && is_fresh(box->to.pointer, amounts.bytes))
+   amounts.fresh_bytes = amounts.bytes;
+ ww_pending *made = add(queue, is, amounts);
+if (made && box->height * box->depth > 1)
         note_rows(made->step, box);
     return made ? made->step : NULL;
 }

@@ -88,8 +88,12 @@ void ww_memo_learn(ww_launch_memo *memo, ww_touches *touches);
 
 /* migration.c: where managed pages are. These are called in the host's order, as work finishes. */
 
-/* Returns the bytes that were not there. */
-uint64_t ww_migrate(uint64_t first, uint64_t end, bool to_host);
+typedef struct {
+    uint64_t moved_bytes; /* that were not there */
+    uint64_t fresh_bytes; /* those of them that had never been on the GPU */
+} ww_migration;
+
+ww_migration ww_migrate(uint64_t first, uint64_t end, bool to_host);
 /* When no work is under way: notes what the GPU's pages hold. */
 void ww_migration_remember(void);
 /* Before work is next queued: the bytes that the host has taken back by writing to them. */
