@@ -68,8 +68,8 @@ static worker_state *state_of(ww_observer *observer, const ww_block_view *block)
 
 static void on_access(ww_observer *observer, const ww_block_view *block, const ww_access *access) {
     ww_traffic_count(&state_of(observer, block)->traffic, block, access);
- if (block->launch->wants_footprint)
- ww_trails_follow(&state_of(observer, block)->trails, block, access);
+    if (block->launch->wants_footprint)
+        ww_trails_follow(&state_of(observer, block)->trails, block, access);
 }
 
 static void on_checked_access(ww_observer *observer, const ww_block_view *view,
@@ -80,7 +80,7 @@ static void on_checked_access(ww_observer *observer, const ww_block_view *view,
     ww_races_access(ww_analysis_of(observer)->races, view, access, &state->faults);
     ww_unwritten_access(&state->faults, block, access);
     if (view->launch->wants_footprint)
- ww_trails_follow(&state->trails, view, access);
+        ww_trails_follow(&state->trails, view, access);
     if (access->window->region && access->window->region->retired)
         ww_faults_add_freed(&state->faults, view, access);
     if (access->spec->kind != WW_ACCESS_LOAD && access->window->region)

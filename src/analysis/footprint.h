@@ -17,11 +17,11 @@ typedef struct {
     ww_access_kind kind;
     bool strong;       /* atomic, volatile or with an order */
     ww_byte_runs runs; /* once finished, ascending and apart */
- /* Of a kernel's only. Unless it is `partial`, the hull holds all that was touched. */
- ww_byte_run hull;
- bool partial;
- bool has_more_regions; /* its instruction touched others, which were not followed */
- uint64_t moved_bytes;
+    /* Of a kernel's only. Unless it is `partial`, the hull holds all that was touched. */
+    ww_byte_run hull;
+    bool partial;
+    bool has_more_regions; /* its instruction touched others, which were not followed */
+    uint64_t moved_bytes;
 } ww_touch;
 
 typedef WW_VEC(ww_touch) ww_footprint;

@@ -30,9 +30,9 @@ static void widen_hull(ww_touch *touch, ww_byte_run run) {
 /* A full trail keeps its first runs and its latest: the edges are where neighbours meet. */
 static void extend(trail *at, uint64_t first, uint64_t end) {
     ww_byte_runs *runs = &at->touch.runs;
- widen_hull(&at->touch, (ww_byte_run){first, end, NULL});
- at->touch.moved_bytes += end - first;
- ww_byte_run *latest = runs->count ? &runs->items[at->latest] : NULL;
+    widen_hull(&at->touch, (ww_byte_run){first, end, NULL});
+    at->touch.moved_bytes += end - first;
+    ww_byte_run *latest = runs->count ? &runs->items[at->latest] : NULL;
     if (latest && first <= latest->end && end >= latest->first) {
         latest->first = WW_MIN(latest->first, first);
         latest->end = WW_MAX(latest->end, end);
@@ -56,9 +56,9 @@ static trail *trail_of(ww_trails *trails, const ww_block_view *block, const ww_a
         if (each->touch.region.address == region->address)
             return each;
     if (length == 8) {
- (*list)->touch.has_more_regions = true;
- return NULL;
- }
+        (*list)->touch.has_more_regions = true;
+        return NULL;
+    }
     trail *made = ww_heap_alloc(sizeof *made);
     bool strong = spec->kind == WW_ACCESS_ATOMIC || spec->order != WW_ORDER_WEAK;
     *made = (trail){.next = *list,
@@ -90,7 +90,7 @@ static void follow_lanes(trail *at, const ww_geometry *geometry, const ww_access
             uint64_t offset = ww_access_offset(access, geometry, warp * WW_WARP_LANES + lane);
             if (offset > end || offset + width_bytes < first) {
                 extend(at, access->origin + first, access->origin + end);
- first = end = offset;
+                first = end = offset;
                 one_run = false;
             }
             first = WW_MIN(first, offset);
@@ -117,10 +117,10 @@ void ww_trails_follow(ww_trails *trails, const ww_block_view *block, const ww_ac
         extend(at, first, first + at->shape.size_bytes);
     } else if (at && at->lanes_left > 0) {
         follow_lanes(at, block->geometry, access);
- } else if (at) {
- at->touch.partial = true;
- at->touch.moved_bytes += (uint64_t)ww_mask_count(access->lanes) * access->spec->width_bytes;
- }
+    } else if (at) {
+        at->touch.partial = true;
+        at->touch.moved_bytes += (uint64_t)ww_mask_count(access->lanes) * access->spec->width_bytes;
+    }
 }
 
 void ww_trails_drain(ww_trails *trails, ww_footprint *footprint) {
@@ -130,11 +130,11 @@ void ww_trails_drain(ww_trails *trails, ww_footprint *footprint) {
             ww_touch *touch =
                 ww_footprint_touch(footprint, &seen->region, seen->kind, seen->strong);
             if (seen->hull.end)
- widen_hull(touch, seen->hull);
- touch->partial |= seen->partial;
- touch->has_more_regions |= seen->has_more_regions;
- touch->moved_bytes += seen->moved_bytes;
- for (size_t k = 0; k < seen->runs.count; k++)
+                widen_hull(touch, seen->hull);
+            touch->partial |= seen->partial;
+            touch->has_more_regions |= seen->has_more_regions;
+            touch->moved_bytes += seen->moved_bytes;
+            for (size_t k = 0; k < seen->runs.count; k++)
                 WW_PUSH(NULL, &touch->runs, seen->runs.items[k]);
             next = each->next;
             free(seen->runs.items);

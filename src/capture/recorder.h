@@ -20,6 +20,8 @@ typedef struct {
     /* Asked once for each kernel that is analysed, from ww_recorder_launch_begin, with none of the
      * recorder's locks held. It may return NULL. */
     const ww_resources *(*resources_of)(const ww_launch *launch);
+    /* The calling thread's own time since its last step, for the step of a range; may be NULL. */
+    double (*take_host_ns)(void);
 } ww_recorder_options;
 
 /* Copies the options. */

@@ -61,14 +61,30 @@ static uint32_t enter_present(const char *name, bool mark) {
     return range;
 }
 
+/* The step's range is the thread's present one. */
+static void log_range(ww_activity_kind kind) {
+    ww_recorder *recorder = ww_recorder_analyses() ? ww_recorder_lock() : NULL;
+    if (!recorder)
+        return;
+    double (*take_host_ns)(void) = recorder->options->take_host_ns;
+    ww_recorder_unlock();
+    ww_recorder_step(0, (ww_record_activity){.kind = kind},
+                     &(ww_record_step){.host_ns = take_host_ns ? take_host_ns() : 0});
+}
+
 int ww_recorder_range_push(const char *name) {
     if (pushed_count < MAX_DEPTH)
         pushed[pushed_count] = enter_present(name, false);
-    return pushed_count++;
+    pushed_count++;
+    log_range(WW_DOES_ENTER_RANGE);
+    return pushed_count - 1;
 }
 
 int ww_recorder_range_pop(void) {
-    return pushed_count ? --pushed_count : -1;
+    if (!pushed_count)
+        return -1;
+    log_range(WW_DOES_LEAVE_RANGE);
+    return --pushed_count;
 }
 
 void ww_recorder_mark(const char *name) {

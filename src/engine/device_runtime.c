@@ -80,7 +80,7 @@ static int describe_child(const ww_builtin_call *call, ww_child *child) {
                                 .dynamic_shared_bytes = ww_argument_word(call, 3, 0),
                                 .machine = parent->machine,
                                 .context = parent->context,
- .timing = parent->timing,
+                                .timing = parent->timing,
                                 .from_device = true};
     if (!entry || !entry->entry || !entry->defined)
         return INVALID_FUNCTION;

@@ -26,8 +26,8 @@ typedef struct {
     void *context; /* the caller's, for its hooks; a launch made by a kernel has its parent's */
     bool from_device;
     uint32_t ticket; /* the caller's too */
- void *timing; /* likewise, and a kernel's launches have their parent's */
- bool wants_footprint;
+    void *timing;    /* likewise, and a kernel's launches have their parent's */
+    bool wants_footprint;
 } ww_launch;
 
 typedef enum {

@@ -13,8 +13,8 @@
 
 enum {
     MAX_DRAWN_TASKS = 32768,
-    MAX_CHOICES = 64,       /* among the edges of one activity */
-    LEAST_LOOP_NS = 20000,  /* less of the host's time than this is noise */
+    MAX_CHOICES = 64,      /* among the edges of one activity */
+    LEAST_LOOP_NS = 20000, /* less of the host's time than this is noise */
     LEAST_LOOP_ROUNDS = 3
 };
 
@@ -74,7 +74,7 @@ static ww_task draw(const ww_gpu *gpu, const folds *graph, edge *along) {
     task.flops *= part;
     task.bytes *= part;
     task.fresh_bytes *= part;
- task.faulted_in_bytes *= part;
+    task.faulted_in_bytes *= part;
     task.faulted_out_bytes *= part;
     return task;
 }
@@ -165,11 +165,13 @@ static void make_phase(ww_arena *arena, const ww_gpu *gpu, ww_timeline *timeline
     ww_arena_release(&scratch);
 }
 
-static void add_parts(const ww_gpu *gpu, const ww_task *task, const ww_span *span, ww_time_parts *parts) {
+static void add_parts(const ww_gpu *gpu, const ww_task *task, const ww_span *span,
+                      ww_time_parts *parts) {
     double gpu_ns = task->weight * ww_task_gpu_ns(gpu, task);
     double faults_ns = fmin(gpu_ns, task->weight * ww_task_fault_in_ns(gpu, task));
     parts->host_ns += task->weight * task->host_ns;
- *(task->is.kind == WW_DOES_COPY ? &parts->copy_ns : &parts->migration_ns) += task->weight * ww_task_first_touch_ns(gpu, task);
+    *(task->is.kind == WW_DOES_COPY ? &parts->copy_ns : &parts->migration_ns) +=
+        task->weight * ww_task_first_touch_ns(gpu, task);
     parts->migration_ns += faults_ns + task->weight * ww_task_fault_out_ns(gpu, task);
     parts->uploaded_bytes += ww_is_upload(task) ? task->weight * task->bytes : 0;
     parts->downloaded_bytes += ww_is_download(task) ? task->weight * task->bytes : 0;
@@ -199,8 +201,10 @@ static void use_measurements(ww_timeline *timeline) {
         if (i >= timeline->exact_count)
             continue;
         bool ran = step->call_start_ns && step->gpu_start_ns > step->call_start_ns;
-        double gpu_start_ns = start_ns + (ran ? (double)(step->gpu_start_ns - step->call_start_ns) : 0);
-        timeline->spans[i] = (ww_span){start_ns, *clock, timeline->spans[i].busy_ns, gpu_start_ns, gpu_start_ns + task->gpu_ns};
+        double gpu_start_ns =
+            start_ns + (ran ? (double)(step->gpu_start_ns - step->call_start_ns) : 0);
+        timeline->spans[i] = (ww_span){start_ns, *clock, timeline->spans[i].busy_ns, gpu_start_ns,
+                                       gpu_start_ns + task->gpu_ns};
     }
     timeline->parts.total_ns = total_ns;
 }

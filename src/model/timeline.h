@@ -28,7 +28,7 @@ typedef WW_VEC(ww_task) ww_tasks;
 /* The times of a task, from the start of the run. Those on the GPU are equal when it has none. */
 typedef struct {
     double call_start_ns, call_end_ns;
- double busy_ns; /* the part of the call that is not a wait */
+    double busy_ns; /* the part of the call that is not a wait */
     double start_ns, end_ns;
 } ww_span;
 
@@ -72,6 +72,12 @@ double ww_share_of(const ww_gpu *gpu, const ww_record_shape *shape);
 ww_task ww_task_of(const ww_gpu *gpu, const ww_record_step *step);
 /* Whether the call returns only when the GPU has done what it asks, or what came before. */
 bool ww_task_blocks(const ww_task *task);
+/* What of a kernel's time an empty one would take. A predicted time has the gap between two kernels
+ * in a stream in it, and a measured one has not. */
+static inline double ww_empty_kernel_ns(const ww_gpu *gpu, const ww_task *task) {
+    return task->measured ? gpu->rates.kernel_ns : gpu->rates.queued_kernel_ns;
+}
+
 /* For which it holds the SMs or a copy engine. */
 double ww_task_gpu_ns(const ww_gpu *gpu, const ww_task *task);
 /* The host's time in the call, leaving out any wait. */

@@ -8,8 +8,8 @@
 
 enum {
     MB = 1 << 20,
-    INLINE_BYTES = 64 << 10, /* the driver sends pageable bytes up to this many without waiting */
-    CACHED_BYTES = 4 * MB,   /* the host's caches hold a copy up to this size, */
+    INLINE_BYTES = 64 << 10,  /* the driver sends pageable bytes up to this many without waiting */
+    CACHED_BYTES = 4 * MB,    /* the host's caches hold a copy up to this size, */
     UNCACHED_BYTES = 16 * MB, /* and none of one from this size on */
     BUSY_SM_WARPS = 16        /* so many warps are taken to keep an SM busy */
 };
@@ -35,7 +35,7 @@ ww_task ww_task_of(const ww_gpu *gpu, const ww_record_step *step) {
                      .faulted_in_bytes = (double)step->faulted_in_bytes / count,
                      .faulted_out_bytes = (double)step->faulted_out_bytes / count,
                      .fresh_bytes = (double)step->fresh_bytes / count,
- .weight = 1,
+                     .weight = 1,
                      .measured = step->measured != 0};
 }
 
@@ -85,8 +85,9 @@ static double library_flops_per_ns(const ww_gpu *gpu, const char *function) {
 }
 
 static double library_ns(const ww_gpu *gpu, const ww_task *task) {
-    return gpu->rates.kernel_ns + fmax(task->flops / library_flops_per_ns(gpu, task->is.function),
-                                       task->bytes / gpu->rates.dram_copy_rate);
+    return ww_empty_kernel_ns(gpu, task) +
+           fmax(task->flops / library_flops_per_ns(gpu, task->is.function),
+                task->bytes / gpu->rates.dram_copy_rate);
 }
 
 double ww_task_fault_in_ns(const ww_gpu *gpu, const ww_task *task) {
@@ -107,13 +108,16 @@ double ww_task_gpu_ns(const ww_gpu *gpu, const ww_task *task) {
         return task->gpu_ns;
     switch (task->is.kind) {
     case WW_DOES_KERNEL:
-        return fmax(task->gpu_ns ? task->gpu_ns : rates->kernel_ns,
+        return fmax(task->gpu_ns ? task->gpu_ns : ww_empty_kernel_ns(gpu, task),
                     task->bytes / rates->pinned_upload_rate) +
                ww_task_fault_in_ns(gpu, task);
     case WW_DOES_LIBRARY_WORK:
         return library_ns(gpu, task);
     case WW_DOES_COPY:
-        return rates->queued_copy_ns + transfer_ns(rates, task) + (task->is.to == WW_MEMORY_PAGEABLE ? fmax(0, rates->staged_download_ns - rates->copy_trip_ns) : 0);
+        return rates->queued_copy_ns + transfer_ns(rates, task) +
+               (task->is.to == WW_MEMORY_PAGEABLE
+                    ? fmax(0, rates->staged_download_ns - rates->copy_trip_ns)
+                    : 0);
     case WW_DOES_FILL:
         return rates->kernel_ns + task->bytes / rates->dram_write_rate;
     case WW_DOES_PREFETCH:
@@ -154,7 +158,8 @@ double ww_buffer_call_ns(const ww_gpu *gpu, const ww_task *task, bool shares_blo
     if (shares_block)
         return rates->small_allocation_ns / 2;
     if (task->is.to == WW_MEMORY_PINNED)
-        return (allocates ? 0.75 : 0.25) * (rates->pinning_ns + further_bytes / rates->pinning_rate);
+        return (allocates ? 0.75 : 0.25) *
+               (rates->pinning_ns + further_bytes / rates->pinning_rate);
     return (rates->allocation_ns + further_bytes / rates->allocation_rate) / 2;
 }
 
@@ -162,8 +167,8 @@ static double copy_call_ns(const ww_rates *rates, const ww_task *task) {
     if (task->is.from == WW_MEMORY_PAGEABLE && !ww_task_blocks(task))
         return rates->staged_upload_ns + transfer_ns(rates, task);
     if (!ww_is_host_memory(task->is.to) && !ww_is_host_memory(task->is.from))
- return rates->launch_call_ns;
-return rates->copy_call_ns;
+        return rates->launch_call_ns;
+    return rates->copy_call_ns;
 }
 
 double ww_task_call_ns(const ww_gpu *gpu, const ww_task *task) {
@@ -173,7 +178,7 @@ double ww_task_call_ns(const ww_gpu *gpu, const ww_task *task) {
     switch (task->is.kind) {
     case WW_DOES_KERNEL:
     case WW_DOES_LIBRARY_WORK:
- case WW_DOES_PREFETCH:
+    case WW_DOES_PREFETCH:
     case WW_DOES_HOST_FUNCTION:
         return rates->launch_call_ns;
     case WW_DOES_COPY:
@@ -181,7 +186,7 @@ double ww_task_call_ns(const ww_gpu *gpu, const ww_task *task) {
     case WW_DOES_GRAPH:
         return rates->graph_call_ns;
     case WW_DOES_FILL:
-case WW_DOES_RECORD_EVENT:
+    case WW_DOES_RECORD_EVENT:
     case WW_DOES_AWAIT_EVENT:
         return rates->event_call_ns;
     default:

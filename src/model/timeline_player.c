@@ -31,7 +31,7 @@ struct ww_player {
     ww_map streams, events; /* each to a time */
     device_state *devices[MAX_DEVICES];
     double thread_ns[MAX_THREADS];
- double packed_bytes[WW_MEMORY_KINDS]; /* of the small buffers that are live */
+    double packed_bytes[WW_MEMORY_KINDS]; /* of the small buffers that are live */
     double frontier_ns, total_ns;
 };
 
@@ -142,29 +142,32 @@ static resource *resource_of(ww_player *player, const ww_task *task) {
 }
 
 /* From the end of a call to the start of its work on an idle GPU. */
-static double latency_ns(const ww_rates *rates, const ww_task *task) {
-    double work_ns = task->is.kind == WW_DOES_COPY
-                         ? rates->copy_trip_ns - rates->copy_call_ns - rates->queued_copy_ns
-                         : rates->launch_trip_ns - rates->launch_call_ns - rates->kernel_ns;
+static double latency_ns(const ww_gpu *gpu, const ww_task *task) {
+    const ww_rates *rates = &gpu->rates;
+    double work_ns =
+        task->is.kind == WW_DOES_COPY
+            ? rates->copy_trip_ns - rates->copy_call_ns - rates->queued_copy_ns
+            : rates->launch_trip_ns - rates->launch_call_ns - ww_empty_kernel_ns(gpu, task);
     return fmax(0, work_ns - rates->sync_call_ns);
 }
 
-/* From the end of one task in a stream to the start of the next. */
-static double gap_ns(const ww_rates *rates, const ww_task *task) {
+/* From the end of one task in a stream to the start of the next. In a graph it is less than
+ * the task has allowed for. */
+static double gap_ns(const ww_gpu *gpu, const ww_task *task) {
+    const ww_rates *rates = &gpu->rates;
     if (task->is.kind == WW_DOES_RECORD_EVENT)
         return task->is.flags & WW_IN_GRAPH ? 0 : rates->queued_event_ns;
     if (!ww_computes(task))
         return 0;
     if (task->is.flags & WW_IN_GRAPH)
-        return rates->graph_kernel_ns - rates->kernel_ns;
-    return fmax(0, rates->queued_kernel_ns - rates->kernel_ns);
+        return rates->graph_kernel_ns - ww_empty_kernel_ns(gpu, task);
+    return fmax(0, rates->queued_kernel_ns - ww_empty_kernel_ns(gpu, task));
 }
 
 static void play_in_stream(ww_player *player, const ww_task *task, ww_span *span) {
-    const ww_rates *rates = &player->gpu->rates;
-    double gap = gap_ns(rates, task);
-    double ready_ns =
-        fmax(span->call_end_ns + latency_ns(rates, task), drained_ns(player, task) + fmax(0, gap));
+    double gap = gap_ns(player->gpu, task);
+    double ready_ns = fmax(span->call_end_ns + latency_ns(player->gpu, task),
+                           drained_ns(player, task) + fmax(0, gap));
     if (task->is.kind == WW_DOES_AWAIT_EVENT)
         ready_ns = fmax(ready_ns, *time_in(player, &player->events, task->is.object));
     double length_ns = fmax(0, ww_task_gpu_ns(player->gpu, task) + fmin(0, gap));
@@ -228,8 +231,9 @@ static void play_call(ww_player *player, const ww_task *task, ww_span *span) {
 
 ww_span ww_player_play(ww_player *player, const ww_task *task) {
     double *clock = clock_of(player, task);
-    *clock += task->host_ns + ww_task_fault_out_ns(player->gpu, task) + ww_task_first_touch_ns(player->gpu, task);
- ww_span span = {*clock, *clock, 0, *clock, *clock};
+    *clock += task->host_ns + ww_task_fault_out_ns(player->gpu, task) +
+              ww_task_first_touch_ns(player->gpu, task);
+    ww_span span = {*clock, *clock, 0, *clock, *clock};
     if (!task->dropped)
         play_call(player, task, &span);
     *clock = span.call_end_ns;

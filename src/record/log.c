@@ -32,7 +32,7 @@ static void add_amounts(ww_record_step *sums, const ww_record_step *more) {
     sums->bytes += more->bytes;
     sums->flops += more->flops;
     sums->host_ns += more->host_ns;
- sums->fresh_bytes += more->fresh_bytes;
+    sums->fresh_bytes += more->fresh_bytes;
     /* These may be growing on another thread, and then are not known here. */
     if (more->gpu_ns)
         sums->gpu_ns += more->gpu_ns;

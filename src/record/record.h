@@ -433,7 +433,8 @@ typedef struct {
     const ww_record_activity *activity;
     const ww_record_activity *after; /* NULL unless it is folded: what its thread did before */
     const ww_record_shape *shape;    /* of a kernel, or NULL */
-    const ww_record_touch *touches;  /* an array; NULL when a kernel's are not known, or a copy's are plain */
+    const ww_record_touch
+        *touches;      /* an array; NULL when a kernel's are not known, or a copy's are plain */
     uint64_t to, from; /* addresses; a kernel has a hash of its arguments and grid as `to` */
     uint64_t count, bytes, flops; /* a kernel's bytes are those of pinned memory that it touched */
     double host_ns;               /* measured: the program's own, since the thread's last step */

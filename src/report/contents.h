@@ -1,6 +1,7 @@
 /* What a report holds. Everything is decided when it is built; the writers only lay it out. */
 #pragma once
 
+#include "model/timeline.h"
 #include "report/report.h"
 #include "rules/rules.h"
 
@@ -27,9 +28,11 @@ struct ww_report {
     const char *gpu_name; /* or NULL */
     const ww_gpu *gpu;    /* NULL when its description could not be loaded */
     ww_sources *sources;
-    const char *folder;  /* the present one, or NULL */
-    double kernels_ns;   /* the time of them all */
-    bool times_measured; /* of any */
+    const char *folder;          /* the present one, or NULL */
+    double kernels_ns;           /* the time of them all */
+    bool times_measured;         /* of any */
+    const ww_timeline *timeline; /* of the longest process that gave the GPU work, or NULL */
+    size_t timeline_count;
     ww_findings findings;
     WW_VEC(ww_notice) notices;
 };

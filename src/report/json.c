@@ -287,6 +287,7 @@ void ww_report_write_json(const ww_report *report, ww_text *out) {
     put(root, "gpu", string(w, report->gpu_name));
     put(root, "calibrated", report->gpu ? json_object_new_boolean(report->gpu->calibrated) : NULL);
     put(root, "program", program(report));
+    put(root, "timeline", ww_json_time_parts(report));
     put(root, "findings", findings(w));
     put(root, "notices", notices(w));
     put(root, "kernels", kernels(w));

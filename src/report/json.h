@@ -14,3 +14,5 @@ json_object *ww_json_number_if(bool known, double value);
 
 /* Gives an entry of "kernels" its time, bounds, roofline and instruction mix. */
 void ww_json_put_speed(json_object *kernel, const ww_report *report, const ww_run_shape *shape);
+/* The value of "timeline". */
+json_object *ww_json_time_parts(const ww_report *report);

@@ -28,6 +28,7 @@ void ww_page_end_line(ww_page *page);
  * `margin` is the width of the line number. */
 void ww_page_quote(ww_page *page, ww_location at, const char *label, ww_ink ink, int margin);
 
+void ww_page_time_parts(ww_page *page);
 void ww_page_kernels(ww_page *page);
 /* The tables of kernels, processes, library work and ranges: those that have rows. */
 void ww_page_tables(ww_page *page);

@@ -84,6 +84,9 @@ bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **res
     sum_times(report);
     if (!facts->only_executed)
         report->findings = ww_rules_check(arena, &report->run, report->gpu, report->sources);
+    ww_timelines timelines = ww_timelines_of(arena, report->gpu, &report->run);
+    report->timeline = timelines.count ? timelines.items[0] : NULL;
+    report->timeline_count = timelines.count;
     ww_report_add_notices(report);
     locate_host_calls(report);
     *result = report;

@@ -106,7 +106,8 @@ static const char *say_gain_now(ww_page *page, const ww_finding *finding, bool d
                    gain.now < 1 / WW_WORTH_A_WARNING ? SAY(" (%s)", say_gain(page, gain.now)) : "");
     const char *saved = ww_say_time(page->arena, gain.saved_ns);
     if (!finding->kernel || !finding->rule->check_kernel)
-        return SAY("%s for the run, %s less", say_gain(page, gain.now), saved);
+        return SAY("%s for the run, %s less, leaving out the host's set-up",
+                   say_gain(page, gain.now), saved);
     return SAY("%s for this kernel, %s of all kernels' %s", say_gain(page, gain.now), saved,
                ww_say_time(page->arena, page->report->kernels_ns));
 }
@@ -253,6 +254,7 @@ void ww_report_write_text(const ww_report *report, ww_text_style style, ww_text 
     size_t left_out = 0;
     if (has_body) {
         put_heading(&page);
+        ww_page_time_parts(&page);
         ww_page_tables(&page);
         left_out = put_findings(&page);
         ww_page_end_line(&page);

@@ -55,11 +55,14 @@ static const char *help_for(ww_host *host, const ww_call_site *site) {
     const char *name = ww_say_argument(host, task, 0, NULL);
     const char *size = ww_say_bytes(host->check->arena, most_bytes);
     if (!name)
-        return WW_SAY(host->check, "make the buffer once, before the loop, and reuse it (%s at most); "
-                      "give a library that allocates its own, as Thrust does, a caching allocator", size);
+        return WW_SAY(host->check,
+                      "make the buffer once, before the loop, and reuse it (%s at most); "
+                      "give a library that allocates its own, as Thrust does, a caching allocator",
+                      size);
     return WW_SAY(host->check, "%s %s once, before the loop (%s at most), and release it after%s",
                   task->is.flags & WW_REGISTERS ? "register" : "allocate", name, size,
-                  task->is.to == WW_MEMORY_DEVICE ? "; or use `cudaMallocAsync` and `cudaFreeAsync`" : "");
+                  task->is.to == WW_MEMORY_DEVICE ? "; or use `cudaMallocAsync` and `cudaFreeAsync`"
+                                                  : "");
 }
 
 static void check_host(ww_host *host) {
@@ -68,7 +71,8 @@ static void check_host(ww_host *host) {
     bool *needless = WW_NEW(check->arena, bool, host->count);
     size_t first_free = 0;
     for (size_t i = 0; i < all.count; i++) {
-        size_t found = has_enough_rounds(host, all.items[i]) ? mark_pairs(host, all.items[i], needless) : 0;
+        size_t found =
+            has_enough_rounds(host, all.items[i]) ? mark_pairs(host, all.items[i], needless) : 0;
         if (found)
             WW_PUSH(check->arena, &sites, all.items[i]);
         first_free = first_free ? first_free : found;
@@ -79,13 +83,16 @@ static void check_host(ww_host *host) {
     for (size_t i = 0; i < host->count; i++)
         trial.tasks[i].dropped = needless[i];
     const ww_call_site *site = sites.items[0];
-    ww_finding *finding = ww_host_finding(host, sites, ww_trial_end(&trial),
-                                          site->first->is.to == WW_MEMORY_PINNED ? "pinned" : "device");
-    finding->message = WW_SAY(check, "%s is made and released %s, and each release waits for the GPU",
-                              ww_say_argument(host, site->first, 0, "a buffer"),
-                              ww_say_count(check->arena, (uint64_t)site->count, "time"));
+    ww_finding *finding =
+        ww_host_finding(host, sites, ww_trial_end(&trial),
+                        site->first->is.to == WW_MEMORY_PINNED ? "pinned" : "device");
+    finding->message =
+        WW_SAY(check, "%s is made and released %s, and each release waits for the GPU",
+               ww_say_argument(host, site->first, 0, "a buffer"),
+               ww_say_count(check->arena, (uint64_t)site->count, "time"));
     finding->help = help_for(host, site);
-    ww_finding_relate(check, finding, ww_host_line(host, &host->tasks[first_free]), "released here");
+    ww_finding_relate(check, finding, ww_host_line(host, &host->tasks[first_free]),
+                      "released here");
 }
 
 static void check_run(ww_check *check) {

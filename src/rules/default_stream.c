@@ -89,11 +89,12 @@ static void check_host(ww_host *host) {
     if (ww_host_gain_is_slight(gain) && sites.items[0]->count < 2)
         return;
     ww_finding *finding = ww_host_finding(host, sites, gain, ww_computes(task) ? "launch" : "call");
-    finding->message =
-        WW_SAY(check, "%s is in the default stream: it waits for all other streams, and they for it",
-               ww_say_work(host, task));
-    finding->evidence = WW_SAY(check, "counted: %s among the work of other streams",
-                               ww_say_count(check->arena, (uint64_t)ww_call_sites_total(sites).count, "call"));
+    finding->message = WW_SAY(
+        check, "%s is in the default stream: it waits for all other streams, and they for it",
+        ww_say_work(host, task));
+    finding->evidence =
+        WW_SAY(check, "counted: %s among the work of other streams",
+               ww_say_count(check->arena, (uint64_t)ww_call_sites_total(sites).count, "call"));
     finding->help = help_for(host, task, partners[task - host->tasks] != 0);
     ww_host_claim(host, finding, sites);
 }

@@ -87,8 +87,8 @@ static void add_task(ww_host *host, ww_call_site *site, size_t index) {
     WW_PUSH(host->check->arena, &site->tasks, index);
     site->count += task->weight;
     site->bytes += task->weight * task->bytes;
-    site->ns += task->weight * (ww_task_gpu_ns(host->check->gpu, task) +
-                                host->timeline->spans[index].busy_ns);
+    site->ns += task->weight *
+                (ww_task_gpu_ns(host->check->gpu, task) + host->timeline->spans[index].busy_ns);
 }
 
 ww_call_sites ww_call_sites_marked(ww_host *host, const bool *marks) {

@@ -94,8 +94,6 @@ const char *ww_host_variable(ww_host *host, const ww_task *task, unsigned index)
 unsigned ww_side_argument(const ww_task *task, bool on_host);
 /* "`scale`", for a kernel or a library's work. */
 const char *ww_say_work(ww_host *host, const ww_task *task);
-/* "12 bytes", "64 KiB", "1.5 GiB" */
-const char *ww_say_bytes(ww_arena *arena, double bytes);
 /* Whether the program reads a clock within a few lines of the task's call. */
 bool ww_host_reads_clock(ww_host *host, const ww_task *task);
 /* Whether these tasks only repeat launches that change nothing, under a timer: a benchmark. */

@@ -94,7 +94,8 @@ const char *ww_host_variable(ww_host *host, const ww_task *task, unsigned index)
         return NULL;
     text += strspn(text, "&( ");
     size_t length = 0;
-    while (is_word_part(text[length]) || text[length] == '.' || strncmp(text + length, "->", 2) == 0)
+    while (is_word_part(text[length]) || text[length] == '.' ||
+           strncmp(text + length, "->", 2) == 0)
         length += text[length] == '-' ? 2 : 1;
     if (strncmp(text + length, "()", 2) == 0)
         length += 2;
@@ -123,16 +124,6 @@ const char *ww_say_work(ww_host *host, const ww_task *task) {
         return task->is.function ? WW_SAY(host->check, "`%s`", task->is.function) : "a kernel";
     ww_run_kernel named = {.name = ww_demangle_function(host->check->arena, shape->kernel->name)};
     return WW_SAY(host->check, "`%s`", ww_kernel_short_name(host->check->arena, &named));
-}
-
-const char *ww_say_bytes(ww_arena *arena, double bytes) {
-    static const char *const UNITS[] = {"KiB", "MiB", "GiB", "TiB"};
-    if (bytes < 1024)
-        return ww_say_count(arena, (uint64_t)(bytes + 0.5), "byte");
-    size_t unit = 0;
-    for (bytes /= 1024; bytes >= 1024 && unit + 1 < WW_COUNT_OF(UNITS); bytes /= 1024)
-        unit++;
-    return ww_arena_printf(arena, "%s %s", ww_say_ratio(arena, bytes), UNITS[unit]);
 }
 
 bool ww_host_reads_clock(ww_host *host, const ww_task *task) {
@@ -181,9 +172,9 @@ bool ww_host_is_benchmark(ww_host *host, size_t first, size_t last) {
     for (size_t i = first; i <= last; i++) {
         const ww_task *task = &host->tasks[i];
         bool brings_news = ww_is_upload(task) && task->step->resent < task->step->count;
- if (brings_news && repeats)
-   return false;
- repeats |= ww_computes(task) && has_launch(host, launches, count, i);
+        if (brings_news && repeats)
+            return false;
+        repeats |= ww_computes(task) && has_launch(host, launches, count, i);
         if (!ww_computes(task) || has_launch(host, launches, count, i))
             continue;
         if (count == MAX_BENCHMARK_LAUNCHES)

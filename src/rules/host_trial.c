@@ -106,7 +106,7 @@ ww_gain ww_trial_end(ww_trial *trial) {
 }
 
 bool ww_host_gain_warns(ww_gain gain) {
-    return gain.now >= 1.05 && gain.saved_ns >= LEAST_WARNING_NS;
+    return gain.now >= WW_WORTH_A_WARNING && gain.saved_ns >= LEAST_WARNING_NS;
 }
 
 bool ww_host_gain_is_slight(ww_gain gain) {

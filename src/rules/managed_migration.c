@@ -64,7 +64,8 @@ static const char *name_buffers(ww_host *host, ww_finding *finding, size_t index
     unsigned count = 0;
     for (const ww_record_touch *touch = uses->first; touch != uses->end; touch++) {
         const ww_task *made = touch->memory == WW_MEMORY_MANAGED && !is_named(uses, touch)
-                                  ? ww_allocation_of(host, index, touch->buffer) : NULL;
+                                  ? ww_allocation_of(host, index, touch->buffer)
+                                  : NULL;
         if (!made || (only_small && made->bytes > SMALL_BYTES))
             continue;
         ww_finding_relate(host->check, finding, ww_host_line(host, made), "allocated here");
@@ -92,18 +93,33 @@ static void report(ww_host *host, ww_call_sites sites, bool prefetches) {
     bool again = bounces(host, site);
     if (ww_host_gain_is_slight(gain) || (!again && bytes <= 4 * SMALL_BYTES))
         return;
-    ww_finding *finding = ww_host_finding(host, sites, gain, !prefetches ? "flag" : again ? "bounce" : "first touch");
+    ww_finding *finding = ww_host_finding(host, sites, gain,
+                                          !prefetches ? "flag"
+                                          : again     ? "bounce"
+                                                      : "first touch");
     const char *first = "data";
     const char *names = name_buffers(host, finding, site->tasks.items[0], !prefetches, &first);
-    finding->message = WW_SAY(check, "%s fetches %s by page faults%s", ww_say_work(host, site->first), names,
-                              again ? ", each time that the host has taken it back" : "");
-    finding->evidence = WW_SAY(check, "%s: %s in %s", site->first->measured ? "measured" : "predicted",
-                               ww_say_bytes(check->arena, bytes),
-                               ww_say_count(check->arena, (uint64_t)ww_call_sites_total(sites).count, "launch"));
-    finding->help = prefetches
-        ? WW_SAY(check, "before the launch, call `cudaMemPrefetchAsync(%s, bytes, {cudaMemLocationTypeDevice, 0}, 0)` "
-                 "for each buffer%s", first, again ? "; prefetch it to the host before the host's turn, or do that work on the GPU" : "")
-        : WW_SAY(check, "allocate %s with `cudaMallocHost`: the GPU reaches it there, and no page moves", names);
+    finding->message =
+        WW_SAY(check, "%s fetches %s by page faults%s", ww_say_work(host, site->first), names,
+               again ? ", each time that the host has taken it back" : "");
+    finding->evidence =
+        WW_SAY(check, "%s: %s in %s", site->first->measured ? "measured" : "predicted",
+               ww_say_bytes(check->arena, bytes),
+               ww_say_count(check->arena, (uint64_t)ww_call_sites_total(sites).count, "launch"));
+    finding->help =
+        prefetches
+            ? WW_SAY(check,
+                     "before the launch, call `cudaMemPrefetchAsync(%s, bytes, "
+                     "{cudaMemLocationTypeDevice, 0}, 0)` "
+                     "for each buffer%s",
+                     first,
+                     again ? "; prefetch it to the host before the host's turn, or do that work on "
+                             "the GPU"
+                           : "")
+            : WW_SAY(
+                  check,
+                  "allocate %s with `cudaMallocHost`: the GPU reaches it there, and no page moves",
+                  names);
 }
 
 static void check_host(ww_host *host) {

@@ -34,7 +34,8 @@ static work_round round_from(const ww_host *host, size_t first) {
     bool has_download = false;
     for (; made.end < host->count && made.end - first < MAX_ROUND_TASKS; made.end++) {
         const ww_task *task = &host->tasks[made.end];
-        bool is_timer = task->is.kind == WW_DOES_RECORD_EVENT || task->is.kind == WW_DOES_READ_TIMER;
+        bool is_timer =
+            task->is.kind == WW_DOES_RECORD_EVENT || task->is.kind == WW_DOES_READ_TIMER;
         if (is_timer)
             continue;
         if (!may_belong(host, made.end, &host->tasks[first]) ||
@@ -98,8 +99,9 @@ static void move_to_stream(ww_task *task, uint32_t stream) {
 
 static void add_wait(ww_trial *trial, const work_round *after) {
     ww_record_activity is = trial->tasks[after->first].is;
-    ww_trial_add(trial, after->end,
-                 (ww_task){.is = {.kind = WW_DOES_SYNC_DEVICE, .thread = is.thread, .device = is.device}});
+    ww_trial_add(
+        trial, after->end,
+        (ww_task){.is = {.kind = WW_DOES_SYNC_DEVICE, .thread = is.thread, .device = is.device}});
 }
 
 static void spread(ww_trial *trial, const work_round *one, unsigned number) {
@@ -153,7 +155,8 @@ static ww_task chunk_of(const ww_gpu *gpu, ww_task task) {
     } else if (task.share < 1) {
         task.share /= CHUNKS;
     } else {
-        task.gpu_ns = gpu->rates.kernel_ns + fmax(0, task.gpu_ns - gpu->rates.kernel_ns) / CHUNKS;
+        double empty_ns = ww_empty_kernel_ns(gpu, &task);
+        task.gpu_ns = empty_ns + fmax(0, task.gpu_ns - empty_ns) / CHUNKS;
     }
     return task;
 }
@@ -205,19 +208,29 @@ static void describe(ww_host *host, ww_finding *finding, const overlap_plan *pla
     const char *work = ww_say_work(host, &host->tasks[one->kernel]);
     const char *data = ww_say_argument(host, upload, ww_side_argument(upload, true), "the data");
     const char *pin = pageable ? "pin the host's buffers, " : "";
-    ww_finding_relate(check, finding, ww_host_line(host, &host->tasks[one->kernel]), "launched here");
+    ww_finding_relate(check, finding, ww_host_line(host, &host->tasks[one->kernel]),
+                      "launched here");
     if (!plan->numbers.count) {
-        finding->message = WW_SAY(check, "%s waits for all of %s, though it goes through it only once", work, data);
-        finding->help = WW_SAY(check, "%scut %s into %d chunks, and give each its `cudaMemcpyAsync` calls and its "
-                               "launch in one of %d streams", pin, data, CHUNKS, STREAMS);
+        finding->message = WW_SAY(
+            check, "%s waits for all of %s, though it goes through it only once", work, data);
+        finding->help =
+            WW_SAY(check,
+                   "%scut %s into %d chunks, and give each its `cudaMemcpyAsync` calls and its "
+                   "launch in one of %d streams",
+                   pin, data, CHUNKS, STREAMS);
         return;
     }
-    finding->message = WW_SAY(check, "%zu batches of %s are copied and worked on by %s strictly in turn",
-                              plan->rounds.count, data, work);
-    finding->help = WW_SAY(check, "%sgive batch i stream i %% %d and buffers on the GPU of that stream's own, copy "
-                           "with `cudaMemcpyAsync`, and wait once, after the loop%s", pin, STREAMS,
-                           carries_state(host, one) ? "; the kernels share state, so unless they update it "
-                           "atomically, order them with events" : "");
+    finding->message =
+        WW_SAY(check, "%zu batches of %s are copied and worked on by %s strictly in turn",
+               plan->rounds.count, data, work);
+    finding->help =
+        WW_SAY(check,
+               "%sgive batch i stream i %% %d and buffers on the GPU of that stream's own, copy "
+               "with `cudaMemcpyAsync`, and wait once, after the loop%s",
+               pin, STREAMS,
+               carries_state(host, one) ? "; the kernels share state, so unless they update it "
+                                          "atomically, order them with events"
+                                        : "");
 }
 
 /* What pinning alone would gain belongs to pageable-copy. */
@@ -225,7 +238,8 @@ static void report(ww_host *host, const overlap_plan *plan) {
     ww_arena *arena = host->check->arena;
     ww_indices copies = {0};
     bool *marks = WW_NEW(arena, bool, host->count), pageable = false;
-    for (const work_round *one = plan->rounds.items; one < plan->rounds.items + plan->rounds.count; one++)
+    for (const work_round *one = plan->rounds.items; one < plan->rounds.items + plan->rounds.count;
+         one++)
         for (size_t i = one->first; i < one->end; i++) {
             const ww_task *task = &host->tasks[i];
             if (!crosses(task) || (!plan->numbers.count && !is_cut(host, one, i)))
@@ -279,9 +293,10 @@ const ww_rule ww_rule_no_overlap = {
     .summary = "Copies and kernels take turns when they could run at once.",
     .why = "A GPU can upload, compute and download at the same time, but only work of different "
            "streams, and only from pinned memory. In one stream, two of the three are always idle.",
-    .fix = "Give each batch, or each chunk of one large buffer, its copies and its launch in one of "
-           "a few streams. A kernel that reads its input once may instead be given the pinned "
-           "buffer itself, with no copy at all.",
+    .fix =
+        "Give each batch, or each chunk of one large buffer, its copies and its launch in one of "
+        "a few streams. A kernel that reads its input once may instead be given the pinned "
+        "buffer itself, with no copy at all.",
     .when = "Three or more rounds of uploads, kernels and downloads take different data from the "
             "host in one stream; or one kernel with a one-dimensional grid goes through each large "
             "buffer that is copied exactly once. With pageable buffers the gain is net of pinning "

@@ -124,27 +124,36 @@ static void describe(ww_host *host, ww_finding *finding, const ww_task *copy, wa
     if (kind == RESENT) {
         finding->message = WW_SAY(check, "this copy brings the bytes that %s holds already",
                                   ww_is_upload(copy) ? on_device : on_host);
-        finding->help = WW_SAY(check, "copy %s once, before the loop, and again only when it changes",
-                               ww_is_upload(copy) ? on_host : on_device);
+        finding->help =
+            WW_SAY(check, "copy %s once, before the loop, and again only when it changes",
+                   ww_is_upload(copy) ? on_host : on_device);
     } else if (kind == SENT_BACK) {
-        finding->message = WW_SAY(check, "%s goes back to the GPU just as it came from it", on_host);
-        finding->help = WW_SAY(check, "leave the data in %s, and copy it only at the start and when "
-                                      "the host needs it", on_device);
-    } else if (kind == UNREAD) {
         finding->message =
-            WW_SAY(check, "%s is copied back each time, and replaced before the host can have read it", on_host);
-        finding->help = WW_SAY(check, "copy %s once, after the loop; in it, copy only what the host "
-                                      "reads", on_device);
+            WW_SAY(check, "%s goes back to the GPU just as it came from it", on_host);
+        finding->help = WW_SAY(check,
+                               "leave the data in %s, and copy it only at the start and when "
+                               "the host needs it",
+                               on_device);
+    } else if (kind == UNREAD) {
+        finding->message = WW_SAY(
+            check, "%s is copied back each time, and replaced before the host can have read it",
+            on_host);
+        finding->help = WW_SAY(check,
+                               "copy %s once, after the loop; in it, copy only what the host "
+                               "reads",
+                               on_device);
     } else {
-        finding->message = WW_SAY(check, "what this copy puts in %s is %s", on_device,
-                                  kind == OVERWRITTEN ? "overwritten before it is read" : "never read");
+        finding->message =
+            WW_SAY(check, "what this copy puts in %s is %s", on_device,
+                   kind == OVERWRITTEN ? "overwritten before it is read" : "never read");
         finding->help = WW_SAY(check, "remove the copy of %s", on_host);
     }
 }
 
 /* Copies to and fro in one loop have one cause, and are one finding. */
 static void report(ww_host *host, ww_call_sites sites, const waste *wastes, waste kind) {
-    static const char *const CAUSES[] = {NULL, "resent", "round trip", "overwritten", "never read", "unread"};
+    static const char *const CAUSES[] = {NULL,          "resent",     "round trip",
+                                         "overwritten", "never read", "unread"};
     ww_check *check = host->check;
     ww_trial trial = ww_trial_begin(host);
     double count = 0, bytes = 0;

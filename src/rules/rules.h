@@ -50,8 +50,8 @@ typedef struct {
     ww_sources *sources;
     struct ww_gains *gains; /* what gain.c remembers */
     struct ww_hosts *hosts; /* and host.c */
- const ww_rule *rule;
- ww_findings findings;
+    const ww_rule *rule;
+    ww_findings findings;
 } ww_check;
 
 struct ww_rule {

@@ -31,7 +31,8 @@ static unsigned stream_of_partners(const ww_host *host, size_t first, size_t ind
                                    const unsigned *streams) {
     unsigned stream = NO_STREAM;
     for (size_t i = index; i-- > first && index - i <= LOOK_BACK;)
-        if (ww_computes(&host->tasks[i]) && streams[i] != stream && ww_may_conflict(host, index, i)) {
+        if (ww_computes(&host->tasks[i]) && streams[i] != stream &&
+            ww_may_conflict(host, index, i)) {
             if (stream != NO_STREAM)
                 return SEVERAL;
             stream = streams[i];
@@ -55,7 +56,8 @@ static size_t deal(const ww_host *host, size_t first, size_t end, unsigned *stre
 }
 
 /* The default stream waits for the new ones by itself. */
-static void spread(ww_trial *trial, size_t first, size_t end, const unsigned *streams, bool *marks) {
+static void spread(ww_trial *trial, size_t first, size_t end, const unsigned *streams,
+                   bool *marks) {
     ww_record_activity is = trial->tasks[first].is;
     for (size_t i = first; i < end; i++) {
         ww_task *task = &trial->tasks[i];
@@ -73,12 +75,16 @@ static void report(ww_host *host, ww_call_sites sites, ww_gain gain, unsigned st
     ww_check *check = host->check;
     const ww_task *task = sites.items[0]->first;
     ww_finding *finding = ww_host_finding(host, sites, gain, sites.count > 1 ? "kernels" : "loop");
-    finding->message = WW_SAY(check, "%s that share no data run one after another; %s fills %u%% of the GPU",
-                              ww_say_count(check->arena, (uint64_t)ww_call_sites_total(sites).count, "launch"),
-                              ww_say_work(host, task), ww_percent(task->share + 0.005, 1));
-    finding->help = WW_SAY(check, "launch them in %u streams, keeping those that use each other's "
-                           "results in one, and wait only after the last%s", streams,
-                           sites.count > 1 ? "" : "; or make them one grid, with `blockIdx.y` choosing the data");
+    finding->message =
+        WW_SAY(check, "%s that share no data run one after another; %s fills %u%% of the GPU",
+               ww_say_count(check->arena, (uint64_t)ww_call_sites_total(sites).count, "launch"),
+               ww_say_work(host, task), ww_percent(task->share + 0.005, 1));
+    finding->help = WW_SAY(
+        check,
+        "launch them in %u streams, keeping those that use each other's "
+        "results in one, and wait only after the last%s",
+        streams,
+        sites.count > 1 ? "" : "; or make them one grid, with `blockIdx.y` choosing the data");
     ww_host_claim(host, finding, sites);
 }
 

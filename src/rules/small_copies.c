@@ -1,5 +1,6 @@
 /* Lines that make many copies, each too small to repay its call. They come in bursts between
- * kernels, or one in each round of a loop: a piece of a larger array, or a few bytes of settings. */
+ * kernels, or one in each round of a loop: a piece of a larger array, or a few bytes of settings.
+ */
 #include "rules/host.h"
 #include "rules/wording.h"
 
@@ -60,7 +61,8 @@ static pattern pattern_of(const ww_host *host, const ww_call_site *site) {
     for (size_t k = 0; k < site->tasks.count; k++)
         bursts += starts_burst(host, site, k);
     if (site->tasks.count >= LEAST_BURST * bursts)
-        return advances(host, site, false, false) || advances(host, site, true, false) ? BURST : NEEDED;
+        return advances(host, site, false, false) || advances(host, site, true, false) ? BURST
+                                                                                       : NEEDED;
     if (advances(host, site, true, true) && !has_answer(host, site))
         return PIECES;
     bool settings = ww_is_upload(site->first) && site->bytes <= ARGUMENT_BYTES * site->count &&
@@ -88,7 +90,8 @@ static void fix(ww_trial *trial, const ww_call_site *site, pattern kind) {
     const ww_host *host = trial->host;
     bool packs = !advances(host, site, true, true);
     for (size_t first = 0, end = 1; first < site->tasks.count; first = end++) {
-        while (end < site->tasks.count && (kind == PIECES || (kind == BURST && !starts_burst(host, site, end))))
+        while (end < site->tasks.count &&
+               (kind == PIECES || (kind == BURST && !starts_burst(host, site, end))))
             end++;
         if (kind == ARGUMENT)
             trial->tasks[site->tasks.items[first]].dropped = true;
@@ -103,14 +106,20 @@ static const char *help_for(ww_host *host, const ww_call_site *site, pattern kin
     if (kind == ARGUMENT)
         return WW_SAY(host->check, "pass %s to the kernel by value, as an argument", name);
     if (kind == PIECES && ww_is_upload(copy))
-        return WW_SAY(host->check, "upload all of %s before the loop, and give each launch its offset", name);
+        return WW_SAY(host->check,
+                      "upload all of %s before the loop, and give each launch its offset", name);
     if (kind == PIECES)
-        return WW_SAY(host->check, "let each launch write its own place in an array on the GPU, and "
-                                   "copy that to %s once, after the loop", name);
+        return WW_SAY(host->check,
+                      "let each launch write its own place in an array on the GPU, and "
+                      "copy that to %s once, after the loop",
+                      name);
     if (advances(host, site, true, true) && advances(host, site, false, true))
-        return WW_SAY(host->check, "the pieces of %s lie end to end: copy them all in one call", name);
-    return WW_SAY(host->check, "keep the pieces of %s in one buffer on each side, and copy that in one "
-                               "call; for evenly spaced rows, use `cudaMemcpy2D`", name);
+        return WW_SAY(host->check, "the pieces of %s lie end to end: copy them all in one call",
+                      name);
+    return WW_SAY(host->check,
+                  "keep the pieces of %s in one buffer on each side, and copy that in one "
+                  "call; for evenly spaced rows, use `cudaMemcpy2D`",
+                  name);
 }
 
 static void report(ww_host *host, ww_call_sites sites, pattern kind) {
@@ -149,9 +158,10 @@ const ww_rule ww_rule_small_copies = {
            "bus to move hundreds of kilobytes.",
     .fix = "Keep the pieces in one buffer and copy that. Pass a few bytes of settings as an "
            "argument of the kernel, and collect each step's result in an array on the GPU.",
-    .when = "A line makes 16 or more copies of up to 64 KiB: in bursts with no kernel between them, "
-            "or through one array of the host's, or as uploads of up to 256 bytes that kernels only "
-            "read. A loop in which the host may answer each result is left alone.",
+    .when =
+        "A line makes 16 or more copies of up to 64 KiB: in bursts with no kernel between them, "
+        "or through one array of the host's, or as uploads of up to 256 bytes that kernels only "
+        "read. A loop in which the host may answer each result is left alone.",
     .before = "for (int row = 0; row < rows; row++)\n"
               "    cudaMemcpy(d_image + row * width, image + row * width, row_bytes,\n"
               "               cudaMemcpyHostToDevice);\n",

@@ -23,7 +23,8 @@ static const ww_task *work_before(const ww_host *host, size_t index) {
         if (ww_is_sync(task))
             break;
         if (ww_may_meet_host(host, i) ||
-            (ww_is_gpu_work(task) && last && (task->is.stream != last->is.stream || task->is.device != last->is.device)))
+            (ww_is_gpu_work(task) && last &&
+             (task->is.stream != last->is.stream || task->is.device != last->is.device)))
             return NULL;
         last = last || !ww_is_gpu_work(task) ? last : task;
     }
@@ -78,7 +79,9 @@ static void check_waits(ww_host *host) {
     finding->message = WW_SAY(check, "the host waits for %s %s, and needs nothing from it",
                               ww_say_work(host, work_before(host, site->tasks.items[0])),
                               ww_say_count(check->arena, (uint64_t)site->count, "time"));
-    finding->help = WW_SAY(check, "call `%s` once, after the loop: a stream keeps its work in order by itself", function);
+    finding->help =
+        WW_SAY(check, "call `%s` once, after the loop: a stream keeps its work in order by itself",
+               function);
     if (ww_host_reads_clock(host, site->first) ||
         ww_host_is_benchmark(host, site->tasks.items[0], site->tasks.items[site->tasks.count - 1]))
         ww_host_excuse(host, finding, "nothing, if the wait is there to time each round");
@@ -111,8 +114,10 @@ static void check_flags(ww_host *host) {
     finding->severity = WW_SEVERITY_NOTE;
     finding->message = WW_SAY(check, "the host fetches %s %s, and the GPU is idle meanwhile", name,
                               ww_say_count(check->arena, (uint64_t)sites.items[0]->count, "time"));
-    finding->help = WW_SAY(check, "if it only decides when to stop, fetch it every %dth round; if it "
-                           "feeds the next launch, let that kernel read it on the GPU", FLAG_PERIOD);
+    finding->help = WW_SAY(check,
+                           "if it only decides when to stop, fetch it every %dth round; if it "
+                           "feeds the next launch, let that kernel read it on the GPU",
+                           FLAG_PERIOD);
 }
 
 static void check_run(ww_check *check) {
@@ -128,9 +133,10 @@ const ww_rule ww_rule_sync_in_loop = {
            "the time.",
     .fix = "Wait once, after the loop. Work in one stream runs in order anyway, and an error is "
            "still reported by the later wait.",
-    .when = "A line waits 8 times or more, for work of one stream that touches no pinned or managed "
-            "memory, and no event's time is read. It is only a note when the loop seems to be a "
-            "benchmark, or fetches a few bytes in each round, as a test for convergence does.",
+    .when =
+        "A line waits 8 times or more, for work of one stream that touches no pinned or managed "
+        "memory, and no event's time is read. It is only a note when the loop seems to be a "
+        "benchmark, or fetches a few bytes in each round, as a test for convergence does.",
     .before = "for (int step = 0; step < steps; step++) {\n"
               "    advance<<<blocks, 256>>>(state);\n"
               "    cudaDeviceSynchronize();\n"

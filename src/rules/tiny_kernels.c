@@ -76,15 +76,15 @@ static bool is_tiny(const ww_host *host, row each) {
 
 /* The first launch does the work of all, and the GPU is as full as they make it. */
 static void join(ww_trial *trial, row each) {
-    const ww_rates *rates = &trial->host->check->gpu->rates;
     ww_task *first = &trial->tasks[each.first];
+    double empty_ns = ww_empty_kernel_ns(trial->host->check->gpu, first);
     double work_ns = 0, longest_ns = 0;
     for (ww_task *task = first; task < trial->tasks + each.end; task++) {
-        work_ns += fmax(0, task->gpu_ns - rates->kernel_ns) * (task->share ? task->share : 1);
+        work_ns += fmax(0, task->gpu_ns - empty_ns) * (task->share ? task->share : 1);
         longest_ns = fmax(longest_ns, task->gpu_ns);
         task->dropped = task != first;
     }
-    first->gpu_ns = fmax(longest_ns, rates->kernel_ns + work_ns);
+    first->gpu_ns = fmax(longest_ns, empty_ns + work_ns);
 }
 
 static void replay(ww_trial *trial, row each) {
@@ -104,17 +104,21 @@ static ww_gain try_fix(ww_host *host, const launches *found, bool joins) {
         (joins ? join : replay)(&trial, found->rows.items[i]);
     double nodes = fmin(GRAPH_NODES, found->count / (double)found->rows.count);
     if (!joins)
-        trial.cost_ns = rates->stream_create_ns + rates->graph_build_ns + nodes * rates->graph_node_build_ns;
+        trial.cost_ns =
+            rates->stream_create_ns + rates->graph_build_ns + nodes * rates->graph_node_build_ns;
     return ww_trial_end(&trial);
 }
 
 static const char *help_for(const launches *found, bool joins) {
     if (joins)
-        return "they share no data, so launch them as one grid, with `blockIdx.y` for the loop's index";
+        return "they share no data, so launch them as one grid, with `blockIdx.y` for the loop's "
+               "index";
     if (4 * found->arguments <= found->sampled)
-        return "capture about 32 launches between `cudaStreamBeginCapture` and `cudaStreamEndCapture`, "
+        return "capture about 32 launches between `cudaStreamBeginCapture` and "
+               "`cudaStreamEndCapture`, "
                "and replay them with `cudaGraphLaunch`; or do more work in each kernel";
-    return "do several steps in each kernel; or keep the argument that changes in the GPU's memory, "
+    return "do several steps in each kernel; or keep the argument that changes in the GPU's "
+           "memory, "
            "so that about 32 launches can be captured in a graph and replayed";
 }
 
@@ -122,7 +126,8 @@ static const char *help_for(const launches *found, bool joins) {
 static void report(ww_host *host, const launches *found, bool joins) {
     ww_check *check = host->check;
     ww_call_sites sites = ww_call_sites_marked(host, found->marks);
-    if (found->count < LEAST_LAUNCHES || !sites.count || (!joins && 4 * found->shapes > found->sampled))
+    if (found->count < LEAST_LAUNCHES || !sites.count ||
+        (!joins && 4 * found->shapes > found->sampled))
         return;
     ww_gain gain = try_fix(host, found, joins);
     if (ww_host_gain_is_slight(gain))
@@ -136,7 +141,9 @@ static void report(ww_host *host, const launches *found, bool joins) {
                               ww_say_time(check->arena, check->gpu->rates.launch_call_ns));
     finding->help = help_for(found, joins);
     if (ww_host_is_benchmark(host, site->tasks.items[0], site->tasks.items[site->tasks.count - 1]))
-        ww_host_excuse(host, finding, "if this loop is there to be timed, it times the launches more than the kernel");
+        ww_host_excuse(
+            host, finding,
+            "if this loop is there to be timed, it times the launches more than the kernel");
 }
 
 static void check_host(ww_host *host) {

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 const char *ww_say_number(ww_arena *arena, uint64_t number) {
     if (number < 1000)
@@ -14,6 +15,9 @@ const char *ww_say_number(ww_arena *arena, uint64_t number) {
 }
 
 const char *ww_say_count(ww_arena *arena, uint64_t count, const char *noun) {
+    if (count != 1 && ww_ends_with(noun, "copy"))
+        return ww_arena_printf(arena, "%s %.*sies", ww_say_number(arena, count),
+                               (int)strlen(noun) - 1, noun);
     const char *plural = ww_ends_with(noun, "ch") || ww_ends_with(noun, "ss") ? "es" : "s";
     return ww_arena_printf(arena, "%s %s%s", ww_say_number(arena, count), noun,
                            count == 1 ? "" : plural);
@@ -57,4 +61,14 @@ const char *ww_say_time(ww_arena *arena, double ns) {
 
 unsigned ww_percent(double part, double whole) {
     return whole > 0 ? (unsigned)lround(100 * part / whole) : 0;
+}
+
+const char *ww_say_bytes(ww_arena *arena, double bytes) {
+    static const char *const UNITS[] = {"KiB", "MiB", "GiB", "TiB"};
+    if (bytes < 1024)
+        return ww_say_count(arena, (uint64_t)(bytes + 0.5), "byte");
+    size_t unit = 0;
+    for (bytes /= 1024; bytes >= 1024 && unit + 1 < sizeof UNITS / sizeof *UNITS; bytes /= 1024)
+        unit++;
+    return ww_arena_printf(arena, "%s %s", ww_say_ratio(arena, bytes), UNITS[unit]);
 }

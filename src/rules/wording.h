@@ -18,3 +18,5 @@ const char *ww_say_figure(ww_arena *arena, double value);
 const char *ww_say_time(ww_arena *arena, double ns);
 /* Rounded to the nearest; 0 when the whole is 0. */
 unsigned ww_percent(double part, double whole);
+/* "12 bytes", "64 KiB", "1.5 GiB" */
+const char *ww_say_bytes(ww_arena *arena, double bytes);

@@ -47,15 +47,15 @@ cudaError_t ww_allocate(ww_region_kind kind, size_t size_bytes, ww_region **regi
     /* CUDA documents that work on the two sides of an allocation does not overlap. */
     ww_host_follows_device(ww_current_device());
     WW_TRY(ww_allocate_on(ww_current_device(), kind, size_bytes, region));
- ww_time_buffer(WW_DOES_ALLOCATE, *region, NULL);
- return cudaSuccess;
+    ww_time_buffer(WW_DOES_ALLOCATE, *region, NULL);
+    return cudaSuccess;
 }
 
 void ww_disown(ww_region *region) {
     ww_allocation *allocation = region->owner;
     ww_runtime.devices[region->device].allocated_bytes -= charge_of(region);
     ww_migration_forget(region);
- free(allocation->advice);
+    free(allocation->advice);
     free(allocation);
     region->owner = NULL;
 }
@@ -80,7 +80,7 @@ cudaError_t ww_release(ww_region *region) {
     WW_TRY(ww_check_unsafe_call());
     ww_call_current()->size_bytes += region->size_bytes;
     ww_time_buffer(WW_DOES_FREE, region, NULL);
- bool last = ww_end_allocation(region);
+    bool last = ww_end_allocation(region);
     cudaError_t status = cudaSuccess;
     for (unsigned i = 0; i < ww_runtime.settings.device_count; i++)
         status = ww_wait_for_device(&ww_runtime.devices[i]);
@@ -217,7 +217,7 @@ WW_API(cudaHostRegister, (void *pointer, size_t size_bytes, unsigned flags),
         return cudaErrorHostMemoryAlreadyRegistered;
     own(region, ww_current_device());
     ((ww_allocation *)region->owner)->host_flags = flags & cudaHostRegisterPortable;
- ww_time_buffer(WW_DOES_ALLOCATE, region, NULL);
+    ww_time_buffer(WW_DOES_ALLOCATE, region, NULL);
     return cudaSuccess;
 }
 

@@ -113,14 +113,15 @@ static void run_queued(const void *context) {
 
 static cudaError_t queue(cudaStream_t stream, ww_bridge_work *work, const void *context,
                          size_t context_bytes, uint64_t flops, uint64_t bytes) {
- WW_TRY(ww_runtime.sticky_error);
- queued_work *queued = ww_heap_alloc(sizeof *queued + context_bytes);
+    WW_TRY(ww_runtime.sticky_error);
+    queued_work *queued = ww_heap_alloc(sizeof *queued + context_bytes);
     queued->work = work;
     queued->origin = ww_call_current()->origin;
     memcpy(queued->context, context, context_bytes);
     cudaError_t status =
-        ww_queue_function(stream, run_queued, queued, sizeof *queued + context_bytes, (ww_library_cost){ww_call_current()->function, flops, bytes});
- free(queued);
+        ww_queue_function(stream, run_queued, queued, sizeof *queued + context_bytes,
+                          (ww_library_cost){ww_call_current()->function, flops, bytes});
+    free(queued);
     return status;
 }
 

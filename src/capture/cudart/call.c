@@ -1,8 +1,8 @@
 /* The way into and out of every call, and the start of the runtime at the first call that needs a
  * device. As with CUDA, the child of a process that has started the runtime cannot use it. */
 #include "capture/cudart/checks/checks.h"
-#include "capture/cudart/timing/timing.h"
 #include "capture/cudart/kernels.h"
+#include "capture/cudart/timing/timing.h"
 
 #include <pthread.h>
 #include <stdarg.h>
@@ -74,6 +74,7 @@ static void configure(void) {
                      .no_fast_paths = settings.no_fast_paths,
                      .no_checks = settings.no_checks},
         .resources_of = resources_of,
+        .take_host_ns = ww_host_clock_split,
     });
     pthread_atfork(NULL, NULL, enter_child);
 }
@@ -128,8 +129,8 @@ cudaError_t ww_call_enter(ww_call *call, const char *function, unsigned flags) {
     thread.innermost = call;
     if (!call->outer) {
         ww_host_clock_stop();
- thread.outermost = call;
- call->origin = ww_recorder_origin();
+        thread.outermost = call;
+        call->origin = ww_recorder_origin();
     }
     ww_lock();
     calls_under_way += !call->outer;
@@ -161,8 +162,8 @@ int ww_call_leave(ww_call *call, int status) {
     if (error)
         ww_watch_failure(call, status);
     ww_recorder_call(call->origin, call->function, call->size_bytes, error);
- ww_host_clock_resume(status == cudaErrorNotReady);
- return status;
+    ww_host_clock_resume(status == cudaErrorNotReady);
+    return status;
 }
 
 ww_call *ww_call_current(void) {

@@ -166,7 +166,8 @@ cudaError_t ww_queue_copy(const ww_copy *copy, cudaStream_t stream, ww_synchrony
         return cudaSuccess;
     ww_call_current()->size_bytes += size_of(copy);
     WW_TRY(ww_watch_copy(copy, ww_check_copy(copy)));
-    ww_work work = {.type = cudaGraphNodeTypeMemcpy, .copy = *copy, .synchronous = synchrony == WW_SYNCHRONOUS};
+    ww_work work = {
+        .type = cudaGraphNodeTypeMemcpy, .copy = *copy, .synchronous = synchrony == WW_SYNCHRONOUS};
     if (queue->capture && synchrony == WW_ASYNCHRONOUS)
         return ww_capture_work(queue, &work);
     WW_TRY(ww_order(queue));
@@ -180,7 +181,7 @@ cudaError_t ww_queue_copy(const ww_copy *copy, cudaStream_t stream, ww_synchrony
     if (has_room && !must_wait(type_of(copy, copy->to), from, synchrony))
         return ww_issue(queue, &work);
     ww_watch_work(queue, &work);
- work.step = ww_time_work(queue, &work);
+    work.step = ww_time_work(queue, &work);
     ww_host_follows_queue(queue);
     WW_TRY(ww_wait(ww_stream_mark(queue->stream)));
     ww_without_lock(perform_here, &work);
@@ -253,7 +254,8 @@ cudaError_t ww_queue_fill(const ww_fill *fill, cudaStream_t stream, ww_synchrony
         return cudaSuccess;
     ww_call_current()->size_bytes += fill->width * fill->element_bytes * fill->height * fill->depth;
     WW_TRY(ww_watch_fill(fill, ww_check_fill(fill)));
-    ww_work work = {.type = cudaGraphNodeTypeMemset, .fill = *fill, .synchronous = synchrony == WW_SYNCHRONOUS};
+    ww_work work = {
+        .type = cudaGraphNodeTypeMemset, .fill = *fill, .synchronous = synchrony == WW_SYNCHRONOUS};
     if (synchrony == WW_ASYNCHRONOUS)
         return ww_submit(stream, &work);
     WW_TRY(ww_order(queue));

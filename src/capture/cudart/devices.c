@@ -217,8 +217,8 @@ WW_API(cudaDeviceDisablePeerAccess, (int ordinal), (ordinal)) {
 WW_API(cudaDeviceSynchronize, (void), ()) {
     WW_TRY(ww_check_device_wait(ww_current_device()));
     cudaError_t status = ww_wait_for_device(ww_current_device());
- ww_time_order(WW_DOES_SYNC_DEVICE, NULL, 0, NULL);
- return status;
+    ww_time_order(WW_DOES_SYNC_DEVICE, NULL, 0, NULL);
+    return status;
 }
 
 /* Waits for every device, since the others' kernels may be using this one's memory. */

@@ -1,6 +1,6 @@
 /* Events. One that was last recorded in a stream is a point in that stream, and its time: on the
- * predicted timeline or, when nothing is analysed, the emulator's own. One that was last recorded in
- * a capture is a set of graph nodes. */
+ * predicted timeline or, when nothing is analysed, the emulator's own. One that was last recorded
+ * in a capture is a set of graph nodes. */
 #include "capture/cudart/checks/checks.h"
 #include "capture/cudart/timing/timing.h"
 
@@ -11,13 +11,13 @@
 enum { LEAST_HOST_NS = 10000 };
 
 typedef struct {
- cudaEvent_t handle;
+    cudaEvent_t handle;
     ww_device *device;
     unsigned flags;
     ww_marker marker;
     ww_clock clock;
     ww_stamp *stamp;
- uint32_t number; /* in the log; that of a destroyed event is used again */
+    uint32_t number;     /* in the log; that of a destroyed event is used again */
     uint64_t capture_id; /* 0 outside captures */
     ww_node_handles nodes;
 } event;
@@ -53,7 +53,8 @@ static cudaError_t create_event(cudaEvent_t *handle, unsigned flags) {
         return cudaErrorInvalidValue;
     event *created = ww_heap_alloc(sizeof *created);
     *handle = ww_handle_create(WW_HANDLE_EVENT, created);
-    *created = (event){.handle = *handle, .device = ww_current_device(), .flags = flags, .number = take_number()};
+    *created = (event){
+        .handle = *handle, .device = ww_current_device(), .flags = flags, .number = take_number()};
     return cudaSuccess;
 }
 
@@ -63,7 +64,7 @@ static void destroy_if_on(void *object, void *device) {
         return;
     ww_handle_destroy(doomed->handle);
     ww_stamp_drop(doomed->stamp);
- WW_PUSH(NULL, &spare_numbers, doomed->number);
+    WW_PUSH(NULL, &spare_numbers, doomed->number);
     free((void *)doomed->nodes.items);
     free(doomed);
 }
@@ -92,13 +93,13 @@ cudaError_t ww_issue_event_record(ww_queue *queue, cudaEvent_t handle) {
     WW_TRY(find_event(handle, &found));
     if (!(found->flags & cudaEventDisableTiming)) {
         ww_stamp_drop(found->stamp);
- found->stamp = ww_heap_alloc(sizeof(ww_stamp));
- found->stamp->holders = ww_checks_host() ? 1 : 2;
- if (!ww_checks_host())
-   ww_stream_call(queue->stream, take_time, found->stamp);
- }
- ww_time_order(WW_DOES_RECORD_EVENT, queue, found->number, found->stamp);
-found->marker = ww_stream_mark(queue->stream);
+        found->stamp = ww_heap_alloc(sizeof(ww_stamp));
+        found->stamp->holders = ww_checks_host() ? 1 : 2;
+        if (!ww_checks_host())
+            ww_stream_call(queue->stream, take_time, found->stamp);
+    }
+    ww_time_order(WW_DOES_RECORD_EVENT, queue, found->number, found->stamp);
+    found->marker = ww_stream_mark(queue->stream);
     found->clock = ww_clock_of(queue);
     found->capture_id = 0;
     return cudaSuccess;
@@ -108,7 +109,7 @@ cudaError_t ww_issue_event_wait(ww_queue *queue, cudaEvent_t handle) {
     event *found;
     WW_TRY(find_event(handle, &found));
     ww_queue_follows(queue, &found->clock);
- ww_time_order(WW_DOES_AWAIT_EVENT, queue, found->number, NULL);
+    ww_time_order(WW_DOES_AWAIT_EVENT, queue, found->number, NULL);
     if (!ww_marker_reached(found->marker))
         ww_stream_wait(queue->stream, found->marker);
     return cudaSuccess;
@@ -179,9 +180,9 @@ WW_API(cudaEventQuery, (cudaEvent_t handle), (handle)) {
     WW_TRY(find_real_event(handle, &found));
     WW_TRY(ww_check_unsafe_call());
     bool reached = ww_marker_reached(found->marker);
- if (reached)
- ww_time_order(WW_DOES_SYNC_EVENT, NULL, found->number, NULL);
- return ww_poll(reached);
+    if (reached)
+        ww_time_order(WW_DOES_SYNC_EVENT, NULL, found->number, NULL);
+    return ww_poll(reached);
 }
 
 WW_API(cudaEventSynchronize, (cudaEvent_t handle), (handle)) {
@@ -189,9 +190,9 @@ WW_API(cudaEventSynchronize, (cudaEvent_t handle), (handle)) {
     WW_TRY(find_real_event(handle, &found));
     WW_TRY(ww_check_unsafe_call());
     uint32_t number = found->number;
- cudaError_t status = ww_wait(found->marker);
- ww_time_order(WW_DOES_SYNC_EVENT, NULL, number, NULL);
- return status;
+    cudaError_t status = ww_wait(found->marker);
+    ww_time_order(WW_DOES_SYNC_EVENT, NULL, number, NULL);
+    return status;
 }
 
 /* Events with no work between them time the host, and then short times count too. */
@@ -221,6 +222,6 @@ WW_API(cudaEventElapsedTime, (float *milliseconds, cudaEvent_t first, cudaEvent_
         return cudaErrorInvalidResourceHandle;
     WW_TRY(ww_poll(ww_marker_reached(start->marker) && ww_marker_reached(end->marker)));
     ww_time_order(WW_DOES_READ_TIMER, NULL, end->number, NULL);
- *milliseconds = (float)(1e-6 * elapsed_ns(start->stamp, end->stamp));
-return cudaSuccess;
+    *milliseconds = (float)(1e-6 * elapsed_ns(start->stamp, end->stamp));
+    return cudaSuccess;
 }

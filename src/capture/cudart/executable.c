@@ -1,8 +1,8 @@
 /* Executable graphs. A launch issues the nodes one after another into its stream. CUDA may run
  * independent nodes at once but need not, and the workers are kept busy by blocks anyway. */
 #include "capture/cudart/checks/checks.h"
-#include "capture/cudart/timing/timing.h"
 #include "capture/cudart/graph.h"
+#include "capture/cudart/timing/timing.h"
 
 #include <stdlib.h>
 
@@ -120,20 +120,20 @@ WW_API(cudaGraphExecGetFlags, (cudaGraphExec_t handle, unsigned long long *flags
 
 cudaError_t ww_issue_graph(ww_queue *queue, const ww_graph *graph) {
     ww_graph_watch watch;
- ww_graph_timing timing;
+    ww_graph_timing timing;
     cudaError_t status = cudaSuccess;
     ww_watch_graph(&watch, queue, graph);
- ww_time_graph(&timing, queue, graph);
+    ww_time_graph(&timing, queue, graph);
     for (size_t i = 0; !status && i < graph->order.count; i++) {
         const ww_node *node = graph->order.items[i];
         ww_watch_node_begin(&watch, queue, node);
- ww_time_node(&timing, queue, node);
+        ww_time_node(&timing, queue, node);
         if (!node->disabled)
             status = ww_issue(queue, &node->work);
         ww_watch_node_end(&watch, queue, node);
- ww_time_node_end(&timing, queue, node);
- }
- ww_time_graph_end(&timing, queue, graph);
+        ww_time_node_end(&timing, queue, node);
+    }
+    ww_time_graph_end(&timing, queue, graph);
     ww_watch_graph_end(&watch, queue);
     return status;
 }

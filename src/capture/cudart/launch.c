@@ -208,9 +208,9 @@ cudaError_t ww_issue_launch(ww_queue *queue, const ww_work *work) {
     WW_TRY(ww_load_kernel(what->function, what->device, &launch.kernel));
     launch.ticket = ww_watch_work(queue, work);
     launch.wants_footprint = launch.ticket != 0;
- ww_time_launch(queue, work, &launch);
- ww_stream_launch(queue->stream, &launch);
- ww_time_launch_queued(queue, &launch);
+    ww_time_launch(queue, work, &launch);
+    ww_stream_launch(queue->stream, &launch);
+    ww_time_launch_queued(queue, &launch);
     return cudaSuccess;
 }
 

@@ -83,11 +83,11 @@ WW_API_PTSZ(cudaMemPrefetchAsync,
     for (page_advice *page = pages.first; page < pages.end; page++)
         page->prefetched = place_of(location);
     ww_call_current()->size_bytes += size_bytes;
- ww_queue *queue;
- WW_TRY(ww_find_queue(stream, &queue));
- WW_TRY(ww_order(queue));
- ww_time_prefetch(queue, pointer, size_bytes, place_of(location) == HOST);
- return cudaSuccess;
+    ww_queue *queue;
+    WW_TRY(ww_find_queue(stream, &queue));
+    WW_TRY(ww_order(queue));
+    ww_time_prefetch(queue, pointer, size_bytes, place_of(location) == HOST);
+    return cudaSuccess;
 }
 
 WW_API_PTSZ(cudaMemPrefetchBatchAsync,
@@ -135,9 +135,9 @@ WW_API(cudaMemAdvise,
     WW_TRY(find_pages(pointer, size_bytes, &pages));
     for (page_advice *page = pages.first; page < pages.end; page++)
         advise(page, advice, placed ? place_of(location) : NOWHERE);
- ww_allocation *allocation = ww_region_holding(pointer, size_bytes)->owner;
- if (allocation)
- allocation->advised = true;
+    ww_allocation *allocation = ww_region_holding(pointer, size_bytes)->owner;
+    if (allocation)
+        allocation->advised = true;
     return cudaSuccess;
 }
 

@@ -1,8 +1,8 @@
 /* Stream-ordered allocation. Memory is allocated at once, and freed when the stream gets there.
  * Pools reuse nothing, so that a use after free is seen; they keep the books that CUDA's would. */
 #include "base/bits.h"
-#include "capture/cudart/timing/timing.h"
 #include "capture/cudart/checks/checks.h"
+#include "capture/cudart/timing/timing.h"
 
 #include <stdlib.h>
 
@@ -288,7 +288,7 @@ cudaError_t ww_issue_free(ww_queue *queue, const ww_work *work) {
     if (!allocation || !allocation->live || (!allocation->pool && region->kind != WW_REGION_DEVICE))
         return ww_refuse_free(work->pointer);
     ww_watch_work(queue, work);
- ww_time_buffer(WW_DOES_FREE, region, queue);
+    ww_time_buffer(WW_DOES_FREE, region, queue);
     if (ww_end_allocation(region))
         ww_stream_call(queue->stream, ww_free_region, region);
     return cudaSuccess;
@@ -312,7 +312,7 @@ static cudaError_t allocate_from(ww_pool *pool, void **pointer, size_t size_byte
     WW_TRY(ww_allocate_on(pool->device, pool->kind, size_bytes, &region));
     ((ww_allocation *)region->owner)->pool = pool;
     ww_usage_add(&pool->usage, size_bytes);
- ww_time_buffer(WW_DOES_ALLOCATE, region, queue);
+    ww_time_buffer(WW_DOES_ALLOCATE, region, queue);
     *pointer = ww_pointer_to(region);
     return cudaSuccess;
 }

@@ -91,12 +91,12 @@ static void end_launch(const ww_launch *launch, ww_observer *observer,
                        const ww_launch_result *result) {
     const ww_launch_context *context = launch->context;
     ww_footprint footprint = {0};
- bool followed = observer && launch->wants_footprint;
- if (followed)
-   ww_analysis_footprint(ww_analysis_of(observer), &footprint);
- ww_recorder_launch_end(launch, observer, result, context->tag);
- ww_time_launch_end(launch, followed ? &footprint : NULL, NULL, 0);
- ww_log_launch_end(launch, &footprint);
+    bool followed = observer && launch->wants_footprint;
+    if (followed)
+        ww_analysis_footprint(ww_analysis_of(observer), &footprint);
+    ww_recorded_launch ended = ww_recorder_launch_end(launch, observer, result, context->tag);
+    ww_time_launch_end(launch, followed ? &footprint : NULL, ended.shape, ended.ns);
+    ww_log_launch_end(launch, &footprint);
     ww_end_touching(launch);
     if (result->output_bytes || result->error_output_bytes)
         hold_output(result);
@@ -154,9 +154,9 @@ cudaError_t ww_finish_stream(cudaStream_t stream) {
     ww_markers markers = {0};
     WW_TRY(ww_find_queue(stream, &queue));
     WW_TRY(ww_mark_queue(queue, &markers));
- ww_queue as_it_was = *queue;
- cudaError_t status = wait_for_all(&markers);
- ww_time_order(WW_DOES_SYNC_STREAM, &as_it_was, 0, NULL);
+    ww_queue as_it_was = *queue;
+    cudaError_t status = wait_for_all(&markers);
+    ww_time_order(WW_DOES_SYNC_STREAM, &as_it_was, 0, NULL);
     free(markers.items);
     return status;
 }
@@ -164,7 +164,7 @@ cudaError_t ww_finish_stream(cudaStream_t stream) {
 /* Each image asks at exit, and the patience is spent only once. */
 bool ww_drain(void) {
     static atomic_bool stalled;
- ww_host_clock_stop();
+    ww_host_clock_stop();
     if (ww_may_wait())
         stalled = !ww_engine_drain(ww_runtime.engine, stalled ? 0 : PATIENCE_MS);
     return !stalled;
@@ -176,10 +176,10 @@ __attribute__((destructor)) static void finish(void) {
     if (!ww_may_wait())
         return;
     if (!ww_drain()) {
- ww_engine_halt(ww_runtime.engine);
- ww_drain();
- }
- ww_time_exit();
+        ww_engine_halt(ww_runtime.engine);
+        ww_drain();
+    }
+    ww_time_exit();
     ww_report_leaks_last();
     if (held.any && held.output.length)
         ww_recorder_problem(WW_RECORDER_REMARK,

@@ -111,8 +111,8 @@ typedef struct {
     bool from_graph, live;
     unsigned node_count;
     struct ww_page_advice *advice;
- struct ww_residence *residence;
- bool advised;
+    struct ww_residence *residence;
+    bool advised;
     ww_life life;
     ww_copy_history copies;
 } ww_allocation;

@@ -227,7 +227,7 @@ WW_API_PTSZ(cudaStreamQuery, (cudaStream_t stream), (stream)) {
     for (size_t i = 0; i < markers.count; i++)
         reached = reached && ww_marker_reached(markers.items[i]);
     free(markers.items);
- if (reached)
- ww_time_order(WW_DOES_SYNC_STREAM, queue, 0, NULL);
- return ww_poll(reached);
+    if (reached)
+        ww_time_order(WW_DOES_SYNC_STREAM, queue, 0, NULL);
+    return ww_poll(reached);
 }

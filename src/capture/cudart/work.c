@@ -42,8 +42,8 @@ void ww_perform(const ww_work *work) {
         return;
     }
     ww_begin_touching(work);
- if (work->type == cudaGraphNodeTypeMemcpy && work->step)
- work->step->resent += ww_copy_changes_nothing(&work->copy, work->payload);
+    if (work->type == cudaGraphNodeTypeMemcpy && work->step)
+        work->step->resent += ww_copy_changes_nothing(&work->copy, work->payload);
     if (work->type == cudaGraphNodeTypeMemcpy)
         ww_perform_copy(&work->copy, work->payload);
     else if (work->type == cudaGraphNodeTypeMemset)
@@ -66,8 +66,8 @@ static cudaError_t issue_task(ww_queue *queue, const ww_work *work) {
     if (!created)
         return cudaErrorMemoryAllocation;
     ww_watch_work(queue, work);
- created->work.step = ww_time_work(queue, work);
- if (work->type == cudaGraphNodeTypeHost)
+    created->work.step = ww_time_work(queue, work);
+    if (work->type == cudaGraphNodeTypeHost)
         ww_stream_call_host(queue->stream, run_task, created);
     else
         ww_stream_call(queue->stream, run_task, created);
@@ -110,7 +110,7 @@ cudaError_t ww_queue_function(cudaStream_t stream, void (*function)(const void *
                               const void *context, size_t context_bytes, ww_library_cost cost) {
     return ww_submit(stream, &(ww_work){.type = cudaGraphNodeTypeKernel,
                                         .library_function = function,
- .library = cost,
+                                        .library = cost,
                                         .payload = (void *)context,
                                         .payload_bytes = context_bytes});
 }

@@ -28,7 +28,7 @@ typedef struct {
     void (*library_function)(const void *payload);
     union {
         ww_kernel_work kernel;
- ww_library_cost library;
+        ww_library_cost library;
         ww_copy copy;
         ww_fill fill;
         struct cudaHostNodeParams host;
@@ -39,8 +39,8 @@ typedef struct {
     /* A kernel's parameters, a library's context, or the staged source of a copy. */
     void *payload;
     size_t payload_bytes;
- bool synchronous; /* a copy or a fill that was not asked for as ...Async */
- ww_record_step *step; /* of an issued copy, or NULL */
+    bool synchronous;     /* a copy or a fill that was not asked for as ...Async */
+    ww_record_step *step; /* of an issued copy, or NULL */
 } ww_work;
 
 typedef WW_VEC(cudaGraphNode_t) ww_node_handles;

@@ -101,7 +101,8 @@ bool ww_library_check_host(const char *name, const void *pointer, ww_error *err)
 
 int ww_library_queue(cudaStream_t stream, const ww_library_work *work) {
     const ww_bridge *bridge = ww_bridge_get();
-    if (bridge->queue(stream, work->run, work->context, work->context_bytes, work->flops, work->bytes) != cudaSuccess)
+    if (bridge->queue(stream, work->run, work->context, work->context_bytes, work->flops,
+                      work->bytes) != cudaSuccess)
         return ww_library.execution_failed;
     bridge->library_work(ww_library.name, current_function, work->shape, work->flops, work->bytes);
     return 0;

@@ -166,17 +166,17 @@ static bool signals_host(const ww_footprint *footprint) {
 }
 
 void ww_log_launch_end(const ww_launch *launch, ww_footprint *footprint) {
- if (!launch->ticket) {
-   ww_footprint_release(footprint);
-   return;
- }
- if (!signals_host(footprint))
-   ww_note_result(launch->ticket, footprint);
-pthread_mutex_lock(&lock);
+    if (!launch->ticket) {
+        ww_footprint_release(footprint);
+        return;
+    }
+    if (!signals_host(footprint))
+        ww_note_result(launch->ticket, footprint);
+    pthread_mutex_lock(&lock);
     if (launch->ticket >= first_ticket) {
         operation *work = waiting[launch->ticket % MAX_WAITING];
         work->footprint = *footprint;
- work->signals = signals_host(footprint);
+        work->signals = signals_host(footprint);
         work->known = true;
         compare_known();
     } else {

@@ -10,7 +10,7 @@ enum { SHORT_GAP_NS = 5000 };
 
 static _Thread_local struct {
     int64_t wall_ns, cpu_ns; /* when the last call ended; 0 while the clock is stopped */
-    int64_t own_ns;
+    int64_t own_ns, split_ns;
 } thread;
 
 static int64_t now_ns(clockid_t clock) {
@@ -25,10 +25,10 @@ void ww_host_clock_stop(void) {
     int64_t gap_ns = now_ns(CLOCK_MONOTONIC) - thread.wall_ns;
     thread.wall_ns = 0;
     if (gap_ns > SHORT_GAP_NS) {
- int64_t cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - thread.cpu_ns;
- gap_ns = WW_MIN(gap_ns, cpu_ns);
- }
-thread.own_ns += WW_MAX(gap_ns, 0);
+        int64_t cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - thread.cpu_ns;
+        gap_ns = WW_MIN(gap_ns, cpu_ns);
+    }
+    thread.own_ns += WW_MAX(gap_ns, 0);
 }
 
 void ww_host_clock_resume(bool was_polling) {
@@ -38,8 +38,19 @@ void ww_host_clock_resume(bool was_polling) {
     thread.wall_ns = now_ns(CLOCK_MONOTONIC);
 }
 
-double ww_host_clock_take(void) {
+double ww_host_clock_split(void) {
+    bool was_running = thread.wall_ns != 0;
+    ww_host_clock_stop();
     int64_t own_ns = thread.own_ns;
+    thread.split_ns += own_ns;
     thread.own_ns = 0;
+    ww_host_clock_resume(!was_running);
+    return (double)own_ns;
+}
+
+double ww_host_clock_take(double *since_call_ns) {
+    int64_t own_ns = thread.own_ns;
+    *since_call_ns = (double)(own_ns + thread.split_ns);
+    thread.own_ns = thread.split_ns = 0;
     return (double)own_ns;
 }

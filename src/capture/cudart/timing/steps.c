@@ -12,12 +12,12 @@
 #include <unistd.h>
 
 enum {
-    MAX_PENDING = 1 << 16,     /* behind a kernel that never ends; the rest are not played */
-    PATIENCE_MS = 20,          /* with a kernel that waits for the program */
+    MAX_PENDING = 1 << 16,        /* behind a kernel that never ends; the rest are not played */
+    PATIENCE_MS = 20,             /* with a kernel that waits for the program */
     LEAST_TIMED_GAP_NS = 1 << 18, /* less of the host's time does not disturb a timer */
-    FIRST_BRANCH = 1 << 30,    /* of the streams and events that stand for a graph's nodes */
+    FIRST_BRANCH = 1 << 30,       /* of the streams and events that stand for a graph's nodes */
     MAX_BRANCHES = 1 << 12,
- LEAST_FRESH_BYTES = 1 << 20
+    LEAST_FRESH_BYTES = 1 << 20
 };
 
 struct ww_pending {
@@ -71,7 +71,7 @@ static void settle_touches(ww_pending *launch) {
         return;
     if (!launch->step->touches)
         launch->step->touches = memo->recorded;
-        /* What is read comes first, since the host must have filled it. */
+    /* What is read comes first, since the host must have filled it. */
     for (int reads = 1; reads >= 0; reads--)
         for (size_t i = 0; i < memo->touches.count; i++)
             if (memo->touches.items[i].reads == reads)
@@ -155,13 +155,14 @@ static ww_pending *add(const ww_queue *queue, ww_record_activity is, ww_record_s
     bool is_work = is.kind <= WW_DOES_PREFETCH;
     if (is_work && timing.idle)
         amounts.faulted_out_bytes = ww_migration_find_host_writes();
-    amounts.host_ns = ww_host_clock_take();
+    double host_ns;
+    amounts.host_ns = ww_host_clock_take(&host_ns);
     ww_record_step *step = ww_recorder_step(call ? call->origin : 0, is, &amounts);
     if (!step)
         return NULL;
     timing.idle &= !is_work;
     timing.work_count += is_work;
-    timing.host_ns += amounts.host_ns;
+    timing.host_ns += host_ns;
     is.thread = step->activity->thread;
 
     ww_pending *made = calloc(1, sizeof *made);
@@ -172,7 +173,7 @@ static ww_pending *add(const ww_queue *queue, ww_record_activity is, ww_record_s
     made->task = (ww_task){.is = is,
                            .bytes = (double)amounts.bytes,
                            .flops = (double)amounts.flops,
-                           .host_ns = amounts.host_ns < LEAST_TIMED_GAP_NS ? 0 : amounts.host_ns,
+                           .host_ns = host_ns < LEAST_TIMED_GAP_NS ? 0 : host_ns,
                            .faulted_out_bytes = (double)amounts.faulted_out_bytes,
                            .weight = 1};
     *(timing.first ? &timing.last->next : &timing.first) = made;
@@ -227,17 +228,19 @@ static ww_record_step *add_box(const ww_queue *queue, const ww_copy *box, bool s
                              .from = copies ? memory_at(box->from.pointer) : WW_MEMORY_NONE,
                              .flags = (synchronous ? 0 : WW_ASYNC_CALL) |
                                       (copies && is_between_devices(box) ? WW_BETWEEN_DEVICES : 0)};
-    ww_record_step amounts = {.to = (uintptr_t)box->to.pointer, .from = (uintptr_t)box->from.pointer, .bytes = box->width_bytes * box->height * box->depth};
- if (is.to == WW_MEMORY_PAGEABLE && is_fresh(box->to.pointer, amounts.bytes))
-   amounts.fresh_bytes = amounts.bytes;
- ww_pending *made = add(queue, is, amounts);
-if (made && box->height * box->depth > 1)
+    ww_record_step amounts = {.to = (uintptr_t)box->to.pointer,
+                              .from = (uintptr_t)box->from.pointer,
+                              .bytes = box->width_bytes * box->height * box->depth};
+    if (is.to == WW_MEMORY_PAGEABLE && is_fresh(box->to.pointer, amounts.bytes))
+        amounts.fresh_bytes = amounts.bytes;
+    ww_pending *made = add(queue, is, amounts);
+    if (made && box->height * box->depth > 1)
         note_rows(made->step, box);
     return made ? made->step : NULL;
 }
 
 ww_record_step *ww_time_work(const ww_queue *queue, const ww_work *work) {
- const ww_fill *fill = &work->fill;
+    const ww_fill *fill = &work->fill;
     if (!ww_checks_host())
         return NULL;
     if (work->type == cudaGraphNodeTypeMemcpy)
@@ -290,7 +293,8 @@ void ww_time_launch_end(const ww_launch *launch, const ww_footprint *footprint,
     running->task.share = ww_share_of(&ww_runtime.gpu, shape);
     if (!running->step->shape)
         running->step->shape = shape;
-    running->followed = running->followed && footprint && ww_touch_footprint(footprint, &running->touches);
+    running->followed =
+        running->followed && footprint && ww_touch_footprint(footprint, &running->touches);
 }
 
 void ww_time_buffer(ww_activity_kind kind, const ww_region *region, const ww_queue *queue) {

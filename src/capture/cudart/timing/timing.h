@@ -12,8 +12,10 @@
  * spent waiting for the emulator, and is not the program's. */
 void ww_host_clock_stop(void);
 void ww_host_clock_resume(bool was_polling);
-/* The calling thread's own time since it last asked. */
-double ww_host_clock_take(void);
+/* Outside a call: the calling thread's own time since its last step. */
+double ww_host_clock_split(void);
+/* Inside one: the same, and in `since_call_ns` with the parts that were split off. */
+double ww_host_clock_take(double *since_call_ns);
 
 /* steps.c */
 

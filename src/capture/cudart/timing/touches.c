@@ -70,12 +70,13 @@ void ww_touch_arguments(const ww_work *work, ww_touches *touches) {
 }
 
 bool ww_touch_footprint(const ww_footprint *footprint, ww_touches *touches) {
- for (size_t i = 0; i < footprint->count; i++)
- if (footprint->items[i].has_more_regions)
- return false;
+    for (size_t i = 0; i < footprint->count; i++)
+        if (footprint->items[i].has_more_regions)
+            return false;
     ww_touches guessed = *touches;
     *touches = (ww_touches){0};
-    for (const ww_touch *seen = footprint->items; seen < footprint->items + footprint->count; seen++) {
+    for (const ww_touch *seen = footprint->items; seen < footprint->items + footprint->count;
+         seen++) {
         ww_record_touch touch = all_of(&seen->region);
         if (!seen->partial) {
             touch.first = seen->hull.first;
@@ -90,7 +91,7 @@ bool ww_touch_footprint(const ww_footprint *footprint, ww_touches *touches) {
         if (!has_buffer(touches, guessed.items[i].buffer))
             WW_PUSH(NULL, touches, guessed.items[i]);
     free(guessed.items);
- return true;
+    return true;
 }
 
 static bool same_use(const ww_record_touch *a, const ww_record_touch *b) {
