@@ -94,7 +94,7 @@ const char *ww_host_variable(ww_host *host, const ww_task *task, unsigned index)
 unsigned ww_side_argument(const ww_task *task, bool on_host);
 /* "`scale`", for a kernel or a library's work. */
 const char *ww_say_work(ww_host *host, const ww_task *task);
-/* Whether the program reads a clock within a few lines of the task's call. */
+/* Whether the program reads a clock just after the task's call, in the same block. */
 bool ww_host_reads_clock(ww_host *host, const ww_task *task);
 /* Whether these tasks only repeat launches that change nothing, under a timer: a benchmark. */
 bool ww_host_is_benchmark(ww_host *host, size_t first, size_t last);

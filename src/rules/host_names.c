@@ -126,20 +126,33 @@ const char *ww_say_work(ww_host *host, const ww_task *task) {
     return WW_SAY(host->check, "`%s`", ww_kernel_short_name(host->check->arena, &named));
 }
 
-bool ww_host_reads_clock(ww_host *host, const ww_task *task) {
-    static const char *const WORDS[] = {"::now(", "clock(",  "clock_gettime(", "gettimeofday(",
-                                        "timer",  "wtime(",  "get_time",       "gettime",
-                                        "second", "elapsed", "stopwatch"};
+static bool reads_clock(const char *line) {
+    static const char *const WORDS[] = {"now(",   "clock(",   "clock_gettime(", "gettimeofday(", "timer",
+                                        "wtime(", "get_time", "gettime",        "second(",       "seconds(", "elapsed", "stopwatch"};
+    const char *comment = line ? strstr(line, "//") : NULL;
+    for (size_t i = 0; line && i < WW_COUNT_OF(WORDS); i++) {
+        const char *found = strcasestr(line, WORDS[i]);
+        if (found && (!comment || found < comment))
+            return true;
+    }
+    return false;
+}
+
+static bool has_clock_near(ww_host *host, const ww_task *task) {
     ww_location at = ww_host_line(host, task);
     for (uint32_t i = at.line > NEAR_LINES ? at.line - NEAR_LINES : 1;
-         at.file && i <= at.line + NEAR_LINES; i++) {
+         at.file && i <= at.line + NEAR_LINES; i++)
+        if (reads_clock(ww_source_line(host->check->sources, at.file, i)))
+            return true;
+    return false;
+}
+
+bool ww_host_reads_clock(ww_host *host, const ww_task *task) {
+    ww_location at = ww_host_line(host, task);
+    for (uint32_t i = at.line; at.file && i <= at.line + NEAR_LINES; i++) {
         const char *line = ww_source_line(host->check->sources, at.file, i);
-        const char *comment = line ? strstr(line, "//") : NULL;
-        for (size_t k = 0; line && k < WW_COUNT_OF(WORDS); k++) {
-            const char *found = strcasestr(line, WORDS[k]);
-            if (found && (!comment || found < comment))
-                return true;
-        }
+        if (reads_clock(line) || !line || strchr(line, '}'))
+            return reads_clock(line);
     }
     return false;
 }
@@ -184,5 +197,5 @@ bool ww_host_is_benchmark(ww_host *host, size_t first, size_t last) {
     for (size_t i = first; i < host->count && !timed; i++)
         timed = host->tasks[i].is.kind == WW_DOES_READ_TIMER;
     return repeats && !feeds_back(host, launches, count) &&
-           (timed || ww_host_reads_clock(host, &host->tasks[launches[0]]));
+           (timed || has_clock_near(host, &host->tasks[launches[0]]));
 }
