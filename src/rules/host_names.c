@@ -127,8 +127,9 @@ const char *ww_say_work(ww_host *host, const ww_task *task) {
 }
 
 static bool reads_clock(const char *line) {
-    static const char *const WORDS[] = {"now(",   "clock(",   "clock_gettime(", "gettimeofday(", "timer",
-                                        "wtime(", "get_time", "gettime",        "second(",       "seconds(", "elapsed", "stopwatch"};
+    static const char *const WORDS[] = {"now(",    "clock(",   "clock_gettime(", "gettimeofday(",
+                                        "timer",   "wtime(",   "get_time",       "gettime",
+                                        "second(", "seconds(", "elapsed",        "stopwatch"};
     const char *comment = line ? strstr(line, "//") : NULL;
     for (size_t i = 0; line && i < WW_COUNT_OF(WORDS); i++) {
         const char *found = strcasestr(line, WORDS[i]);

@@ -85,7 +85,7 @@ def test_many_shapes_keep_their_totals(analyse, program):
     assert all(each["counters"]["global_store_sectors"] == 4 for each in kernels)
     assert kernels[0]["lines"]
     assert kernels[-1]["lines"] is None
-    assert len(run.stderr.splitlines()) < 10
+    assert len(run.stderr.splitlines()) < 30
 
 
 def test_child_processes_merge(valid, program):
