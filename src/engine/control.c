@@ -8,8 +8,9 @@
 #include <string.h>
 #include <time.h>
 
-/* %clock counts a block's own loop rounds and readings, so that runs repeat exactly. */
-enum { CYCLES_PER_READING = 256, CYCLES_PER_LOOP_ROUND = 16 };
+/* %clock counts a block's own loop rounds and readings, so that runs repeat exactly. Together
+ * these are a round of a loop that watches the clock, so that such a wait is predicted rightly. */
+enum { CYCLES_PER_READING = 48, CYCLES_PER_LOOP_ROUND = 16 };
 
 static const ww_op *run_exit(ww_block *block, const ww_op *op) {
     (void)op;
