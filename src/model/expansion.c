@@ -187,7 +187,7 @@ static ww_machine_part part_of(const ww_form *form) {
 static double latency_of(const ww_rates *rates, const expansion *row, const ww_form *form) {
     const float *count = row->count;
     double simple = count[FP32] + count[INT] + count[MUL] + count[FP16] + count[CTL];
-    double special = fmin(count[SFU], row->branches ? 1 : count[SFU]) + count[CVT];
+    double special = (row->branches ? 1 : count[SFU]) + count[CVT];
     double cycles = fmax(0, simple - row->parallel) * rates->alu_cycles +
                     count[FP64] * rates->fp64_cycles + special * rates->special_cycles;
     if (ww_form_is(form, "setp"))

@@ -2,6 +2,7 @@
 #include "model/workload.h"
 
 #include "base/bits.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <string.h>
@@ -194,7 +195,18 @@ static void to_cold(ww_cache_flow *flow, double blocks, double factor) {
     }
 }
 
+static bool reads_block_index(const ww_workload *workload) {
+    for (uint32_t at = 0; at < workload->item_count; at++) {
+        const char *symbol = workload->kernel->instructions[at].symbol;
+        if (symbol && ww_starts_with(symbol, "%ctaid"))
+            return true;
+    }
+    return false;
+}
+
 void ww_workload_to_scale(ww_workload *workload) {
+    if (workload->blocks <= 1 && !reads_block_index(workload))
+        return;
     double blocks = workload->blocks;
     double held =
         workload->gpu->sm_count * WW_MAX(ww_occupancy_of(workload->gpu, workload->needs).blocks, 1);

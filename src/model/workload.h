@@ -65,7 +65,7 @@ ww_workload *ww_workload_copy(ww_arena *arena, const ww_workload *workload);
 /* Changes that many fixes share. */
 
 /* The same work for each block, on a grid that fills the GPU many times over, with data that L2
- * does not hold. */
+ * does not hold. A kernel that is written for one block stays as it is. */
 void ww_workload_to_scale(ww_workload *workload);
 /* The same work in all, done by blocks of another size. Lanes of partial warps are packed. */
 void ww_workload_reblock(ww_workload *workload, uint32_t threads);
