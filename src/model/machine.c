@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 static void note_uses(ww_listing *listing, uint32_t at) {
     const ww_record_operands *operands = &listing->code[at].operands;
     for (uint32_t i = 0; i < operands->write_count; i++) {
@@ -86,6 +88,26 @@ static void place_spills(ww_listing *listing) {
         listing->ops[at].spill_share = shares[at];
 }
 
+/* With -G, ptxas copies each result to its variable's register, and waits for it there and then.
+ * A thread also waits for its stores before it exits. */
+static void leave_unoptimised(ww_listing *listing) {
+    for (uint32_t at = 0; at < listing->count; at++) {
+        const ww_record_operands *operands = &listing->code[at].operands;
+        ww_machine_op *op = &listing->ops[at];
+        if (ww_form_is(&listing->forms[at], "ret") &&
+            !strcmp(listing->code[at].function, listing->kernel->name)) {
+            op->part = WW_PART_FENCE;
+            op->latency_cycles = (float)listing->gpu->rates.fence_cycles;
+        }
+        if (!operands->write_count)
+            continue;
+        op->count[WW_UNIT_INTEGER] +=
+            (float)(operands->write_count * (operands->writes[0].words > 1 ? 2 : 1));
+        op->latency_cycles += (float)listing->gpu->rates.alu_cycles;
+        op->branches = true;
+    }
+}
+
 ww_machine_op *ww_machine_ops(ww_arena *arena, const ww_gpu *gpu, const ww_record_kernel *kernel) {
     ww_arena scratch = {0};
     ww_listing listing = ww_listing_of(&scratch, gpu, kernel);
@@ -98,6 +120,8 @@ ww_machine_op *ww_machine_ops(ww_arena *arena, const ww_gpu *gpu, const ww_recor
         ww_fold_instructions(&listing);
         ww_merge_accesses(&listing);
         ww_shape_control(&listing);
+    } else {
+        leave_unoptimised(&listing);
     }
     place_spills(&listing);
     ww_arena_release(&scratch);

@@ -39,7 +39,7 @@ bool ww_has_neighbour_at(const ww_run_kernel *kernel, const ww_record_access *ac
  */
 bool ww_is_plain_transfer(const ww_run_kernel *kernel, const ww_run_access *access);
 
-static inline bool ww_is_in_loop(const ww_record_instruction *instruction) {
+static inline bool ww_is_looped(const ww_record_instruction *instruction) {
     return instruction->loop_first != instruction->loop_end;
 }
 

@@ -118,7 +118,7 @@ static bool is_undisturbed(const ww_run_kernel *kernel, const ww_access_set *set
     for (size_t i = 0; i < set->members.count; i++) {
         uint32_t index = set->members.items[i]->is.instruction;
         const ww_record_instruction *instruction = &kernel->instructions[index];
-        bool in_loop = ww_is_in_loop(instruction);
+        bool in_loop = ww_is_looped(instruction);
         first = WW_MIN(first, in_loop ? instruction->loop_first : index);
         end = WW_MAX(end, in_loop ? instruction->loop_end : index);
     }

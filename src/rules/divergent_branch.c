@@ -4,6 +4,10 @@
 #include "rules/access.h"
 
 #include "base/bits.h"
+#include "model/execution_changes.h"
+#include "record/counters.h"
+#include "rules/judging.h"
+#include "rules/trips.h"
 #include "rules/wording.h"
 
 #include <math.h>
@@ -11,17 +15,21 @@
 #include <string.h>
 
 enum {
-    PREDICATED_INSTRUCTIONS = 8, /* ptxas guards about this many in place of branching */
+
     FEW_LANES = 4,
     EDGE_LANES = 8,
+    REMAINDER_DEPTH = 3,
+    RENUMBERING_INSTRUCTIONS = 5,
     LEAST_WASTED_INSTRUCTIONS = 32
 };
+
+static const double LEAST_SHARE_TO_WEIGH = 0.05;
 
 typedef enum { NO_CAUSE, BOUNDARY, LANE_RANGE, LANE_PARITY, DATA, UNEVEN_LOOP } cause;
 
 static const struct {
     const char *name, *label, *help;
-    double least_share; /* of the kernel's warp instructions */
+    double least_share; /* of the kernel's warp instructions, for a note */
 } CAUSES[] = {
     [BOUNDARY] = {"boundary test", "a few lanes at the edge run code of their own",
                   "split the interior from the edge, with a kernel or whole warps for each, or pad "
@@ -35,10 +43,12 @@ static const struct {
                      "and whole warps agree",
                      0.15},
     [DATA] = {"data", "the data sends the lanes of a warp different ways",
-              "regroup the threads: sort or partition the items by the path that they take", 0.2},
+              "regroup the threads: sort or partition the items by the path that they take (the "
+              "gain leaves out the sorting)",
+              0.2},
     [UNEVEN_LOOP] = {"uneven loop", "the warp runs until its slowest lane is done",
-                     "regroup the threads so that those of a warp loop about equally long, or let "
-                     "a whole warp share each long item",
+                     "regroup the threads: sort the items by how long they loop (the gain leaves "
+                     "out the sorting), or let a whole warp share each long item",
                      0.2}};
 
 typedef struct {
@@ -46,7 +56,8 @@ typedef struct {
     cause cause;
     ww_location at;
     double waste; /* in warp instructions, over its range */
-    bool grouped;
+    double *kept; /* over its range: the share of each instruction's warps that would be left */
+    bool grouped, predicated;
 } branch;
 
 static double lanes_at(const ww_run_kernel *kernel, uint32_t index) {
@@ -131,20 +142,22 @@ static cause cause_of(ww_check *check, const ww_run_kernel *kernel, uint32_t ind
 }
 
 /* `busy` holds the lanes of each instruction that are busy or already charged to a branch. */
-static void charge(const ww_run_kernel *kernel, branch *it, double *busy) {
+static void charge(ww_check *check, const ww_run_kernel *kernel, branch *it, double *busy) {
     const ww_record_instruction *instruction = &kernel->instructions[it->index];
     double arrived = lanes_at(kernel, entry_of(kernel, it->index));
+    it->kept = it->cause ? WW_NEW(check->arena, double, it->span + 1) : NULL;
     for (uint32_t i = instruction->apart_first; i < instruction->apart_end; i++) {
-        double warps = kernel->tallies[i].warps;
         /* Lanes beyond the end of the data have no work to be given. */
-        if (busy[i] < arrived && (it->cause != BOUNDARY || busy[i] <= EDGE_LANES))
-            it->waste += warps * (arrived - busy[i]) / WW_RECORD_LANES;
+        bool idles = busy[i] < arrived && (it->cause != BOUNDARY || busy[i] <= EDGE_LANES);
+        if (idles)
+            it->waste += (double)kernel->tallies[i].warps * (arrived - busy[i]) / WW_RECORD_LANES;
+        if (it->kept)
+            it->kept[i - instruction->apart_first] = idles ? busy[i] / arrived : 1;
         busy[i] = fmax(busy[i], arrived);
     }
     /* Predication makes a short branch nearly free, unless a loop has every warp run it thinly. */
     bool in_loop = instruction->loop_first != instruction->loop_end;
-    if (it->span <= PREDICATED_INSTRUCTIONS && it->cause != UNEVEN_LOOP &&
-        !(it->cause == LANE_PARITY && in_loop))
+    if (it->predicated && !(it->cause == LANE_PARITY && in_loop))
         it->waste = 0;
 }
 
@@ -157,7 +170,9 @@ static int by_span(const void *left, const void *right) {
 
 typedef WW_VEC(branch) branches;
 
-static branches branches_of(ww_check *check, const ww_run_kernel *kernel) {
+static branches branches_of(const ww_outline *outline) {
+    ww_check *check = outline->check;
+    const ww_run_kernel *kernel = outline->kernel;
     branches all = {0};
     double *busy = WW_NEW(check->arena, double, kernel->instruction_count);
     for (uint32_t i = 0; i < kernel->instruction_count; i++) {
@@ -169,13 +184,14 @@ static branches branches_of(ww_check *check, const ww_run_kernel *kernel) {
         WW_PUSH(check->arena, &all,
                 (branch){.index = i,
                          .span = instruction->apart_end - instruction->apart_first,
+                         .predicated = outline->work->items[i].op.predicated,
                          .cause = judged ? cause_of(check, kernel, i) : NO_CAUSE,
                          .at = ww_location_of(instruction->place)});
     }
     if (all.count)
         qsort(all.items, all.count, sizeof(branch), by_span);
     for (size_t i = 0; i < all.count; i++)
-        charge(kernel, &all.items[i], busy);
+        charge(check, kernel, &all.items[i], busy);
     return all;
 }
 
@@ -185,58 +201,137 @@ static bool belong_together(const branch *a, const branch *b) {
            (ww_same_line(a->at, b->at) || (a->cause == BOUNDARY && b->cause == BOUNDARY));
 }
 
-static void report(ww_check *check, const ww_run_kernel *kernel, const branches *group,
-                   const branch *leader, double waste) {
+typedef struct {
+    const ww_outline *outline;
+    branches members;
+    const branch *leader;
+    double waste;
+} group;
+
+/* Threads that are renumbered no longer pick themselves by a remainder. */
+static void drop_remainder(ww_workload *workload, const ww_outline *outline, uint32_t at,
+                           int depth) {
+    if (at == WW_RECORD_NO_INSTRUCTION || !depth)
+        return;
+    if (ww_opcode_is(outline, at, "rem"))
+        ww_workload_respell(workload, at, "mul.lo.s32");
+    for (uint32_t i = 0; i < outline->code[at].operands.read_count; i++)
+        drop_remainder(workload, outline,
+                       ww_writer_of(outline, outline->code[at].operands.reads[i]), depth - 1);
+}
+
+/* Renumbering stays within a block, which still needs a warp for each side. Sorting does not. */
+static void regroup_branch(ww_workload *workload, const ww_outline *outline, const branch *it,
+                           bool in_step) {
+    const ww_record_instruction *test = &outline->code[it->index];
+    bool renumbered = it->cause == LANE_PARITY || it->cause == LANE_RANGE;
+    for (uint32_t at = test->apart_first; at < test->apart_end; at++) {
+        ww_work_item *item = &workload->items[at];
+        double kept = it->kept[at - test->apart_first];
+        if (item->warps <= 0 || kept >= 1)
+            continue;
+        if (renumbered)
+            kept = fmin(1, fmax(kept, item->rounds / item->warps));
+        ww_workload_pack(workload, at, kept);
+        item->rounds *= renumbered && in_step ? 1 : kept;
+    }
+    workload->items[it->index].divergent_warps = 0;
+    if (it->cause == LANE_PARITY)
+        drop_remainder(workload, outline, ww_writer_of(outline, test->operands.guard),
+                       REMAINDER_DEPTH);
+}
+
+static void regroup(ww_workload *workload, const void *context) {
+    const group *all = context;
+    bool in_step = ww_runs_part(all->outline, 0, all->outline->count, WW_PART_BARRIER);
+    if (all->leader->cause == LANE_PARITY)
+        ww_workload_append(workload, 0, "shl.b32", RENUMBERING_INSTRUCTIONS);
+    for (size_t i = 0; i < all->members.count; i++)
+        if (all->members.items[i].waste > 0)
+            regroup_branch(workload, all->outline, &all->members.items[i], in_step);
+}
+
+/* A loop that ends on what it computes, as a search does, gives nothing to sort by beforehand. */
+static bool is_unforeseeable(const group *all) {
+    const ww_outline *outline = all->outline;
+    for (size_t i = 0; all->leader->cause == UNEVEN_LOOP && i < outline->loops.count; i++)
+        if (outline->loops.items[i].first == outline->code[all->leader->index].loop_first)
+            return ww_trips_of(outline, &outline->loops.items[i]).steers_by_data;
+    return false;
+}
+
+static ww_gain gain_of(const group *all) {
+    ww_check *check = all->outline->check;
+    const ww_run_kernel *kernel = all->outline->kernel;
+    ww_gain gain = ww_gain_of(check, kernel, regroup, all);
+    if (all->leader->cause == BOUNDARY && gain.now) { /* the edge takes a launch of its own */
+        gain.saved_ns -= (double)kernel->launches * check->gpu->rates.queued_kernel_ns;
+        gain.now = ww_time_ns(&kernel->time) / (ww_time_ns(&kernel->time) - gain.saved_ns);
+    }
+    return gain;
+}
+
+static void report(const group *all, ww_gain gain) {
+    ww_check *check = all->outline->check;
+    const ww_run_kernel *kernel = all->outline->kernel;
+    const branch *leader = all->leader;
     ww_finding *finding = ww_finding_add(check, kernel, leader->at);
     finding->cause = CAUSES[leader->cause].name;
     finding->label = CAUSES[leader->cause].label;
-    finding->help = CAUSES[leader->cause].help;
+    finding->help =
+        gain.now
+            ? CAUSES[leader->cause].help
+            : "the loop's length is known only once it has run: give a warp items "
+              "that are alike, such as a square of pixels, or sort by an earlier step's counts";
     finding->message =
         WW_SAY(check, "%s: lanes idle here for %u%% of the kernel's instruction slots",
-               finding->cause, ww_percent(waste, ww_warp_instructions(kernel)));
-    finding->waste = llround(waste);
+               finding->cause, ww_percent(all->waste, ww_warp_instructions(kernel)));
+    finding->waste = llround(all->waste);
     finding->waste_unit = "warp instructions";
     finding->evidence = WW_SAY(
         check, "counted: warps split here %s; the idle lanes add up to %s warp instructions%s",
         ww_say_count(check->arena, kernel->tallies[leader->index].divergent_warps, "time"),
         ww_say_number(check->arena, finding->waste),
-        leader->span <= PREDICATED_INSTRUCTIONS && leader->cause != UNEVEN_LOOP
-            ? ", even if ptxas predicates the branch"
-            : "");
-    for (size_t i = 0; i < group->count; i++)
-        if (group->items[i].waste > 0)
-            ww_finding_relate(check, finding, group->items[i].at, "also splits warps");
+        leader->predicated ? ", even though ptxas predicates the branch" : "");
+    for (size_t i = 0; i < all->members.count; i++)
+        if (all->members.items[i].waste > 0)
+            ww_finding_relate(check, finding, all->members.items[i].at, "also splits warps");
     ww_finding_relate_callers(check, finding, kernel->instructions[leader->index].place);
+    ww_finding_set_gain(finding, gain);
 }
 
-static void judge_group(ww_check *check, const ww_run_kernel *kernel, const branches *group) {
-    const branch *leader = group->items, *loop = NULL;
-    double waste = 0;
-    for (const branch *it = group->items; it < group->items + group->count; it++) {
-        waste += it->waste;
+static void judge_group(group *all) {
+    const branch *leader = all->members.items, *loop = NULL;
+    for (const branch *it = all->members.items; it < all->members.items + all->members.count;
+         it++) {
+        all->waste += it->waste;
         leader = it->waste > leader->waste ? it : leader;
         if (it->cause == UNEVEN_LOOP && (!loop || it->waste > loop->waste))
             loop = it;
     }
     /* The tests that nvcc puts around an unrolled loop are part of the loop. */
-    leader = loop && loop->at.file ? loop : leader;
-    if (waste >= LEAST_WASTED_INSTRUCTIONS &&
-        waste >= CAUSES[leader->cause].least_share * ww_warp_instructions(kernel))
-        report(check, kernel, group, leader, waste);
+    all->leader = loop && loop->at.file ? loop : leader;
+    double share = all->waste / (double)ww_warp_instructions(all->outline->kernel);
+    if (all->waste < LEAST_WASTED_INSTRUCTIONS || share < LEAST_SHARE_TO_WEIGH)
+        return;
+    ww_gain gain = is_unforeseeable(all) ? (ww_gain){0} : gain_of(all);
+    if (share >= CAUSES[all->leader->cause].least_share || ww_gain_most(gain) >= WW_CLEAR_GAIN)
+        report(all, gain);
 }
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
-    branches all = branches_of(check, kernel);
+    const ww_outline *outline = ww_outline_of(check, kernel);
+    branches all = outline ? branches_of(outline) : (branches){0};
     for (size_t i = 0; i < all.count; i++) {
         if (!all.items[i].cause || all.items[i].grouped)
             continue;
-        branches group = {0};
+        group together = {.outline = outline};
         for (size_t k = i; k < all.count; k++)
             if (!all.items[k].grouped && belong_together(&all.items[i], &all.items[k])) {
                 all.items[k].grouped = true;
-                WW_PUSH(check->arena, &group, all.items[k]);
+                WW_PUSH(check->arena, &together.members, all.items[k]);
             }
-        judge_group(check, kernel, &group);
+        judge_group(&together);
     }
 }
 
@@ -250,9 +345,10 @@ const ww_rule ww_rule_divergent_branch = {
            "lane parity or a lane range (renumber the work), data or an uneven loop (regroup the "
            "threads), or a boundary test (split the interior from the edge).",
     .when = "The lanes that idle because of one line are 15% to 30% of the kernel's instruction "
-            "slots, depending on the cause. Bounds tests, work given to one lane, loops that wait "
-            "on an atomic, the maths library's own branches, and most branches short enough for "
-            "ptxas to predicate are left alone.",
+            "slots, depending on the cause, or filling them gains 15%. Bounds tests, work given to "
+            "one lane, loops that wait on an atomic, the maths library's own branches, and most "
+            "branches that ptxas predicates are left alone. A loop that ends on a value that it "
+            "computes has no gain, since there is nothing to sort by.",
     .before = "int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
               "out[i] = i % 2 ? refine(in[i]) : coarsen(in[i]);\n",
     .after = "int t = blockIdx.x * blockDim.x + threadIdx.x;\n"

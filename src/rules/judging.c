@@ -1,4 +1,4 @@
-/* Gains, the findings of earlier rules, and the lines that share a cause. */
+/* Gains, the size of a launch, and the lines that share a cause. */
 #include "rules/judging.h"
 
 #include "base/bits.h"
@@ -19,18 +19,37 @@ void ww_resize_blocks(ww_workload *workload, const void *threads) {
     workload->needs.shared_bytes = workload->needs.shared_bytes * workload->needs.threads / now;
 }
 
-ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, const void *context) {
+ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix,
+                     const void *context) {
     ww_gain gain = ww_gain_of(check, kernel, fix, context);
     gain.at_scale = gain.on_consumer = gain.now ? 1 : 0;
     return gain;
 }
 
 bool ww_is_test_sized(const ww_workload *workload) {
-    return ww_predict(workload, NULL).ns < TEST_SIZE_IN_EMPTY_KERNELS * workload->gpu->rates.queued_kernel_ns;
+    return ww_predict(workload, NULL).ns <
+           TEST_SIZE_IN_EMPTY_KERNELS * workload->gpu->rates.queued_kernel_ns;
+}
+
+bool ww_is_mostly_launch(const ww_workload *workload) {
+    return ww_predict(workload, NULL).bound == WW_BOUND_LAUNCH;
+}
+
+bool ww_yields_to(const ww_check *check, const ww_run_kernel *kernel, const char *rules,
+                  ww_gain gain) {
+    for (size_t i = 0; i < check->findings.count; i++) {
+        const ww_finding *finding = check->findings.items[i];
+        if (finding->kernel == kernel && finding->severity == WW_SEVERITY_WARNING &&
+            (!rules || ww_word_index(finding->rule->name, rules) >= 0) &&
+            ww_gain_most(finding->gain) >= sqrt(ww_gain_most(gain)))
+            return true;
+    }
+    return false;
 }
 
 ww_finding *ww_finding_add_for_shape(ww_check *check, const ww_run_shape *shape) {
-    ww_finding *finding = ww_finding_add(check, shape->kernel, ww_kernel_location(check, shape->kernel));
+    ww_finding *finding =
+        ww_finding_add(check, shape->kernel, ww_kernel_location(check, shape->kernel));
     ww_finding_relate(check, finding, (ww_location){.origin = shape->origin}, "launched here");
     return finding;
 }

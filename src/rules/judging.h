@@ -10,11 +10,19 @@
 double ww_gain_most(ww_gain gain);
 
 /* For a fix to the shape of a small grid, which a grid that fills the GPU does not need. */
-ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, const void *context);
+ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix,
+                     const void *context);
 /* A ww_fix: blocks of `*(uint32_t *)threads`, with shared memory in proportion. */
 void ww_resize_blocks(ww_workload *workload, const void *threads);
 /* Whether a launch is so short that its input is taken for a test. */
 bool ww_is_test_sized(const ww_workload *workload);
+/* Whether it is so short that nothing but starting it matters. */
+bool ww_is_mostly_launch(const ww_workload *workload);
+
+/* Whether one of these rules, or with NULL any rule, has warned of a fix that takes at least half
+ * as much off the kernel's time, on a logarithmic scale. That one is then the cause. */
+bool ww_yields_to(const ww_check *check, const ww_run_kernel *kernel, const char *rules,
+                  ww_gain gain);
 
 /* On the kernel's own line, with the line that launches this shape. */
 ww_finding *ww_finding_add_for_shape(ww_check *check, const ww_run_shape *shape);

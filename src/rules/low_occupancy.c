@@ -1,118 +1,199 @@
-/* Looks at the shape that does most of a kernel's work at low occupancy. Nothing here is waste that
- * can be counted, so these findings rank after the others. */
-#include "rules/rules.h"
+/* Looks at the shape that takes most of a kernel's time. Each way to fit more warps is weighed, and
+ * the finding leads with the best. */
+#include "rules/limits.h"
 
-#include "rules/shape.h"
+#include "base/bits.h"
+#include "rules/judging.h"
+#include "rules/trips.h"
 #include "rules/wording.h"
 
-#include <string.h>
+#include <math.h>
 
-enum { LEAST_BLOCKS_TO_SCALE = 8 };
+enum { SMALL_BLOCK_THREADS = 64, GOOD_BLOCK_THREADS = 128, LEAST_BLOCKS_TO_SCALE = 8 };
 
-static const double LOW = 0.5, VERY_LOW = 0.25, LEAST_SHARE_OF_WORK = 0.2;
-static const double DENSE_ARITHMETIC_SHARE = 0.5;
+static const double LOW = 0.5, DENSE_ARITHMETIC_SHARE = 0.4;
+
+typedef struct {
+    ww_gain gain;
+    const char *help; /* NULL when there is no such way */
+} remedy;
 
 /* Register tiles and tensor cores trade warps for independent work within each, on purpose. */
-static bool is_register_tiled(const ww_run_kernel *kernel) {
-    uint64_t multiply_adds = 0;
-    for (uint32_t i = 0; i < kernel->instruction_count; i++) {
-        const ww_record_instruction *instruction = &kernel->instructions[i];
-        if (kernel->tallies[i].warps && strcmp(instruction->pipe, "tensor") == 0)
+static bool is_register_tiled(const ww_outline *outline) {
+    ww_prediction now = ww_predict(outline->work, NULL);
+    double all = 0;
+    for (int unit = 0; unit < WW_UNITS; unit++)
+        all += now.instructions[unit];
+    return now.instructions[WW_UNIT_TENSOR] > 0 ||
+           (ww_runs_access(outline, 0, outline->count, WW_RECORD_SHARED) &&
+            now.instructions[WW_UNIT_FP32] + now.instructions[WW_UNIT_FP64] >=
+                DENSE_ARITHMETIC_SHARE * all);
+}
+
+static remedy better_of(remedy a, remedy b) {
+    return b.help && (!a.help || ww_gain_most(b.gain) > ww_gain_most(a.gain)) ? b : a;
+}
+
+/* Whether a block's threads share out one item, such as a row, among themselves. */
+static bool block_has_one_item(const ww_outline *outline) {
+    for (size_t i = 0; i < outline->loops.count; i++) {
+        uint32_t kinds = ww_trips_of(outline, &outline->loops.items[i]).step_kinds;
+        if (kinds & WW_FROM_BLOCK_SIZE && !(kinds & WW_FROM_GRID_SIZE))
             return true;
-        if (instruction->fp32_flops + instruction->fp64_flops >= 2)
-            multiply_adds += kernel->tallies[i].warps;
     }
-    return kernel->counters.of[WW_COUNTER_SHARED_LOAD_REQUESTS] &&
-           multiply_adds >= DENSE_ARITHMETIC_SHARE * ww_warp_instructions(kernel);
+    return ww_runs_part(outline, 0, outline->count, WW_PART_SHUFFLE);
 }
 
-static bool fills_gpu(const ww_gpu *gpu, const ww_run_shape *shape, const ww_occupancy *occupancy) {
-    return ww_record_volume(shape->grid) > (uint64_t)occupancy->blocks * gpu->sm_count;
+static remedy other_block(const ww_outline *outline, uint32_t threads) {
+    ww_block_needs needs = outline->work->needs;
+    const char *how = threads > needs.threads && block_has_one_item(outline)
+                          ? WW_SAY(outline->check, ", each doing the work of %u of today's",
+                                   threads / needs.threads)
+                          : "";
+    needs.threads = threads;
+    return (remedy){ww_gain_of(outline->check, outline->kernel, ww_resize_blocks, &threads),
+                    WW_SAY(outline->check, "launch blocks of %u threads%s, which gives %u warps",
+                           threads, how, ww_occupancy_of(outline->check->gpu, needs).warps)};
 }
 
-static bool is_low(const ww_gpu *gpu, const ww_run_shape *shape, const ww_occupancy *occupancy) {
-    bool fills = fills_gpu(gpu, shape, occupancy);
-    switch (occupancy->limiter) {
-    case WW_LIMITER_BLOCKS: /* smaller blocks than a warp are for partial-warp */
-        return fills && occupancy->theoretical <= LOW &&
-               ww_record_volume(shape->block) >= WW_RECORD_LANES;
-    case WW_LIMITER_REGISTERS:
-    case WW_LIMITER_SHARED:
-        return fills ? occupancy->theoretical < LOW
-                     : occupancy->theoretical <= VERY_LOW &&
-                           ww_record_volume(shape->grid) >= LEAST_BLOCKS_TO_SCALE;
-    default:
-        return false;
+static void set_shared(ww_workload *workload, const void *bytes) {
+    workload->needs.shared_bytes = WW_MIN(workload->needs.shared_bytes, *(const uint64_t *)bytes);
+}
+
+/* A block uses no more than it writes. Stores that were not counted leave that unknown. */
+static uint64_t shared_bytes_written(const ww_workload *work) {
+    double bytes = 0;
+    for (size_t i = 0; i < work->accesses.count; i++) {
+        const ww_work_access *access = &work->accesses.items[i];
+        if (access->space == WW_RECORD_SHARED && access->operation != WW_RECORD_LOAD)
+            bytes += work->items[access->instruction].threads * access->width_bytes;
     }
+    for (uint32_t at = 0; at < work->item_count; at++)
+        if (work->items[at].op.part == WW_PART_COPY)
+            return UINT64_MAX;
+    return llround(bytes / work->blocks);
 }
 
-static const char *advise(ww_check *check, ww_block_needs needs, const ww_occupancy *occupancy) {
-    ww_cliffs cliffs = ww_occupancy_cliffs(check->gpu, needs);
-    const char *block = NULL, *less = NULL;
-    if (cliffs.better_block.exists && cliffs.better_block.warps > occupancy->warps)
-        block = WW_SAY(check, "blocks of %u threads%s give %u warps",
-                       (unsigned)cliffs.better_block.value,
-                       occupancy->limiter == WW_LIMITER_SHARED ? " with no more shared memory" : "",
-                       cliffs.better_block.warps);
-    if (occupancy->limiter == WW_LIMITER_REGISTERS && cliffs.fewer_registers.exists)
-        less = WW_SAY(check,
-                      "%u registers give %u warps, not %u: cap them with `__maxnreg__(%u)` or "
-                      "`__launch_bounds__`, and check that it does not spill",
-                      (unsigned)cliffs.fewer_registers.value, cliffs.fewer_registers.warps,
-                      occupancy->warps, (unsigned)cliffs.fewer_registers.value);
-    if (occupancy->limiter == WW_LIMITER_SHARED && cliffs.less_shared.exists)
-        less = WW_SAY(check, "%s bytes of shared memory a block give %u warps, not %u",
-                      ww_say_number(check->arena, cliffs.less_shared.value),
-                      cliffs.less_shared.warps, occupancy->warps);
-    if (less && block)
-        return WW_SAY(check, "%s; %s", less, block);
-    if (less || block)
-        return less ? less : block;
-    return "both registers and shared memory are at their limit: reduce the two together";
+static remedy less_shared(const ww_outline *outline, ww_cliff cliff) {
+    ww_check *check = outline->check;
+    ww_block_needs needs = outline->work->needs;
+    uint64_t written = shared_bytes_written(outline->work);
+    bool unused = 2 * written <= needs.shared_bytes && written <= cliff.value;
+    needs.shared_bytes = unused ? written : cliff.value;
+    const char *bytes = ww_say_number(check->arena, needs.shared_bytes);
+    unsigned warps = ww_occupancy_of(check->gpu, needs).warps;
+    return (remedy){
+        ww_gain_of(check, outline->kernel, set_shared, &needs.shared_bytes),
+        unused
+            ? WW_SAY(check, "a block writes only %s bytes of it: asking for no more gives %u warps",
+                     bytes, warps)
+            : WW_SAY(check,
+                     "%s bytes of shared memory a block give %u warps: use a smaller tile, or let "
+                     "more threads share this one",
+                     bytes, warps)};
 }
 
-static const char *say_limiter(ww_check *check, ww_block_needs needs, ww_limiter limiter) {
-    if (limiter == WW_LIMITER_REGISTERS)
-        return WW_SAY(check, "%u registers a thread", needs.registers);
-    if (limiter == WW_LIMITER_SHARED)
-        return WW_SAY(check, "%s bytes of shared memory a block",
-                      ww_say_number(check->arena, needs.shared_bytes));
-    return WW_SAY(check, "blocks of only %u threads", needs.threads);
+static const char *say_spills(ww_check *check, const ww_record_trial *trial) {
+    return trial->spill_store_bytes ? WW_SAY(check, "%u bytes a thread", trial->spill_store_bytes)
+                                    : "nothing";
 }
 
-static void report(ww_check *check, const ww_run_shape *shape) {
-    ww_block_needs needs = ww_shape_needs(shape);
-    ww_occupancy occupancy = ww_occupancy_of(check->gpu, needs);
-    ww_finding *finding =
-        ww_finding_add(check, shape->kernel, ww_kernel_location(check, shape->kernel));
-    finding->cause = ww_limiter_name(occupancy.limiter);
-    finding->message =
-        WW_SAY(check, "%s leave room for %u of an SM's %u warps (%u%%)",
-               say_limiter(check, needs, occupancy.limiter), occupancy.warps, occupancy.max_warps,
-               ww_percent(occupancy.warps, occupancy.max_warps));
-    finding->evidence =
-        WW_SAY(check, "calculated for %s: %s of %u threads on each SM%s", check->gpu->name,
-               ww_say_count(check->arena, occupancy.blocks, "block"), needs.threads,
-               fills_gpu(check->gpu, shape, &occupancy) ? "" : "; it will matter on a larger grid");
-    finding->help = advise(check, needs, &occupancy);
-    ww_finding_relate(check, finding, (ww_location){.origin = shape->origin}, "launched here");
+static remedy fewer_registers(const ww_outline *outline, ww_cliff cliff) {
+    ww_check *check = outline->check;
+    ww_rebuild cap = ww_rebuild_of(check, outline->kernel, false);
+    ww_rebuild shared = ww_rebuild_of(check, outline->kernel, true);
+    if (!cap.trial || cap.trial->registers > cliff.value)
+        return (remedy){.help =
+                            "keep fewer values alive at once, or split the kernel where most are"};
+    const char *help = WW_SAY(check, "%s caps them at %u, and then spills %s to local memory",
+                              ww_say_bounds(check, cap.trial), (unsigned)cliff.value,
+                              say_spills(check, cap.trial));
+    bool to_shared = shared.trial && ww_gain_most(shared.gain) > ww_gain_most(cap.gain);
+    ww_gain gain = to_shared ? shared.gain : cap.gain;
+    if (shared.trial)
+        help = WW_SAY(check, "%s, or %s with " WW_SPILL_TO_SHARED ", which spills to shared memory",
+                      help, say_spills(check, shared.trial));
+    const char *verdict = !ww_gain_pays(gain) ? "that is not worth it"
+                          : to_shared         ? "with that, it is worth it"
+                                              : "the cap is worth it";
+    return (remedy){gain, WW_SAY(check, "%s; %s", help, verdict)};
+}
+
+static remedy best_remedy(const ww_outline *outline, const ww_occupancy *now,
+                          const ww_cliffs *cliffs) {
+    ww_block_needs needs = outline->work->needs;
+    remedy best = {0};
+    if (now->limiter == WW_LIMITER_REGISTERS && cliffs->fewer_registers.exists)
+        best = fewer_registers(outline, cliffs->fewer_registers);
+    if (now->limiter == WW_LIMITER_SHARED && cliffs->less_shared.exists)
+        return less_shared(outline, cliffs->less_shared);
+    /* Where threads work together, larger blocks would be another algorithm. */
+    if (ww_threads_cooperate(outline))
+        return best;
+    ww_block_needs other = needs;
+    other.threads =
+        needs.threads == GOOD_BLOCK_THREADS ? 2 * GOOD_BLOCK_THREADS : GOOD_BLOCK_THREADS;
+    if (needs.threads > SMALL_BLOCK_THREADS &&
+        ww_occupancy_of(outline->check->gpu, other).warps <= now->warps)
+        return best;
+    remedy resized = other_block(outline, other.threads);
+    /* On a small grid, smaller blocks also spread better, which is for other rules. */
+    if (resized.gain.at_scale < WW_CLEAR_GAIN && (best.help || ww_gain_pays(resized.gain)))
+        return best;
+    if (best.help)
+        resized.help = WW_SAY(outline->check, "%s. Otherwise %s", resized.help, best.help);
+    return better_of(best, resized);
+}
+
+static const char *say_limit(const ww_outline *outline, const ww_occupancy *now,
+                             const ww_cliffs *cliffs) {
+    ww_check *check = outline->check;
+    ww_block_needs needs = outline->work->needs;
+    const char *room =
+        WW_SAY(check, "leave room for %u of an SM's %u warps", now->warps, now->max_warps);
+    if (now->limiter == WW_LIMITER_REGISTERS && cliffs->fewer_registers.exists)
+        return WW_SAY(check, "%u registers a thread %s; %u would give %u", needs.registers, room,
+                      (unsigned)cliffs->fewer_registers.value, cliffs->fewer_registers.warps);
+    if (now->limiter == WW_LIMITER_SHARED)
+        return WW_SAY(check, "%s bytes of shared memory a block %s",
+                      ww_say_number(check->arena, needs.shared_bytes), room);
+    if (now->warps == now->max_warps)
+        return WW_SAY(check, "blocks of %u threads end sooner than the GPU can start more",
+                      needs.threads);
+    return WW_SAY(check, "blocks of %u threads %s", needs.threads, room);
+}
+
+static bool is_worth_telling(const ww_outline *outline, const ww_occupancy *now, remedy best) {
+    const ww_workload *work = outline->work;
+    if (ww_gain_pays(best.gain))
+        return !is_register_tiled(outline) && work->blocks >= LEAST_BLOCKS_TO_SCALE;
+    if (now->limiter == WW_LIMITER_REGISTERS && best.gain.now)
+        return true;
+    return now->theoretical <= LOW && work->blocks > (double)now->blocks * work->gpu->sm_count;
 }
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
-    const ww_run_shape *worst = NULL;
-    uint64_t work = 0;
-    for (size_t i = 0; i < kernel->shapes.count; i++) {
-        const ww_run_shape *shape = kernel->shapes.items[i];
-        ww_occupancy occupancy;
-        if (!ww_shape_occupancy(check->gpu, shape, &occupancy) || !occupancy.blocks ||
-            !is_low(check->gpu, shape, &occupancy))
-            continue;
-        work += ww_shape_work(shape);
-        worst = !worst || ww_shape_work(shape) > ww_shape_work(worst) ? shape : worst;
-    }
-    if (worst && work >= LEAST_SHARE_OF_WORK * ww_warp_instructions(kernel) &&
-        ww_kernel_is_users(kernel) && !is_register_tiled(kernel))
-        report(check, worst);
+    const ww_outline *outline = ww_kernel_is_users(kernel) ? ww_outline_of(check, kernel) : NULL;
+    /* A kernel that spills has too few registers already, and partial warps have their own rule. */
+    if (!outline || kernel->code->resources.why_unknown || outline->work->spill_store_bytes ||
+        ww_earlier_warning(check, kernel, "partial-warp small-grid") ||
+        outline->work->needs.threads < WW_RECORD_LANES)
+        return;
+    ww_occupancy now = ww_occupancy_of(check->gpu, outline->work->needs);
+    ww_cliffs cliffs = ww_occupancy_cliffs(check->gpu, outline->work->needs);
+    remedy best = best_remedy(outline, &now, &cliffs);
+    if (!now.blocks || !best.help || !is_worth_telling(outline, &now, best))
+        return;
+    ww_finding *finding = ww_finding_add_for_shape(check, outline->shape);
+    finding->cause = ww_limiter_name(now.warps == now.max_warps ? WW_LIMITER_BLOCKS : now.limiter);
+    finding->message = say_limit(outline, &now, &cliffs);
+    finding->help = best.help;
+    finding->evidence =
+        WW_SAY(check, "calculated for %s: %s of %u threads on each SM", check->gpu->name,
+               ww_say_count(check->arena, now.blocks, "block"), outline->work->needs.threads);
+    if (now.limiter == WW_LIMITER_REGISTERS)
+        ww_finding_relate_peak(check, finding);
+    ww_finding_set_gain(finding, best.gain);
 }
 
 const ww_rule ww_rule_low_occupancy = {
@@ -121,13 +202,15 @@ const ww_rule ww_rule_low_occupancy = {
     .why = "An SM hides the wait for memory by running other warps. How many it can hold depends "
            "on the registers of each thread, the shared memory of each block and the size of the "
            "block. These are handed out in steps, so one register more can cost a whole block.",
-    .fix = "The finding names what limits the kernel, and the nearest value that fits more warps. "
-           "`warpwise occupancy` gives the same for any figures. A kernel whose threads each have "
-           "much independent work may be fastest as it is.",
-    .when = "Less than half of an SM's warps fit, or half with blocks of one warp, and the grid "
-            "has more blocks than the GPU holds at once. On a smaller grid, a quarter or less "
-            "must fit. Kernels that use tensor cores or register tiles, and those of CUB and "
-            "Thrust, are left alone.",
+    .fix = "The finding names what limits the kernel, and the nearest value that fits more warps; "
+           "`warpwise occupancy` gives the same for any figures. For registers, ptxas is run again "
+           "with the cap, so the spills that it names are real ones and are counted in the gain. "
+           "The other ways down are to spill to shared memory, and to split the kernel at the line "
+           "where most values are live.",
+    .when = "A cap, less shared memory or another block size gains 5%. It is a note when the "
+            "kernel is just over a step of registers, or when half of the warps or fewer fit and "
+            "the grid has more. Kernels that use tensor cores or register tiles draw no warning, "
+            "and those of CUB and Thrust are left alone.",
     .before = "smooth<<<blocks, 128, 96 * 1024>>>(image); // 2 blocks, 8 warps on an H100's SM\n",
     .after = "smooth<<<blocks, 128, 12 * 1024>>>(image); // a smaller tile: 16 blocks, 64 warps\n",
     .check_kernel = check_kernel};

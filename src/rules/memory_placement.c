@@ -33,7 +33,7 @@ static void move_to_constant(ww_workload *workload, const void *context) {
     const ww_record_instruction *code = workload->kernel->instructions;
     uint32_t first = loads->members.items[0]->is.instruction;
     WW_EACH_CHOSEN(access, workload, loads->chosen, WW_RECORD_GLOBAL) {
-        if (access->instruction == first && !ww_is_in_loop(&code[first]))
+        if (access->instruction == first && !ww_is_looped(&code[first]))
             continue;
         uint32_t base = code[access->instruction].depends_on[0];
         bool known = base == WW_RECORD_NO_INSTRUCTION || code[base].symbol ||
@@ -143,7 +143,7 @@ static void promise_no_aliases(ww_workload *workload, const void *context) {
 
 static bool follows_store(const ww_run_kernel *kernel, const ww_run_access *load) {
     const ww_record_instruction *instruction = &kernel->instructions[load->is.instruction];
-    uint32_t end = ww_is_in_loop(instruction) ? instruction->loop_end : load->is.instruction;
+    uint32_t end = ww_is_looped(instruction) ? instruction->loop_end : load->is.instruction;
     for (size_t i = 0; i < kernel->accesses.count; i++) {
         const ww_record_access *other = &kernel->accesses.items[i]->is;
         if (other->space == WW_RECORD_GLOBAL && other->operation == WW_RECORD_STORE &&
@@ -193,7 +193,8 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
             !check_table(check, kernel, array))
             add_held_loads(check, kernel, array, &held);
     }
-    check_aliases(check, kernel, &held);
+    if (!ww_earlier_warning(check, kernel, "small-grid"))
+        check_aliases(check, kernel, &held);
 }
 
 const ww_rule ww_rule_memory_placement = {

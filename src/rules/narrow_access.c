@@ -75,7 +75,7 @@ static void widen(ww_workload *workload, const void *context) {
     double blocks = workload->blocks;
     ww_workload_coarsen(workload, fix->length, fix->copies);
     for (uint32_t i = 0; fix->grid_stride && i < workload->item_count; i++)
-        if (!ww_is_in_loop(&workload->kernel->instructions[i]))
+        if (!ww_is_looped(&workload->kernel->instructions[i]))
             ww_workload_repeat(workload, i, i + 1, fix->length);
     workload->blocks = fix->grid_stride ? blocks : workload->blocks;
     workload->needs.registers += 2 * fix->length;
@@ -110,7 +110,7 @@ static bool find_streams(ww_check *check, const ww_run_kernel *kernel, widening 
     uint32_t widest_bytes = 1;
     for (size_t i = 0; i < kernel->accesses.count; i++) {
         const ww_run_access *access = kernel->accesses.items[i];
-        bool looped = ww_is_in_loop(&kernel->instructions[access->is.instruction]);
+        bool looped = ww_is_looped(&kernel->instructions[access->is.instruction]);
         if (is_stream(kernel, access) && (!looped || names_symbol(kernel, "%nctaid.x"))) {
             ww_access_set_add(check, kernel, &fix->streams, access);
             fix->grid_stride |= looped;
@@ -128,12 +128,16 @@ static bool find_streams(ww_check *check, const ww_run_kernel *kernel, widening 
 
 static void check_elementwise(ww_check *check, const ww_run_kernel *kernel) {
     widening fix = {0};
-    if (!ww_kernel_is_users(kernel) || !find_streams(check, kernel, &fix))
+    if (!ww_kernel_is_users(kernel) ||
+        ww_earlier_warning(
+            check, kernel,
+            "divergent-branch small-grid partial-warp register-spill low-occupancy") ||
+        !find_streams(check, kernel, &fix))
         return;
     const bool *is_work = ww_value_work(check, kernel);
     fix.copies = WW_NEW(check->arena, float, kernel->instruction_count);
     for (uint32_t i = 0; i < kernel->instruction_count; i++) {
-        bool own_loop = !fix.grid_stride && ww_is_in_loop(&kernel->instructions[i]);
+        bool own_loop = !fix.grid_stride && ww_is_looped(&kernel->instructions[i]);
         fix.copies[i] = is_work[i] || own_loop || fix.streams.chosen[i] ? (float)fix.length : 1;
     }
     ww_gain gain = ww_gain_of(check, kernel, widen, &fix);

@@ -1,54 +1,39 @@
 /* Blocks that are not whole warps. A launch of one block has one partial warp, which is no waste
  * worth a word. */
-#include "rules/rules.h"
+#include "rules/judging.h"
 
 #include "base/bits.h"
-#include "rules/shape.h"
+#include "rules/outline.h"
 #include "rules/wording.h"
-
-#include <math.h>
 
 enum { LEAST_THREADS = 2 * WW_RECORD_LANES, GOOD_BLOCK_THREADS = 128 };
 
-static const double LEAST_SHARE_OF_INSTRUCTIONS = 0.1;
+static const double LEAST_EMPTY_SHARE = 0.04, EMPTY_SHARE_FOR_A_NOTE = 0.1;
 
-static double waste_of(const ww_run_shape *shape) {
-    uint64_t threads = ww_record_volume(shape->block), blocks = ww_record_volume(shape->grid);
-    if (blocks == 1 || (blocks && blocks * threads < LEAST_THREADS))
-        return 0;
-    return ww_shape_work(shape) * (1 - (double)threads / ww_round_up(threads, WW_RECORD_LANES));
-}
-
-static void report(ww_check *check, const ww_run_shape *shape, double waste) {
-    unsigned threads = ww_record_volume(shape->block);
-    unsigned lanes = ww_round_up(threads, WW_RECORD_LANES);
-    ww_finding *finding =
-        ww_finding_add(check, shape->kernel, ww_kernel_location(check, shape->kernel));
+static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
+    const ww_outline *outline = ww_kernel_is_users(kernel) ? ww_outline_of(check, kernel) : NULL;
+    if (!outline || ww_earlier_warning(check, kernel, "small-grid"))
+        return;
+    const ww_workload *work = outline->work;
+    uint32_t threads = work->needs.threads, lanes = ww_round_up(threads, WW_RECORD_LANES);
+    double empty = 1 - (double)threads / lanes;
+    if (work->blocks < 2 || work->blocks * threads < LEAST_THREADS || empty < LEAST_EMPTY_SHARE)
+        return;
+    uint32_t better =
+        ww_round_up(threads, threads < GOOD_BLOCK_THREADS ? GOOD_BLOCK_THREADS : WW_RECORD_LANES);
+    ww_gain gain = ww_gain_of(check, kernel, ww_resize_blocks, &better);
+    if (!ww_gain_pays(gain) && empty < EMPTY_SHARE_FOR_A_NOTE)
+        return;
+    ww_finding *finding = ww_finding_add_for_shape(check, outline->shape);
+    finding->cause = "block size";
     finding->message =
         WW_SAY(check, "blocks of %s leave %u of their %u lanes empty",
                ww_say_count(check->arena, threads, "thread"), lanes - threads, lanes);
-    finding->waste = llround(waste);
-    finding->waste_unit = "warp instructions";
-    finding->evidence = WW_SAY(
-        check, "counted: the empty lanes add up to %s warp instructions, %u%% of the kernel's",
-        ww_say_number(check->arena, finding->waste),
-        ww_percent(waste, ww_warp_instructions(shape->kernel)));
-    finding->help = WW_SAY(check, "launch blocks of a multiple of 32 threads, such as %u",
-                           WW_MAX(lanes, GOOD_BLOCK_THREADS));
-    ww_finding_relate(check, finding, (ww_location){.origin = shape->origin}, "launched here");
-}
-
-static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
-    const ww_run_shape *worst = NULL;
-    double waste = 0;
-    for (size_t i = 0; i < kernel->shapes.count; i++) {
-        const ww_run_shape *shape = kernel->shapes.items[i];
-        waste += waste_of(shape);
-        worst = !worst || waste_of(shape) > waste_of(worst) ? shape : worst;
-    }
-    if (worst && waste >= LEAST_SHARE_OF_INSTRUCTIONS * ww_warp_instructions(kernel) &&
-        ww_kernel_is_users(kernel))
-        report(check, worst, waste);
+    finding->evidence = WW_SAY(check, "counted: a grid of %s blocks of %s",
+                               ww_say_extent(check->arena, outline->shape->grid),
+                               ww_say_extent(check->arena, outline->shape->block));
+    finding->help = WW_SAY(check, "launch blocks of %u threads, or another multiple of 32", better);
+    ww_finding_set_gain(finding, gain);
 }
 
 const ww_rule ww_rule_partial_warp = {
@@ -59,8 +44,8 @@ const ww_rule ww_rule_partial_warp = {
            "lanes; blocks of 1 waste 31 in 32.",
     .fix = "Launch blocks of a multiple of 32 threads, and let the threads past the end of the "
            "data return.",
-    .when = "The empty lanes are at least a tenth of the kernel's instruction slots. Launches of "
-            "one block, or of fewer than 64 threads, are left alone.",
+    .when = "A tenth of the lanes are empty, or whole warps gain 5%. Launches of one block, or of "
+            "fewer than 64 threads, are left alone.",
     .before = "scale<<<n / 48, 48>>>(data, n);\n",
     .after = "scale<<<(n + 127) / 128, 128>>>(data, n);\n",
     .check_kernel = check_kernel};

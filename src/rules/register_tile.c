@@ -122,7 +122,7 @@ static float copies_of(const ww_run_kernel *kernel, const survey *all, const pla
     if (access->is.space == WW_RECORD_CONSTANT || is_shared_as(all, COEFFICIENTS, index))
         return access->total.cost > access->total.requests ? threads : 1;
     /* The other operand of a product, and what fills its tiles. */
-    bool filling = ww_is_in_loop(&kernel->instructions[index]) &&
+    bool filling = ww_is_looped(&kernel->instructions[index]) &&
                    (access->is.space == WW_RECORD_SHARED || access->is.operation == WW_RECORD_LOAD);
     return product && filling ? (float)tile->columns : threads;
 }

@@ -50,6 +50,7 @@ typedef struct {
     ww_sources *sources;
     struct ww_gains *gains; /* what gain.c remembers */
     struct ww_hosts *hosts; /* and host.c */
+    ww_map outlines;        /* and outline.c */
     const ww_rule *rule;
     ww_findings findings;
 } ww_check;

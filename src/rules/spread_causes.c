@@ -79,7 +79,7 @@ static ww_spread_cause cause_if_strided(ww_check *check, const ww_run_kernel *ke
         return WW_SPREAD_STRUCTURES;
     bool reads_fields =
         it->stride_bytes <= STRUCTURE_BYTES && ww_has_neighbour(kernel, access, it->stride_bytes);
-    if (reads_fields && !ww_is_in_loop(instruction))
+    if (reads_fields && !ww_is_looped(instruction))
         return WW_SPREAD_STRUCTURES;
     return ww_has_neighbour(kernel, access, it->stride_bytes) ? WW_SPREAD_OWN_RUNS
                                                               : WW_SPREAD_STRIDE;
@@ -111,7 +111,7 @@ ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel,
     } else if (pattern.regular && ratio >= LEAST_RATIO) {
         it.stride_bytes = stride_bytes;
         it.cause = cause_if_strided(check, kernel, &it);
-    } else if (ratio >= LEAST_RATIO && ww_is_in_loop(&kernel->instructions[is->instruction]) &&
+    } else if (ratio >= LEAST_RATIO && ww_is_looped(&kernel->instructions[is->instruction]) &&
                ww_has_neighbour_at(kernel, is, is->width_bytes) &&
                !starts_from_load_in_loop(kernel, is)) {
         it.cause = WW_SPREAD_OWN_RUNS;

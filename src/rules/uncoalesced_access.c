@@ -130,7 +130,7 @@ static double run_length(const group *all) {
     for (size_t i = 0; i < all->members.count; i++) {
         const ww_record_access *is = &all->members.items[i]->access->is;
         if (is->operation == leader->operation &&
-            ww_is_in_loop(&all->kernel->instructions[is->instruction]) &&
+            ww_is_looped(&all->kernel->instructions[is->instruction]) &&
             ww_same_line(all->members.items[i]->written.at, all->leader->written.at) &&
             is->first.buffer.address == leader->first.buffer.address)
             lanes += (double)all->kernel->tallies[is->instruction].guarded_threads;
@@ -157,7 +157,7 @@ static bool takes_one_index(const group *all) {
         const ww_run_access *index = all->kernel->accesses.items[i];
         if (index->is.instruction == load)
             return index->is.space == WW_RECORD_GLOBAL &&
-                   !ww_is_in_loop(&all->kernel->instructions[load]) &&
+                   !ww_is_looped(&all->kernel->instructions[load]) &&
                    ww_steps_of(&index->is.first).x_bytes == index->is.width_bytes;
     }
     return false;

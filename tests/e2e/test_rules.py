@@ -13,12 +13,13 @@ def marks(name, word):
     return [(match[1], line) for match, line in found if match]
 
 
-def expectation(text, line):
-    kernel, rule, *cause = text.split(" ", 2)
-    return kernel, rule, cause[0] if cause else None, line
+def expectations(word, severity):
+    found = marks("rules_speed.cu", word)
+    return [(*text.split(" ", 2), line, severity) for text, line in found]
 
 
-EXPECTED = [expectation(*mark) for mark in marks("rules_speed.cu", "fires")]
+EXPECTED = expectations("fires", "warning") + expectations("notes", "note")
+RULES = {rule for _, rule, *_ in EXPECTED}
 LINE = dict(marks("rules_errors.cu", "at"))
 
 
@@ -39,29 +40,98 @@ def related(finding):
     return {each["label"]: each["line"] for each in finding["related"]}
 
 
-@pytest.mark.parametrize(("kernel", "rule", "cause", "line"), EXPECTED)
-def test_fires_once_on_its_line(speed, kernel, rule, cause, line):
-    (finding,) = speed.findings(kernel=kernel)
-    assert (finding["rule"], finding["cause"], finding["line"]) == (rule, cause, line)
+def mistakes(run):
+    return [each for each in run.findings() if each["severity"] == "error"]
+
+
+def warnings(run, kernel=None):
+    return [each for each in run.findings(kernel=kernel) if each["severity"] == "warning"]
+
+
+@pytest.mark.parametrize(("kernel", "rule", "cause", "line", "severity"), EXPECTED)
+def test_fires_once_on_its_line(speed, kernel, rule, cause, line, severity):
+    (finding,) = speed.findings(rule, kernel)
+    assert (finding["cause"], finding["line"], finding["severity"]) == (cause, line, severity)
     assert finding["file"].endswith("rules_speed.cu")
-    assert (finding["severity"], finding["gain"]) == ("note", None)
+    best = max(finding["gain"] or 0, finding["gain_at_scale"] or 0)
+    assert (best >= 1.05) == (severity == "warning")
 
 
-def test_fixed_kernels_and_near_misses_are_silent(speed):
-    source = (PROGRAMS / "rules_speed.cu").read_text()
-    assert len(speed.report["kernels"]) == source.count("__global__")
-    assert {each["kernel"] for each in speed.findings()} == {each[0] for each in EXPECTED}
+def test_fixed_kernels_and_near_misses_draw_no_warning(speed):
+    assert len(RULES) == 11
+    warned = {(each["kernel"], each["rule"]) for each in warnings(speed) if each["rule"] in RULES}
+    assert warned == {each[:2] for each in EXPECTED if each[-1] == "warning"}
 
 
-def test_occupancy_names_the_cliff(speed):
-    (finding,) = speed.findings(kernel="much_shared")
-    assert "10 of an SM's 64 warps" in finding["message"]
-    assert "37,888 bytes of shared memory a block give 12 warps" in finding["help"]
+@pytest.mark.parametrize("kernel", ["tiny_product", "tiny_map", "single_thread", "one_big_block"])
+def test_a_small_input_is_no_small_grid(speed, kernel):
+    assert kernel in {each["name"] for each in speed.report["kernels"]}
+    assert speed.findings("small-grid", kernel) == []
+
+
+def test_the_shape_of_a_small_grid_has_no_gain_at_scale(speed):
+    found = speed.findings("small-grid") + speed.findings("tail-wave")
+    assert {each["gain_at_scale"] for each in found} == {1}
+
+
+@pytest.mark.parametrize(
+    ("kernel", "rule", "words"),
+    [
+        ("much_shared", "low-occupancy", "writes only 512 bytes"),
+        ("rare_path", "low-occupancy", "`__launch_bounds__(256, 4)` caps them at 64"),
+        ("capped", "register-spill", "`__launch_bounds__(256)`"),
+        ("few_strides", "small-grid", "about 64 blocks of 256 threads"),
+        ("round_number", "tail-wave", "launch 264 blocks"),
+        ("bare_literal", "double-precision", "write `0.5f`"),
+        ("integer_power", "double-precision", "call `powf`"),
+        ("cube", "slow-math", "`x * x * x`"),
+        ("sine", "slow-math", "`__sinf`"),
+        ("over_root", "slow-math", "`rsqrtf(x)`"),
+        ("any_radius", "loop-overhead", "make `radius` a compile-time constant"),
+    ],
+)
+def test_advice_is_in_the_users_terms(speed, kernel, rule, words):
+    (finding,) = speed.findings(rule, kernel)
+    assert words in finding["help"]
+
+
+def test_33_registers_are_told_what_32_would_give(speed):
+    (finding,) = speed.findings("low-occupancy", "just_over")
+    assert re.match("33 registers .* 48 of an SM's 64 warps; 32 would give 64", finding["message"])
+    assert re.match(
+        r"`__launch_bounds__\(256, 8\)` .* spills \d+ bytes a thread to local memory, or nothing with "
+        ".*enable_smem_spilling.* not worth it",
+        finding["help"],
+    )
+    lines = (PROGRAMS / "rules_speed.cu").read_text().splitlines()
+    assert "state[" in lines[related(finding)["most values are live here"] - 1]
+
+
+def test_doubles_cost_more_on_a_consumer_gpu(speed):
+    (finding,) = speed.findings("double-precision", "bare_literal")
+    assert finding["gain_on_consumer"] > 2 * finding["gain_at_scale"]
+
+
+def test_each_rung_of_a_ladder_is_told_the_next(speed, analyse, compile_cuda):
+    ladder = analyse(compile_cuda(REFERENCE / "programs" / "reduction.cu"))
+    for run, kernel, rule in [
+        (speed, "flip_alone", "small-grid"),
+        (speed, "flip_by_row", "small-grid"),
+        (speed, "sum_alone", "small-grid"),
+        (ladder, "reduce_interleaved", "divergent-branch"),
+        (ladder, "reduce_strided", "bank-conflict"),
+        (ladder, "reduce_sequential", "barrier-wait"),
+        (ladder, "reduce_shuffle", "exposed-latency"),
+    ]:
+        assert warnings(run, kernel)[0]["rule"] == rule, kernel
+    assert warnings(speed, "sum_of_vectors") == []
 
 
 def test_debug_build_is_the_only_speed_finding(analyse, compile_cuda):
     program = compile_cuda(REFERENCE / "programs" / "transpose.cu", flags=["-G"], lineinfo=False)
-    assert [each["rule"] for each in analyse(program).findings()] == ["debug-build"]
+    (finding,) = analyse(program).findings()
+    assert (finding["rule"], finding["severity"]) == ("debug-build", "warning")
+    assert finding["gain"] > 1
 
 
 @pytest.mark.parametrize(
@@ -78,14 +148,14 @@ def test_debug_build_is_the_only_speed_finding(analyse, compile_cuda):
 )
 def test_out_of_bounds(errors, case, kernel, words):
     run = errors(case)
-    (finding,) = run.findings()
+    (finding,) = mistakes(run)
     assert (run.status, finding["rule"], finding["severity"]) == (1, "out-of-bounds", "error")
     assert (finding["kernel"], finding["line"]) == (kernel, LINE[kernel])
     assert words in finding["message"]
 
 
 def test_out_of_bounds_names_the_thread_and_the_host_lines(errors):
-    (finding,) = errors("fill").findings()
+    (finding,) = mistakes(errors("fill"))
     assert "thread (232,0,0) of block (3,0,0)" in finding["evidence"]
     assert related(finding) == {
         "allocated here": LINE["cudaMalloc"],
@@ -111,7 +181,7 @@ def test_deadlock(errors):
 
 def test_accesses_at_the_very_edge_are_silent(errors):
     run = errors("good")
-    assert (run.status, run.findings(), run.report["notices"]) == (0, [], [])
+    assert (run.status, mistakes(run), run.report["notices"]) == (0, [], [])
 
 
 def test_the_page_of_rules_is_fresh(warpwise):
@@ -120,7 +190,7 @@ def test_the_page_of_rules_is_fresh(warpwise):
 
 
 def test_every_rule_is_explained(warpwise):
-    names = re.findall(r"^([a-z-]+)  ", warpwise("explain").stdout, re.MULTILINE)
+    names = re.findall(r"^([a-z-]+) +[A-Z`]", warpwise("explain").stdout, re.MULTILINE)
     assert len(names) == (ROOT / "src" / "rules" / "rules.def").read_text().count("WW_RULE(")
     for name in names:
         text = warpwise("explain", name).stdout
