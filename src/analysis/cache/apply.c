@@ -2,6 +2,8 @@
  * this time, so that one survey serves launches on other buffers and on other parts of them. */
 #include "analysis/cache/apply.h"
 
+#include "analysis/cache/guess.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -25,15 +27,11 @@ static uint64_t key_of(const ww_traffic *traffic) {
     return ww_stream_key(traffic->site, traffic->space, traffic->kind);
 }
 
-static uint64_t anchor_of(const ww_traffic *traffic) {
-    return traffic->first.lanes ? traffic->first.addresses[__builtin_ctz(traffic->first.lanes)] : 0;
-}
-
 ww_cache_profile ww_profile_create(const ww_survey *survey, const ww_analysis_result *counts) {
     ww_cache_profile profile = {.accesses = ww_survey_conclude(survey, counts)};
     for (size_t i = 0; i < counts->traffic_count; i++)
         *WW_TABLE_GET(&profile.anchors, uint64_t, key_of(counts->traffic[i])) =
-            anchor_of(counts->traffic[i]);
+            ww_anchor_of(counts->traffic[i]);
     return profile;
 }
 
@@ -47,80 +45,6 @@ void ww_apply_scratch_release(ww_apply_scratch *scratch) {
     free(scratch->uses.items);
     free(scratch->ranges.items);
     free(scratch->found.items);
-}
-
-static double lines_per_sector(const ww_traffic *traffic) {
-    const ww_warp_sample *sample = &traffic->worst;
-    uint32_t lines = 0;
-    if (traffic->space == WW_TRAFFIC_CONSTANT)
-        return 1;
-    if (traffic->space != WW_TRAFFIC_GLOBAL || !sample->lanes)
-        return 1.0 / WW_LINE_SECTORS;
-    WW_EACH_BIT (lane, sample->lanes) {
-        bool is_new = true;
-        WW_EACH_BIT (other, sample->lanes & ((1U << lane) - 1))
-            is_new &=
-                sample->addresses[other] / WW_LINE_BYTES != sample->addresses[lane] / WW_LINE_BYTES;
-        lines += is_new;
-    }
-    return ww_share(lines, sample->cost);
-}
-
-static void guess_queues(const ww_traffic *traffic, ww_cache_flow *flow) {
-    const ww_warp_sample *sample = &traffic->first;
-    uint32_t sharers = 0;
-    WW_EACH_BIT (lane, sample->lanes)
-        sharers += sample->addresses[lane] == anchor_of(traffic);
-    double requests = (double)traffic->requests;
-    flow->longest_queues = requests * fmax(sharers, 1);
-    flow->uniform_requests = sharers == (uint32_t)__builtin_popcount(sample->lanes) ? requests : 0;
-    if (traffic->space != WW_TRAFFIC_GLOBAL)
-        return;
-    double size_bytes = (double)sample->buffer.size_bytes;
-    double turns = flow->uniform_requests > 0 ? requests : flow->lanes;
-    flow->hottest_address_turns = ceil(turns / fmax(size_bytes / traffic->width_bytes, 1));
-    flow->hottest_line_turns = ceil(turns / fmax(size_bytes / WW_ATOMIC_UNIT_BYTES, 1));
-}
-
-/* An access that no watched block came to is rare, so it is taken to miss L1 if it is global, and
- * to be anywhere in its buffer. */
-static ww_surveyed_access guess(const ww_traffic *traffic) {
-    double requests = (double)traffic->requests, cost = (double)traffic->cost;
-    const ww_buffer *buffer = &traffic->first.buffer;
-    ww_surveyed_access access = {.seen = {[WW_SEEN_REQUESTS] = requests, [WW_SEEN_COST] = cost}};
-    ww_cache_flow *flow = &access.flow;
-    flow->lanes = requests *
-                  (traffic->first.lanes ? __builtin_popcount(traffic->first.lanes) : WW_WARP_LANES);
-    if (traffic->kind == WW_ACCESS_ATOMIC)
-        guess_queues(traffic, flow);
-    if (traffic->space == WW_TRAFFIC_SHARED)
-        return access;
-    flow->l1_passes = flow->lines = fmax(cost * lines_per_sector(traffic), requests);
-    if (traffic->kind == WW_ACCESS_LOAD && traffic->space != WW_TRAFFIC_GLOBAL)
-        return access;
-    flow->l2_requests = flow->lines;
-    flow->l2_sectors = cost;
-    if (traffic->kind == WW_ACCESS_STORE &&
-        flow->lanes * traffic->width_bytes < cost * WW_SECTOR_BYTES)
-        flow->partial_sectors = cost;
-    if (traffic->space != WW_TRAFFIC_GLOBAL)
-        return access;
-    access.reach = (ww_reach){1,
-                              {buffer->address},
-                              {buffer->size_bytes},
-                              buffer->address,
-                              buffer->address + buffer->size_bytes,
-                              ww_is_on_host(buffer->kind)};
-    access.footprint_bytes =
-        fmin(cost * WW_SECTOR_BYTES, (double)ww_round_up(buffer->size_bytes, WW_SECTOR_BYTES));
-    if (traffic->kind != WW_ACCESS_STORE) {
-        flow->l1_missed_requests = requests;
-        flow->cold_missed_requests = requests * access.footprint_bytes / (cost * WW_SECTOR_BYTES);
-        flow->cold_read_bytes = access.first_read_bytes = access.footprint_bytes;
-    }
-    if (traffic->kind != WW_ACCESS_LOAD)
-        flow->cold_write_bytes = access.first_write_bytes = access.footprint_bytes;
-    return access;
 }
 
 static bool is_unlike(double ratio) {
@@ -146,7 +70,7 @@ static ww_cache_flow scaled_flow(const ww_surveyed_access *like, const ww_traffi
             fmin(fmax(flow.longest_queues, (double)traffic->requests), flow.lanes);
     if (traffic->space != WW_TRAFFIC_SHARED && traffic->space != WW_TRAFFIC_TEXTURE) {
         if (is_unlike(ww_share(by_cost, by_requests)) && traffic->kind != WW_ACCESS_ATOMIC) {
-            double lines = (double)traffic->cost * lines_per_sector(traffic);
+            double lines = (double)traffic->cost * ww_lines_per_sector(traffic);
             flow.l2_requests *= ww_share(lines, flow.lines);
             flow.lines = lines;
         }
@@ -203,7 +127,7 @@ static placed_access place(const ww_apply_context *context, const ww_surveyed_ac
         return placed;
     }
     const uint64_t *anchor = WW_TABLE_FIND(&context->profile->anchors, uint64_t, key_of(traffic));
-    ww_l2_range range = moved(&like->reach, &buffer, anchor ? anchor_of(traffic) - *anchor : 0,
+    ww_l2_range range = moved(&like->reach, &buffer, anchor ? ww_anchor_of(traffic) - *anchor : 0,
                               like->footprint_bytes * by_cost);
     range.dirty_bytes = like->first_write_bytes * by_cost;
     return (placed_access){like->first_read_bytes * by_cost, like->first_write_bytes * by_cost,
@@ -236,7 +160,7 @@ static double describe(const ww_apply_context *context, const ww_analysis_result
     ww_surveyed_access guessed;
     bool is_known = like && like->seen[WW_SEEN_REQUESTS] > 0;
     if (!is_known) {
-        guessed = guess(traffic);
+        guessed = ww_guess_access(traffic);
         like = &guessed;
     }
     double by_requests = ww_share((double)traffic->requests, like->seen[WW_SEEN_REQUESTS]);

@@ -51,7 +51,7 @@ static double bytes_moved(side s, fetchers by) {
 static double extent_bytes(const ww_reach *reach, uint64_t unit_bytes) {
     if (reach->count == 1)
         return (double)(ww_round_up(reach->end, unit_bytes) -
-                        reach->first / unit_bytes * unit_bytes);
+                        (reach->first - reach->first % unit_bytes));
     double sum = reach->count > WW_MAX_STREAM_BUFFERS ? INFINITY : 0;
     for (uint32_t i = 0; i < WW_MIN(reach->count, WW_MAX_STREAM_BUFFERS); i++)
         sum += (double)ww_round_up(reach->sizes_bytes[i], unit_bytes);
