@@ -120,13 +120,12 @@ static void send_store(const service *s, ww_replayed_line *line, ww_line_bytes b
     uint32_t wanted = ww_sectors_of(bytes), added = wanted & ~line->leaving;
     uint32_t partial = wanted & ~whole_sectors(bytes);
     if (line->joinable && luck_of(s, line) < s->joining) {
-        uint32_t now_partial =
-            (line->leaving_partial | (added & partial)) & ~whole_sectors(line->written);
-        double *seen = seen_by(s, line->sender);
-        seen[WW_SEEN_L2_SECTORS] += __builtin_popcount(added);
-        seen[WW_SEEN_PARTIAL_SECTORS] +=
-            __builtin_popcount(now_partial) - __builtin_popcount(line->leaving_partial);
-        line->leaving_partial = now_partial;
+        uint32_t whole = whole_sectors(line->written);
+        s->seen[WW_SEEN_L2_SECTORS] += __builtin_popcount(added);
+        s->seen[WW_SEEN_PARTIAL_SECTORS] += __builtin_popcount(added & partial);
+        seen_by(s, line->sender)[WW_SEEN_PARTIAL_SECTORS] -=
+            __builtin_popcount(line->leaving_partial & whole);
+        line->leaving_partial = (line->leaving_partial & ~whole) | (added & partial);
     } else {
         send(s, wanted, dirty, age);
         s->seen[WW_SEEN_PARTIAL_SECTORS] += __builtin_popcount(partial);

@@ -76,7 +76,7 @@ typedef struct {
     uint8_t arriving, arriving_first; /* the sectors of that event; those new to the block */
     uint8_t leaving, leaving_partial; /* the sectors that later stores may still join */
     bool joinable;                    /* in that event */
-    ww_owner sender;                  /* the store that they are charged to */
+    ww_owner sender;                  /* the store that began them */
 } ww_replayed_line;
 
 /* The turns that the block takes at one address, or in one atomic unit. */

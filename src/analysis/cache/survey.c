@@ -105,10 +105,10 @@ static void state_the_plain(ww_surveyed_access *access) {
         return;
     flow->lines = seen[access->space == WW_TRAFFIC_CONSTANT ? WW_SEEN_COST : WW_SEEN_LINES];
     flow->l1_passes = seen[WW_SEEN_PASSES];
-    flow->l1_missed_requests = seen[WW_SEEN_WAITING_REQUESTS];
+    flow->l1_missed_requests = fmin(seen[WW_SEEN_WAITING_REQUESTS], seen[WW_SEEN_REQUESTS]);
     flow->l2_requests = seen[WW_SEEN_L2_REQUESTS];
     flow->l2_sectors = seen[WW_SEEN_L2_SECTORS];
-    flow->partial_sectors = seen[WW_SEEN_PARTIAL_SECTORS];
+    flow->partial_sectors = fmax(seen[WW_SEEN_PARTIAL_SECTORS], 0);
     flow->block_repeats = fmax(flow->lanes - seen[WW_SEEN_NEW_BYTES] / access->width_bytes, 0);
     flow->thread_repeats =
         fmin(flow->lanes * ww_share(seen[WW_SEEN_THREAD_REPEATS], seen[WW_SEEN_FOLLOWED_LANES]),
