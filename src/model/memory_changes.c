@@ -241,6 +241,12 @@ static void simplify_loop(ww_workload *workload, uint32_t inside, bool *done) {
     }
 }
 
+/* At the barrier, a block waits for the slowest of its warps' requests. */
+static void wait_together(const ww_workload *workload, const ww_work_access *access, double *missed) {
+    double warps = ww_workload_warps(workload) / workload->blocks;
+    *missed = access->requests * (1 - pow(1 - fmin(share_of(*missed, access->requests), 1), warps));
+}
+
 /* Leaves the global access with the lanes that fill or empty the tile. */
 static void stage_access(ww_workload *workload, ww_work_access *global, bool wide) {
     ww_work_access use = shared_like(global, global->operation);
@@ -255,6 +261,9 @@ static void stage_access(ww_workload *workload, ww_work_access *global, bool wid
                        share_of(lanes / LANES, global->requests));
     global->requests = lanes / LANES;
     put_in_order(global, lanes * global->width_bytes / WW_SECTOR_BYTES);
+    wait_together(workload, global, &global->flow.l1_missed_requests);
+    wait_together(workload, global, &global->flow.l2_missed_requests);
+    wait_together(workload, global, &global->flow.cold_missed_requests);
     ww_work_access fill = shared_like(global, loads ? WW_RECORD_STORE : WW_RECORD_LOAD);
     ww_workload_add_access(workload, use);
     ww_workload_add_access(workload, fill);
@@ -278,10 +287,13 @@ void ww_workload_stage(ww_workload *workload, const bool *chosen, const bool *wi
         simplify_loop(workload, index, done);
         stage_access(workload, access, wide && wide[index]);
     }
-    /* A tile that is filled once and read several times has a halo. */
+    /* A tile that is filled once and read several times has a halo, which takes a second trip. */
     bool halo = fills < 3 * warps && uses > 2 * fills;
     ww_workload_add(workload, busiest, "add.s32",
                     fills * (halo ? HALO_INDEX_INSTRUCTIONS : FILL_INDEX_INSTRUCTIONS));
+    if (halo)
+        workload->items[busiest].op.latency_cycles +=
+            (float)(workload->gpu->rates.l2_cycles * share_of(warps, most_warps));
     ww_workload_add_barriers(workload, busiest,
                              is_in_loop(workload, busiest) && !halo ? fmax(fills, warps) : warps);
     workload->needs.shared_bytes += 2ULL * workload->needs.threads * width_bytes;

@@ -1,5 +1,6 @@
 /* PTX has no names for pointers. The name of a global array is found by following the address back
- * to a parameter of the kernel, and is used only if the source line does subscript that name. */
+ * to a parameter of the kernel, and is used only if the source line does subscript that name.
+ * In a function that the kernel calls, it is known only where the line has no other array. */
 #include "rules/access.h"
 
 #include "base/bits.h"
@@ -203,15 +204,27 @@ bool ww_address_is_data(const ww_run_kernel *kernel, const ww_record_access *acc
            (kernel->instructions[address].reads_data || loads_data(&kernel->instructions[address]));
 }
 
-uint32_t ww_address_load(const ww_run_kernel *kernel, const ww_record_access *access) {
+const ww_run_access *ww_access_at(const ww_run_kernel *kernel, uint32_t instruction,
+                                  ww_record_space space) {
+    for (size_t i = 0; i < kernel->accesses.count; i++) {
+        const ww_run_access *access = kernel->accesses.items[i];
+        if (access->is.instruction == instruction && access->is.space == space)
+            return access;
+    }
+    return NULL;
+}
+
+const ww_run_access *ww_address_load(const ww_run_kernel *kernel, const ww_record_access *access) {
     uint32_t address = kernel->instructions[access->instruction].depends_on[0];
     uint32_t ancestors[MAX_ANCESTORS];
     size_t count =
         address == WW_RECORD_NO_INSTRUCTION ? 0 : find_ancestors(kernel, address, ancestors);
     for (size_t i = 0; i < count; i++)
-        if (loads_data(&kernel->instructions[ancestors[i]]))
-            return ancestors[i];
-    return WW_RECORD_NO_INSTRUCTION;
+        for (ww_record_space space = WW_RECORD_GLOBAL;
+             loads_data(&kernel->instructions[ancestors[i]]) && space <= WW_RECORD_LOCAL; space++)
+            if (ww_access_at(kernel, ancestors[i], space))
+                return ww_access_at(kernel, ancestors[i], space);
+    return NULL;
 }
 
 /* nvcc calls a kernel's third parameter KERNEL_param_2. */
@@ -241,6 +254,8 @@ ww_written_access ww_access_as_written(ww_check *check, const ww_run_kernel *ker
             return written;
     }
     written.name = buffer->name ? ww_demangle_variable(check->arena, buffer->name) : NULL;
+    if (!written.name)
+        written.name = ww_source_only_array(check->sources, written.at, writes);
     ww_source_find_access(check->sources, &written.at, written.name, writes);
     return written;
 }

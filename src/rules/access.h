@@ -51,8 +51,11 @@ bool ww_derives_from(ww_check *check, const ww_run_kernel *kernel, uint32_t inst
 /* Whether the address was computed from a value that was loaded. */
 bool ww_address_is_data(const ww_run_kernel *kernel, const ww_record_access *access);
 
-/* The nearest load that the address was computed from, or WW_RECORD_NO_INSTRUCTION. */
-uint32_t ww_address_load(const ww_run_kernel *kernel, const ww_record_access *access);
+/* The nearest load that the address was computed from, or NULL. */
+const ww_run_access *ww_address_load(const ww_run_kernel *kernel, const ww_record_access *access);
+/* The access of one instruction to one space, or NULL. */
+const ww_run_access *ww_access_at(const ww_run_kernel *kernel, uint32_t instruction,
+                                  ww_record_space space);
 
 /* An access as the user wrote it. */
 typedef struct {

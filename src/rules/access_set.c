@@ -175,6 +175,10 @@ ww_revisits ww_revisits_of(ww_check *check, const ww_run_kernel *kernel) {
     return revisits;
 }
 
+double ww_block_reuse(const ww_cache_flow *flow) {
+    return (flow->lanes - flow->thread_repeats) / WW_MAX(flow->lanes - flow->block_repeats, 1);
+}
+
 typedef struct {
     const bool *chosen, *wide;
 } staging;

@@ -54,5 +54,9 @@ typedef WW_VEC(ww_revisit) ww_revisits;
  * them, where other threads may be meant to see each value. */
 ww_revisits ww_revisits_of(ww_check *check, const ww_run_kernel *kernel);
 
+enum { WW_LEAST_TILE_REUSE = 3 };
+
+/* How often a block's threads use each element, counting each thread once. */
+double ww_block_reuse(const ww_cache_flow *flow);
 /* Of passing global accesses through a tile in shared memory. */
 ww_gain ww_gain_of_tile(ww_check *check, const ww_run_kernel *kernel, const ww_access_set *set);

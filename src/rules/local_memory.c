@@ -56,7 +56,7 @@ static ww_access_set users_accesses(ww_check *check, const ww_run_kernel *kernel
 typedef struct {
     ww_access_set accesses;
     const ww_run_access *worst_load;
-    uint32_t words; /* of a thread */
+    uint32_t words; /* of a thread; in registers or shared memory, each byte takes one */
     bool *indexed;  /* for each instruction: by a value that unrolling cannot make a constant */
 } local_array;
 
@@ -87,9 +87,17 @@ static bool is_scattered(const ww_run_access *access) {
     return (double)access->total.cost >= SCATTERED_RATIO * (double)access->total.ideal_cost;
 }
 
+static bool data_ends_its_loop(const ww_run_kernel *kernel, const ww_run_access *access) {
+    const ww_record_instruction *code = kernel->instructions, *at = &code[access->is.instruction];
+    for (uint32_t i = at->loop_first; i < at->loop_end; i++)
+        if (code[i].leaves_loop && code[i].reads_data)
+            return true;
+    return false;
+}
+
 static bool is_indexed(ww_check *check, const ww_run_kernel *kernel, const ww_run_access *access) {
     uint32_t address = kernel->instructions[access->is.instruction].depends_on[0];
-    return is_scattered(access) || ww_address_is_data(kernel, &access->is) ||
+    return is_scattered(access) || data_ends_its_loop(kernel, access) || ww_address_is_data(kernel, &access->is) ||
            (address != WW_RECORD_NO_INSTRUCTION &&
             (ww_derives_from(check, kernel, address, "%") ||
              ww_derives_from(check, kernel, address,
@@ -158,15 +166,17 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
         return;
     uint32_t size_bytes =
         kernel->code->local_bytes ? kernel->code->local_bytes : resources->stack_bytes;
-    local_array array = {users_accesses(check, kernel), .words = size_bytes / WORD_BYTES};
+    local_array array = {users_accesses(check, kernel), .words = 0};
     for (size_t i = 0; i < array.accesses.members.count; i++) {
         const ww_run_access *access = array.accesses.members.items[i];
         if (access->is.operation == WW_RECORD_LOAD &&
             (!array.worst_load || access->total.cost > array.worst_load->total.cost))
             array.worst_load = access;
     }
-    if (array.worst_load && array.accesses.total.cost >= LEAST_SECTORS)
-        report(check, kernel, &array);
+    if (!array.worst_load || array.accesses.total.cost < LEAST_SECTORS)
+        return;
+    array.words = size_bytes / WW_MAX(WW_MIN(array.worst_load->is.width_bytes, WORD_BYTES), 1);
+    report(check, kernel, &array);
 }
 
 const ww_rule ww_rule_local_memory = {

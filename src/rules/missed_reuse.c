@@ -10,8 +10,6 @@
 
 enum { MOST_HOISTED = 16, LEAST_LOADS = 4 /* by each thread */ };
 
-static const double LEAST_REUSE = 3;
-
 /* Reloads */
 
 typedef struct {
@@ -50,7 +48,7 @@ static bool check_reloads(ww_check *check, const ww_run_kernel *kernel, const ww
     if (!all.count || all.count > MOST_HOISTED)
         return false;
     const char *name;
-    ww_finding *finding = ww_access_set_finding(check, kernel, &all.loads, "global memory", &name);
+    ww_finding *finding = ww_access_set_finding(check, kernel, &all.loads, "this array", &name);
     finding->cause = "reload";
     finding->message =
         WW_SAY(check, "each thread reads the same element of %s %s times", name,
@@ -66,16 +64,11 @@ static bool check_reloads(ww_check *check, const ww_run_kernel *kernel, const ww
 
 /* Shared tiles */
 
-/* How often the block's threads use each element, counting each thread once. */
-static double reuse_of(const ww_cache_flow *flow) {
-    return (flow->lanes - flow->thread_repeats) / WW_MAX(flow->lanes - flow->block_repeats, 1);
-}
-
 static bool suits_tile(ww_check *check, const ww_run_kernel *kernel, const ww_array *array) {
     const ww_access_set *loads = &array->loads;
     if (!loads->members.count || ww_array_suits_constant(check, array) ||
         ww_access_set_per_thread(kernel, loads) < LEAST_LOADS ||
-        reuse_of(&loads->flow) < LEAST_REUSE)
+        ww_block_reuse(&loads->flow) < WW_LEAST_TILE_REUSE)
         return false;
     const ww_run_access *leader = ww_access_set_leader(loads);
     return ww_is_plain_transfer(kernel, leader) && ww_steps_of(&leader->is.first).regular &&
@@ -85,10 +78,10 @@ static bool suits_tile(ww_check *check, const ww_run_kernel *kernel, const ww_ar
 static void report_tile(ww_check *check, const ww_run_kernel *kernel, const ww_access_set *loads,
                         ww_gain gain) {
     const char *name;
-    ww_finding *finding = ww_access_set_finding(check, kernel, loads, "global memory", &name);
+    ww_finding *finding = ww_access_set_finding(check, kernel, loads, "this array", &name);
     finding->cause = "shared tile";
     finding->message = WW_SAY(check, "each block reads the same elements of %s %s times", name,
-                              ww_say_ratio(check->arena, reuse_of(&loads->flow)));
+                              ww_say_ratio(check->arena, ww_block_reuse(&loads->flow)));
     finding->label = ww_gain_pays(gain) ? "every thread fetches its own copy through L1"
                                         : "L1 serves the repeats about as fast as a tile would";
     finding->help = WW_SAY(check,
@@ -103,7 +96,7 @@ static void report_tile(ww_check *check, const ww_run_kernel *kernel, const ww_a
 static void report_register_tile(ww_check *check, const ww_run_kernel *kernel,
                                  const ww_register_tile *tile) {
     const char *name;
-    ww_finding *finding = ww_access_set_finding(check, kernel, &tile->loads, "memory", &name);
+    ww_finding *finding = ww_access_set_finding(check, kernel, &tile->loads, "this array", &name);
     finding->cause = "register tile";
     finding->message = WW_SAY(check, "threads load %s again for nearly every operation", name);
     finding->label = "neighbouring threads load the same values";

@@ -11,7 +11,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { MINOR_PART = 20 /* an access with less than this part of the requests is let be */ };
+enum {
+    MINOR_PART = 20, /* an access with less than this part of the requests is let be */
+    MOST_WORK = 50   /* instructions for each access, in a kernel that memory holds up */
+};
 
 static const char *vector_type(ww_check *check, const ww_run_kernel *kernel,
                                const ww_record_access *is, uint32_t length) {
@@ -135,6 +138,11 @@ static void check_elementwise(ww_check *check, const ww_run_kernel *kernel) {
         !find_streams(check, kernel, &fix))
         return;
     const bool *is_work = ww_value_work(check, kernel);
+    uint64_t work = 0;
+    for (uint32_t i = 0; i < kernel->instruction_count; i++)
+        work += is_work[i] ? kernel->tallies[i].warps : 0;
+    if (work > MOST_WORK * fix.streams.total.requests)
+        return;
     fix.copies = WW_NEW(check->arena, float, kernel->instruction_count);
     for (uint32_t i = 0; i < kernel->instruction_count; i++) {
         bool own_loop = !fix.grid_stride && ww_is_looped(&kernel->instructions[i]);

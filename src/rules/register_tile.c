@@ -57,7 +57,7 @@ static sharing sharing_of(const ww_run_kernel *kernel, const ww_run_access *load
         return reuse >= LEAST_REUSE ? WINDOW : UNSHARED;
     /* Where a block is one row, it is other blocks that read the same global operand. */
     bool between_blocks =
-        load->is.space == WW_RECORD_GLOBAL &&
+        load->is.space == WW_RECORD_GLOBAL && !kernel->counters.of[WW_COUNTER_SHARED_WAVEFRONTS] &&
         load->flow.lanes * load->is.width_bytes >= LEAST_REUSE * load->flow.cold_read_bytes;
     return reuse >= LEAST_REUSE || between_blocks ? BY_ROWS : UNSHARED;
 }

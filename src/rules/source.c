@@ -120,6 +120,21 @@ bool ww_source_find_access(ww_sources *sources, ww_location *at, const char *nam
     return first != NULL;
 }
 
+const char *ww_source_only_array(ww_sources *sources, ww_location at, bool writes) {
+    const char *line = ww_source_line(sources, at.file, at.line), *name = NULL;
+    for (const char *word = line; word && *word && !ww_starts_with(word, "//");) {
+        const char *end = skip_word(word);
+        if (end > word && *end == '[' && may_be_operation(skip_selectors(end), writes)) {
+            const char *found = ww_arena_strndup(sources->arena, word, end - word);
+            if (name && strcmp(name, found) != 0)
+                return NULL;
+            name = found;
+        }
+        word = end > word ? end : word + 1;
+    }
+    return name;
+}
+
 bool ww_source_selects_member(ww_sources *sources, ww_location at) {
     const char *line = ww_source_line(sources, at.file, at.line);
     if (!line)

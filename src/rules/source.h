@@ -17,6 +17,8 @@ const char *ww_source_line(ww_sources *sources, const char *file, uint32_t line)
 
 /* Narrows `at` to where its line reads or writes `name[...]`; false when it does not. */
 bool ww_source_find_access(ww_sources *sources, ww_location *at, const char *name, bool writes);
+/* The one name whose elements the line reads, or writes; NULL when it has none or several. */
+const char *ww_source_only_array(ww_sources *sources, ww_location at, bool writes);
 /* Whether the text that `at` underlines, or else its line, selects a member of an element. */
 bool ww_source_selects_member(ww_sources *sources, ww_location at);
 /* Sets the length of `at` to reach the end of the condition or statement that starts there. */

@@ -79,17 +79,24 @@ static ww_spread_cause cause_if_strided(ww_check *check, const ww_run_kernel *ke
         return WW_SPREAD_STRUCTURES;
     bool reads_fields =
         it->stride_bytes <= STRUCTURE_BYTES && ww_has_neighbour(kernel, access, it->stride_bytes);
-    if (reads_fields && !ww_is_looped(instruction))
+    if (reads_fields && !ww_is_in_loop(instruction))
         return WW_SPREAD_STRUCTURES;
     return ww_has_neighbour(kernel, access, it->stride_bytes) ? WW_SPREAD_OWN_RUNS
                                                               : WW_SPREAD_STRIDE;
 }
 
+/* Whether each lane's address comes from a value that it loaded for itself. */
+static bool is_indirect(const ww_run_kernel *kernel, const ww_record_access *access) {
+    const ww_run_access *index = ww_address_load(kernel, access);
+    return index && ww_lane_pattern_of(&index->is.first).distinct >= LEAST_ADDRESSES;
+}
+
 /* The rows of a sparse matrix are found once; the fields of a gathered record, in each round. */
-static bool starts_from_load_in_loop(const ww_run_kernel *kernel, const ww_record_access *access) {
+static bool walks_from_index(const ww_run_kernel *kernel, const ww_record_access *access) {
     const ww_record_instruction *instruction = &kernel->instructions[access->instruction];
-    uint32_t load = ww_address_load(kernel, access);
-    return load != WW_RECORD_NO_INSTRUCTION && load >= instruction->loop_first;
+    return ww_is_in_loop(instruction) &&
+           ww_address_load(kernel, access)->is.instruction < instruction->loop_first &&
+           ww_has_neighbour_at(kernel, access, access->width_bytes);
 }
 
 ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel,
@@ -108,14 +115,14 @@ ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel,
     uint64_t stride_bytes = llabs(pattern.stride_bytes);
     if (pattern.regular && stride_bytes <= is->width_bytes) {
         it.cause = cause_if_contiguous(kernel, is);
-    } else if (pattern.regular && ratio >= LEAST_RATIO) {
+    } else if (ratio < LEAST_RATIO) {
+        it.cause = WW_NOT_SPREAD;
+    } else if (is_indirect(kernel, is)) {
+        it.cause = walks_from_index(kernel, is) ? WW_SPREAD_SPARSE_ROWS : WW_SPREAD_GATHER;
+    } else if (pattern.regular) {
         it.stride_bytes = stride_bytes;
         it.cause = cause_if_strided(check, kernel, &it);
-    } else if (ratio >= LEAST_RATIO && ww_is_looped(&kernel->instructions[is->instruction]) &&
-               ww_has_neighbour_at(kernel, is, is->width_bytes) &&
-               !starts_from_load_in_loop(kernel, is)) {
-        it.cause = WW_SPREAD_OWN_RUNS;
-    } else if (ratio >= LEAST_RATIO) {
+    } else {
         it.cause = ww_address_is_data(kernel, is) ? WW_SPREAD_GATHER : WW_SPREAD_IRREGULAR;
     }
     return it;
