@@ -242,7 +242,8 @@ static void simplify_loop(ww_workload *workload, uint32_t inside, bool *done) {
 }
 
 /* At the barrier, a block waits for the slowest of its warps' requests. */
-static void wait_together(const ww_workload *workload, const ww_work_access *access, double *missed) {
+static void wait_together(const ww_workload *workload, const ww_work_access *access,
+                          double *missed) {
     double warps = ww_workload_warps(workload) / workload->blocks;
     *missed = access->requests * (1 - pow(1 - fmin(share_of(*missed, access->requests), 1), warps));
 }

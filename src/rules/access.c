@@ -130,6 +130,23 @@ bool ww_has_neighbour_at(const ww_run_kernel *kernel, const ww_record_access *ac
     return has_neighbour_in(kernel, access, distance_bytes, distance_bytes + 1);
 }
 
+/* These headers only pass the user's address or index on, as __ldg and atomicAdd do. */
+static bool is_thin_wrapper(const char *file) {
+    static const char *const PARTS[] = {"intrinsics",   "atomic",     "/mma.",
+                                        "cuda_fp16",    "cuda_bf16",  "pipeline",
+                                        "memcpy_async", "/cuda/std/", "/thrust/"};
+    for (size_t i = 0; i < WW_COUNT_OF(PARTS); i++)
+        if (strstr(file, PARTS[i]))
+            return true;
+    return false;
+}
+
+bool ww_access_is_users(const ww_run_kernel *kernel, const ww_run_access *access) {
+    const ww_record_place *place = kernel->instructions[access->is.instruction].place;
+    return ww_instruction_is_users(kernel, access->is.instruction) &&
+           (!place || !ww_is_library_file(place->file) || is_thin_wrapper(place->file));
+}
+
 bool ww_is_plain_transfer(const ww_run_kernel *kernel, const ww_run_access *access) {
     static const char *const ORDERS[] = {".volatile", ".relaxed", ".acquire", ".release", ".mmio"};
     const char *spelling = kernel->instructions[access->is.instruction].spelling;
@@ -138,7 +155,7 @@ bool ww_is_plain_transfer(const ww_run_kernel *kernel, const ww_run_access *acce
             return false;
     return access->is.space == WW_RECORD_GLOBAL &&
            (ww_starts_with(spelling, "ld.") || ww_starts_with(spelling, "st.")) &&
-           ww_instruction_is_users(kernel, access->is.instruction);
+           ww_access_is_users(kernel, access);
 }
 
 static bool loads_data(const ww_record_instruction *instruction) {

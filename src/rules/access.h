@@ -34,6 +34,8 @@ bool ww_has_neighbour(const ww_run_kernel *kernel, const ww_record_access *acces
 /* Likewise, but exactly that far away, on either side. */
 bool ww_has_neighbour_at(const ww_run_kernel *kernel, const ww_record_access *access,
                          uint64_t distance_bytes);
+/* False where a library chose the address, even one that is inlined into the user's kernel. */
+bool ww_access_is_users(const ww_run_kernel *kernel, const ww_run_access *access);
 /* An ordinary global load or store of the user's: not volatile, ordered, asynchronous or a
  * matrix's.
  */

@@ -75,7 +75,7 @@ ww_arrays ww_arrays_of(ww_check *check, const ww_run_kernel *kernel, ww_record_s
         ww_array *array = array_at(check, &arrays, &access->is.first.buffer);
         ww_access_set *sets[] = {&array->loads, &array->stores, &array->atomics};
         array->written |= access->is.operation != WW_RECORD_LOAD;
-        if (ww_instruction_is_users(kernel, access->is.instruction))
+        if (ww_access_is_users(kernel, access))
             ww_access_set_add(check, kernel, sets[access->is.operation], access);
     }
     return arrays;

@@ -25,7 +25,7 @@ static const double LEAST_PASSES_IF_DATA = 5;
 static double waste_of(const ww_run_kernel *kernel, const ww_access_run *run) {
     const ww_run_access *access = run->access;
     int64_t sample_excess = ww_sample_excess(&access->is.worst);
-    if (sample_excess <= 0 || !ww_instruction_is_users(kernel, access->is.instruction))
+    if (sample_excess <= 0 || !ww_access_is_users(kernel, access))
         return 0;
     if (!ww_lane_pattern_of(&access->is.worst).regular && ww_address_is_data(kernel, &access->is) &&
         (access->is.operation == WW_RECORD_ATOMIC ||

@@ -46,7 +46,7 @@ static ww_access_set users_accesses(ww_check *check, const ww_run_kernel *kernel
     for (size_t i = 0; i < kernel->accesses.count; i++) {
         const ww_run_access *access = kernel->accesses.items[i];
         uint32_t index = access->is.instruction;
-        if (access->is.space == WW_RECORD_LOCAL && ww_instruction_is_users(kernel, index) &&
+        if (access->is.space == WW_RECORD_LOCAL && ww_access_is_users(kernel, access) &&
             !(angles && is_angle_table(kernel, kernel->instructions[index].place)))
             ww_access_set_add(check, kernel, &set, access);
     }
@@ -97,7 +97,8 @@ static bool data_ends_its_loop(const ww_run_kernel *kernel, const ww_run_access 
 
 static bool is_indexed(ww_check *check, const ww_run_kernel *kernel, const ww_run_access *access) {
     uint32_t address = kernel->instructions[access->is.instruction].depends_on[0];
-    return is_scattered(access) || data_ends_its_loop(kernel, access) || ww_address_is_data(kernel, &access->is) ||
+    return is_scattered(access) || data_ends_its_loop(kernel, access) ||
+           ww_address_is_data(kernel, &access->is) ||
            (address != WW_RECORD_NO_INSTRUCTION &&
             (ww_derives_from(check, kernel, address, "%") ||
              ww_derives_from(check, kernel, address,

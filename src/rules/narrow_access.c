@@ -12,9 +12,13 @@
 #include <string.h>
 
 enum {
-    MINOR_PART = 20, /* an access with less than this part of the requests is let be */
-    MOST_WORK = 50   /* instructions for each access, in a kernel that memory holds up */
+    MINOR_PART = 20,           /* an access with less than this part of the requests is let be */
+    MOST_BLOCK_THREADS = 1024, /* a launch that one block could do is no stream */
+    MOST_WORK = 50             /* instructions for each access, in a kernel that memory holds up */
 };
+
+/* Every plain elementwise kernel would gain a little on a large enough input. */
+static const double LEAST_GAIN_AT_SCALE = 1.25;
 
 static const char *vector_type(ww_check *check, const ww_run_kernel *kernel,
                                const ww_record_access *is, uint32_t length) {
@@ -68,6 +72,7 @@ static void report_runs(ww_check *check, const ww_run_kernel *kernel, const ww_a
 
 typedef struct {
     ww_access_set streams;
+    uint64_t stores; /* their requests */
     uint32_t length;
     bool grid_stride;
     float *copies;
@@ -109,7 +114,7 @@ static bool names_symbol(const ww_run_kernel *kernel, const char *symbol) {
 
 /* False unless each thread stores about as often as it loads, and works alone. */
 static bool find_streams(ww_check *check, const ww_run_kernel *kernel, widening *fix) {
-    uint64_t others = 0, stores = 0;
+    uint64_t others = 0;
     uint32_t widest_bytes = 1;
     for (size_t i = 0; i < kernel->accesses.count; i++) {
         const ww_run_access *access = kernel->accesses.items[i];
@@ -117,7 +122,7 @@ static bool find_streams(ww_check *check, const ww_run_kernel *kernel, widening 
         if (is_stream(kernel, access) && (!looped || names_symbol(kernel, "%nctaid.x"))) {
             ww_access_set_add(check, kernel, &fix->streams, access);
             fix->grid_stride |= looped;
-            stores += access->is.operation == WW_RECORD_STORE ? access->total.requests : 0;
+            fix->stores += access->is.operation == WW_RECORD_STORE ? access->total.requests : 0;
             widest_bytes = WW_MAX(widest_bytes, access->is.width_bytes);
         } else if (access->is.space == WW_RECORD_SHARED || access->is.operation != WW_RECORD_LOAD ||
                    access->total.cost > access->total.requests) {
@@ -125,16 +130,14 @@ static bool find_streams(ww_check *check, const ww_run_kernel *kernel, widening 
         }
     }
     fix->length = WW_MIN(WW_VECTOR_BYTES / widest_bytes, WW_LONGEST_RUN);
-    return fix->length > 1 && stores * MINOR_PART > fix->streams.total.requests &&
+    return fix->length > 1 && fix->stores * MINOR_PART > fix->streams.total.requests &&
            others * MINOR_PART < fix->streams.total.requests;
 }
 
 static void check_elementwise(ww_check *check, const ww_run_kernel *kernel) {
     widening fix = {0};
     if (!ww_kernel_is_users(kernel) ||
-        ww_earlier_warning(
-            check, kernel,
-            "divergent-branch small-grid partial-warp register-spill low-occupancy") ||
+        kernel->tallies[0].threads <= MOST_BLOCK_THREADS * kernel->launches ||
         !find_streams(check, kernel, &fix))
         return;
     const bool *is_work = ww_value_work(check, kernel);
@@ -149,7 +152,8 @@ static void check_elementwise(ww_check *check, const ww_run_kernel *kernel) {
         fix.copies[i] = is_work[i] || own_loop || fix.streams.chosen[i] ? (float)fix.length : 1;
     }
     ww_gain gain = ww_gain_of(check, kernel, widen, &fix);
-    if (!ww_gain_pays(gain))
+    bool loads = fix.streams.total.requests > fix.stores;
+    if (gain.now < WW_WORTH_A_WARNING && !(loads && gain.at_scale >= LEAST_GAIN_AT_SCALE))
         return;
     const ww_record_access *is = &ww_access_set_leader(&fix.streams)->is;
     const char *name;
@@ -171,7 +175,10 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     ww_access_runs runs = ww_vector_runs_of(check, kernel);
     if (runs.count)
         report_runs(check, kernel, &runs);
-    else if (!ww_earlier_warning(check, kernel, "memory-placement missed-reuse global-accumulator"))
+    else if (!ww_earlier_warning(
+                 check, kernel,
+                 "memory-placement missed-reuse global-accumulator divergent-branch "
+                 "small-grid partial-warp register-spill low-occupancy"))
         check_elementwise(check, kernel);
 }
 
@@ -185,8 +192,9 @@ const ww_rule ww_rule_narrow_access = {
            "those. The address must be a multiple of the vector's size, as `cudaMalloc`'s are. "
            "Treat the last few elements one by one.",
     .when = "A thread reads or writes two or four adjacent, aligned elements of global memory; or "
-            "an elementwise kernel takes one element in each thread, and would gain 5% by taking "
-            "more. Fields of structures are left to `uncoalesced-access`.",
+            "a light elementwise kernel takes one element in each thread, and would gain 5% as it "
+            "is launched, or 25% at scale, by taking more. Fields of structures are left to "
+            "`uncoalesced-access`.",
     .before = "out[i] = 2 * in[i];\n",
     .after = "float4 v = reinterpret_cast<const float4*>(in)[i];\n"
              "reinterpret_cast<float4*>(out)[i] = {2 * v.x, 2 * v.y, 2 * v.z, 2 * v.w};\n",

@@ -87,9 +87,11 @@ static bool also_runs_along_rows(const ww_spread_group *all) {
     return 2 * along_rows >= all->set.total.requests;
 }
 
-static ww_spread_advice advise_axes(ww_check *check, const ww_spread_group *all, const char *apart) {
-    ww_spread_advice it = {"swapped axes",
-                 .label = WW_SAY(check, "lanes run down a column, with a stride of %s", apart)};
+static ww_spread_advice advise_axes(ww_check *check, const ww_spread_group *all,
+                                    const char *apart) {
+    ww_spread_advice it = {
+        "swapped axes",
+        .label = WW_SAY(check, "lanes run down a column, with a stride of %s", apart)};
     if (also_runs_along_rows(all)) {
         it.help = "other accesses would suffer if x and y were swapped: pass the data through a "
                   "padded `__shared__` tile, and read and write global memory by rows";
@@ -109,7 +111,7 @@ static double run_length(const ww_spread_group *all) {
     for (size_t i = 0; i < all->members.count; i++) {
         const ww_record_access *is = &all->members.items[i]->access->is;
         if (is->operation == leader->operation &&
-            ww_is_in_loop(&all->kernel->instructions[is->instruction]) &&
+            ww_is_looped(&all->kernel->instructions[is->instruction]) &&
             ww_same_line(all->members.items[i]->written.at, all->leader->written.at) &&
             is->first.buffer.address == leader->first.buffer.address)
             lanes += (double)all->kernel->tallies[is->instruction].guarded_threads;
@@ -120,7 +122,8 @@ static double run_length(const ww_spread_group *all) {
 /* Lanes can share out a loop whose rounds hand on nothing but sums. */
 static bool suits_a_warp(ww_check *check, const ww_spread_group *all) {
     const ww_outline *outline = ww_outline_of(check, all->kernel);
-    const ww_record_instruction *at = &all->kernel->instructions[all->leader->access->is.instruction];
+    const ww_record_instruction *at =
+        &all->kernel->instructions[all->leader->access->is.instruction];
     if (!outline || run_length(all) < LEAST_RUN_FOR_A_WARP || ww_threads_cooperate(outline))
         return false;
     for (size_t i = 0; i < outline->loops.count; i++) {
@@ -131,17 +134,19 @@ static bool suits_a_warp(ww_check *check, const ww_spread_group *all) {
     return false;
 }
 
-static ww_spread_advice advise_runs(ww_check *check, const ww_spread_group *all, const char *apart) {
+static ww_spread_advice advise_runs(ww_check *check, const ww_spread_group *all,
+                                    const char *apart) {
     bool sparse = all->leader->cause == WW_SPREAD_SPARSE_ROWS;
     ww_spread_advice it = {"stride", .label = sparse ? "lanes are a row apart"
-                                           : WW_SAY(check, "lanes are %s apart", apart)};
+                                                     : WW_SAY(check, "lanes are %s apart", apart)};
     if (!sparse && ww_block_reuse(&all->set.flow) >= WW_LEAST_TILE_REUSE) {
         it.help = "each thread walks a row that others read too: load the rows in order into a "
                   "padded `__shared__` tile, and walk them there";
         it.gain = ww_gain_of_tile(check, all->kernel, &all->set);
     } else if (suits_a_warp(check, all)) {
-        it.help = "each thread walks its own row: give each row to a warp, whose lanes step through "
-                  "it by 32 and combine their results with `__shfl_down_sync`";
+        it.help =
+            "each thread walks its own row: give each row to a warp, whose lanes step through "
+            "it by 32 and combine their results with `__shfl_down_sync`";
         it.gain = ww_gain_of(check, all->kernel, give_runs_to_warps, all);
     } else {
         it.help = sparse ? "each thread walks its own short row: store the k-th elements of "
@@ -156,16 +161,17 @@ static ww_spread_advice advise_runs(ww_check *check, const ww_spread_group *all,
 static bool takes_one_index(const ww_spread_group *all) {
     const ww_run_access *index = ww_address_load(all->kernel, &all->leader->access->is);
     return index && index->is.space == WW_RECORD_GLOBAL && index->is.operation == WW_RECORD_LOAD &&
-           !ww_is_in_loop(&all->kernel->instructions[index->is.instruction]) &&
+           !ww_is_looped(&all->kernel->instructions[index->is.instruction]) &&
            ww_steps_of(&index->is.first).x_bytes == index->is.width_bytes;
 }
 
 static ww_spread_advice advise_gather(ww_check *check, const ww_spread_group *all) {
     const ww_record_access *is = &all->leader->access->is;
-    ww_spread_advice it = {is->operation == WW_RECORD_LOAD ? "gather" : "scatter",
-                 "the addresses come from data, and are scattered",
-                 .help = "if the same indices serve many launches, sort the work by them once, so "
-                         "that neighbouring threads use neighbouring elements"};
+    ww_spread_advice it = {
+        is->operation == WW_RECORD_LOAD ? "gather" : "scatter",
+        "the addresses come from data, and are scattered",
+        .help = "if the same indices serve many launches, sort the work by them once, so "
+                "that neighbouring threads use neighbouring elements"};
     if (!takes_one_index(all) || is->worst.buffer.size_bytes < LEAST_SORTED_BYTES ||
         all->set.total.cost < LEAST_RATIO_TO_SORT * all->set.total.ideal_cost)
         return it;
@@ -184,45 +190,50 @@ static ww_spread_advice advise_irregular(ww_check *check, const ww_spread_group 
     const ww_record_access *is = &all->leader->access->is;
     double used_bytes = (flow->lanes - flow->block_repeats) * is->width_bytes;
     bool contained = 2 * flow->l2_sectors * WW_SECTOR_BYTES <= 3 * used_bytes;
-    return (ww_spread_advice){"irregular index", "the index sends neighbouring lanes to distant elements",
-                    "move the data in order, and permute it in shared memory",
-                    contained ? ww_gain_of_tile(check, all->kernel, &all->set) : (ww_gain){0}};
+    return (ww_spread_advice){
+        "irregular index", "the index sends neighbouring lanes to distant elements",
+        "move the data in order, and permute it in shared memory",
+        contained ? ww_gain_of_tile(check, all->kernel, &all->set) : (ww_gain){0}};
 }
 
 /* The causes whose fix leaves plain consecutive accesses. */
-static ww_spread_advice advise_layout(ww_check *check, const ww_spread_group *all, const char *apart) {
+static ww_spread_advice advise_layout(ww_check *check, const ww_spread_group *all,
+                                      const char *apart) {
     const ww_record_access *is = &all->leader->access->is;
     const ww_record_sample *worst = &is->worst;
     switch (all->leader->cause) {
     case WW_SPREAD_STRUCTURES:
-        return (ww_spread_advice){"array of structures",
-                        WW_SAY(check, "each lane takes %u of every %s", is->width_bytes, apart),
-                        .help = "keep each field in an array of its own (a structure of arrays), "
-                                "or align the structure to 8 or 16 bytes and move it whole"};
+        return (ww_spread_advice){
+            "array of structures",
+            WW_SAY(check, "each lane takes %u of every %s", is->width_bytes, apart),
+            .help = "keep each field in an array of its own (a structure of arrays), "
+                    "or align the structure to 8 or 16 bytes and move it whole"};
     case WW_SPREAD_MISALIGNED_START:
-        return (ww_spread_advice){"misaligned start",
-                        WW_SAY(check, "the warp starts %u bytes into a 32-byte sector",
-                               (unsigned)(ww_sample_start(worst) % WW_SECTOR_BYTES)),
-                        .help = "start lane 0 at a multiple of 32 bytes: shift the index and let "
-                                "the first threads skip, or pad the front of the array"};
+        return (ww_spread_advice){
+            "misaligned start",
+            WW_SAY(check, "the warp starts %u bytes into a 32-byte sector",
+                   (unsigned)(ww_sample_start(worst) % WW_SECTOR_BYTES)),
+            .help = "start lane 0 at a multiple of 32 bytes: shift the index and let "
+                    "the first threads skip, or pad the front of the array"};
     case WW_SPREAD_UNPITCHED_ROWS:
-        return (ww_spread_advice){"unpitched rows",
-                        worst->has_row_step && worst->row_step_bytes % WW_SECTOR_BYTES
-                            ? WW_SAY(check, "rows are %s bytes long, so most start in mid-sector",
-                                     ww_say_number(check->arena, llabs(worst->row_step_bytes)))
-                            : "some rows start in the middle of a 32-byte sector",
-                        .help =
-                            "pad each row to a multiple of 32 bytes, as `cudaMallocPitch` does"};
+        return (ww_spread_advice){
+            "unpitched rows",
+            worst->has_row_step && worst->row_step_bytes % WW_SECTOR_BYTES
+                ? WW_SAY(check, "rows are %s bytes long, so most start in mid-sector",
+                         ww_say_number(check->arena, llabs(worst->row_step_bytes)))
+                : "some rows start in the middle of a 32-byte sector",
+            .help = "pad each row to a multiple of 32 bytes, as `cudaMallocPitch` does"};
     case WW_SPREAD_NARROW_BLOCK:
         return (ww_spread_advice){"narrow block",
-                        WW_SAY(check, "a row of the block covers only %u bytes of a sector",
-                               worst->warp.block_size.x * is->width_bytes),
-                        .help = "make the block wider in x; 32 is best"};
+                                  WW_SAY(check,
+                                         "a row of the block covers only %u bytes of a sector",
+                                         worst->warp.block_size.x * is->width_bytes),
+                                  .help = "make the block wider in x; 32 is best"};
     default:
-        return (ww_spread_advice){"stride", WW_SAY(check, "lanes are %s apart", apart),
-                        .help =
-                            "let consecutive threads take consecutive elements: change the "
-                            "index, or keep the elements that are used in an array of their own"};
+        return (ww_spread_advice){
+            "stride", WW_SAY(check, "lanes are %s apart", apart),
+            .help = "let consecutive threads take consecutive elements: change the "
+                    "index, or keep the elements that are used in an array of their own"};
     }
 }
 
@@ -230,8 +241,9 @@ static ww_spread_advice advise_layout(ww_check *check, const ww_spread_group *al
 static bool is_minor_column(const ww_check *check, const ww_spread_group *all) {
     const ww_record_access *is = &all->leader->access->is;
     uint64_t by_rows = 0;
-    if (all->leader->stride_bytes <= WW_LINE_BYTES || all->leader->cause == WW_SPREAD_SWAPPED_AXES ||
-        ww_is_in_loop(&all->kernel->instructions[is->instruction]))
+    if (all->leader->stride_bytes <= WW_LINE_BYTES ||
+        all->leader->cause == WW_SPREAD_SWAPPED_AXES ||
+        ww_is_looped(&all->kernel->instructions[is->instruction]))
         return false;
     for (size_t k = 0; k < check->run->kernels.count; k++)
         for (size_t i = 0; i < check->run->kernels.items[k]->accesses.count; i++) {
@@ -247,9 +259,10 @@ static bool is_minor_column(const ww_check *check, const ww_spread_group *all) {
 ww_spread_advice ww_advise_on_spread(ww_check *check, const ww_spread_group *all) {
     const char *apart = ww_say_count(check->arena, all->leader->stride_bytes, "byte");
     if (is_minor_column(check, all))
-        return (ww_spread_advice){"stride", WW_SAY(check, "lanes are %s apart", apart),
-                        .help = "the array is mostly used by rows, so leave its layout; if this "
-                                "column matters, keep a copy of it in an array of its own"};
+        return (ww_spread_advice){
+            "stride", WW_SAY(check, "lanes are %s apart", apart),
+            .help = "the array is mostly used by rows, so leave its layout; if this "
+                    "column matters, keep a copy of it in an array of its own"};
     switch (all->leader->cause) {
     case WW_SPREAD_SWAPPED_AXES:
         return advise_axes(check, all, apart);

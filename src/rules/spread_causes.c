@@ -79,7 +79,7 @@ static ww_spread_cause cause_if_strided(ww_check *check, const ww_run_kernel *ke
         return WW_SPREAD_STRUCTURES;
     bool reads_fields =
         it->stride_bytes <= STRUCTURE_BYTES && ww_has_neighbour(kernel, access, it->stride_bytes);
-    if (reads_fields && !ww_is_in_loop(instruction))
+    if (reads_fields && !ww_is_looped(instruction))
         return WW_SPREAD_STRUCTURES;
     return ww_has_neighbour(kernel, access, it->stride_bytes) ? WW_SPREAD_OWN_RUNS
                                                               : WW_SPREAD_STRIDE;
@@ -94,7 +94,7 @@ static bool is_indirect(const ww_run_kernel *kernel, const ww_record_access *acc
 /* The rows of a sparse matrix are found once; the fields of a gathered record, in each round. */
 static bool walks_from_index(const ww_run_kernel *kernel, const ww_record_access *access) {
     const ww_record_instruction *instruction = &kernel->instructions[access->instruction];
-    return ww_is_in_loop(instruction) &&
+    return ww_is_looped(instruction) &&
            ww_address_load(kernel, access)->is.instruction < instruction->loop_first &&
            ww_has_neighbour_at(kernel, access, access->width_bytes);
 }
@@ -105,7 +105,7 @@ ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel,
     ww_suspect it = {.access = access};
     double ratio = (double)access->total.cost / WW_MAX(access->total.ideal_cost, 1);
     if (!is_global_transfer(is) || ratio < LEAST_RATIO_IF_CONTIGUOUS ||
-        !ww_instruction_is_users(kernel, is->instruction))
+        !ww_access_is_users(kernel, access))
         return it;
     ww_lane_pattern pattern = ww_lane_pattern_of(&is->worst);
     if (pattern.distinct < LEAST_ADDRESSES)

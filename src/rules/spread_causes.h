@@ -5,8 +5,8 @@
 
 typedef enum {
     WW_NOT_SPREAD,
-    WW_SPREAD_STRIDE,   /* that skips data */
-    WW_SPREAD_OWN_RUNS, /* each thread walks a run of elements */
+    WW_SPREAD_STRIDE,      /* that skips data */
+    WW_SPREAD_OWN_RUNS,    /* each thread walks a run of elements */
     WW_SPREAD_SPARSE_ROWS, /* likewise, from a start that it loads */
     WW_SPREAD_SWAPPED_AXES,
     WW_SPREAD_STRUCTURES,

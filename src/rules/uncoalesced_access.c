@@ -36,7 +36,8 @@ static const ww_suspect *leader_of(const ww_spread_group *all) {
     return leader;
 }
 
-static void report(ww_check *check, const ww_spread_group *all, const ww_spread_advice *it, uint64_t kernel_sectors) {
+static void report(ww_check *check, const ww_spread_group *all, const ww_spread_advice *it,
+                   uint64_t kernel_sectors) {
     const ww_written_access *written = &all->leader->written;
     const ww_run_access *access = all->leader->access;
     ww_finding *finding = ww_finding_add(check, all->kernel, written->at);
