@@ -21,7 +21,7 @@ __global__ void strided(float* out, const float* in) {
 
 __global__ void unit_stride(float* out, const float* in) {
   int i = thread_index();
-  out[i] = in[i];  // fires: unit_stride narrow-access one element
+  out[i] = in[i];
 }
 
 __global__ void reversed(float* out, const float* in) {
@@ -52,7 +52,7 @@ __global__ void swapped(float* out, const float* in) {
 
 __global__ void unswapped(float* out, const float* in) {
   int at = row_index() * N + thread_index();
-  out[at] = 2 * in[at];  // fires: unswapped narrow-access one element
+  out[at] = 2 * in[at];
 }
 
 // Each warp of a 16 x 16 block reads two words of `a`: a broadcast, not a stride.
@@ -108,7 +108,7 @@ __global__ void packed_rows(float* out, const float* in, int width) {
 
 __global__ void pitched_rows(float* out, const float* in, int width) {
   int x = thread_index(), at = row_index() * N + x;
-  if (x < width) out[at] = in[at];  // fires: pitched_rows narrow-access one element
+  if (x < width) out[at] = in[at];
 }
 
 __global__ void narrow(float* out, const float* in) {
@@ -321,7 +321,7 @@ __global__ void global_taps(float* out, const float* taps) {
 __global__ void constant_taps(float* out) {
   float x = thread_index() % 2, sum = 0;
   for (int k = 0; k < TAPS; k++) sum = sum * x + constant_table[k];
-  out[thread_index()] = sum;  // fires: constant_taps narrow-access one element
+  out[thread_index()] = sum;
 }
 
 __global__ void may_alias(float* out, const float* in, int n) {
