@@ -28,7 +28,6 @@ typedef WW_VEC(edge *) edges;
 typedef struct {
     edges all;
     ww_map from; /* an activity to its edges */
-    double weight;
 } folds;
 
 static edges *edges_from(const folds *graph, const ww_record_activity *activity) {
@@ -62,20 +61,10 @@ static edge *next_edge(edges *choices) {
     return best;
 }
 
-/* An edge is taken a whole number of times, and its amounts make up the difference. */
-static ww_task draw(const ww_gpu *gpu, const folds *graph, edge *along) {
+static ww_task draw(const ww_gpu *gpu, edge *along) {
     ww_task task = ww_task_of(gpu, along->step);
-    double part = (double)along->step->count / ((double)along->due * graph->weight);
+    task.weight = (double)along->step->count / (double)along->due;
     along->taken++;
-    task.weight = graph->weight;
-    task.host_ns *= part;
-    task.gpu_ns *= part;
-    task.call_ns *= part;
-    task.flops *= part;
-    task.bytes *= part;
-    task.fresh_bytes *= part;
-    task.faulted_in_bytes *= part;
-    task.faulted_out_bytes *= part;
     return task;
 }
 
@@ -83,16 +72,16 @@ static void walk(ww_arena *arena, const ww_gpu *gpu, folds *graph, ww_tasks *tas
     double count = 0;
     for (size_t i = 0; i < graph->all.count; i++)
         count += (double)graph->all.items[i]->step->count;
-    graph->weight = fmax(1, count / MAX_DRAWN_TASKS);
+    double weight = fmax(1, count / MAX_DRAWN_TASKS);
     for (size_t i = 0; i < graph->all.count; i++) {
         edge *each = graph->all.items[i];
-        each->due = (uint64_t)ceil((double)each->step->count / graph->weight);
+        each->due = (uint64_t)ceil((double)each->step->count / weight);
     }
     for (size_t i = 0; i < graph->all.count; i++)
         while (graph->all.items[i]->taken < graph->all.items[i]->due)
             for (edge *at = graph->all.items[i]; at;
                  at = next_edge(edges_from(graph, at->step->activity)))
-                WW_PUSH(arena, tasks, draw(gpu, graph, at));
+                WW_PUSH(arena, tasks, draw(gpu, at));
 }
 
 static void read_log(ww_arena *arena, const ww_gpu *gpu, ww_timeline *timeline) {
@@ -141,7 +130,7 @@ static interval *interval_before(ww_arena *arena, ww_map *intervals, const ww_ta
     if (!found)
         ww_map_put(arena, intervals, key, sizeof key, found = WW_NEW(arena, interval, 1));
     WW_PUSH(arena, &found->each_ns, task->host_ns);
-    found->rounds += task->step->after ? fmin(task->weight, (double)task->step->count) : 1;
+    found->rounds += task->weight;
     return found;
 }
 
@@ -176,7 +165,7 @@ static void add_parts(const ww_gpu *gpu, const ww_task *task, const ww_span *spa
     parts->uploaded_bytes += ww_is_upload(task) ? task->weight * task->bytes : 0;
     parts->downloaded_bytes += ww_is_download(task) ? task->weight * task->bytes : 0;
     if (task->is.kind == WW_DOES_KERNEL && !task->gpu_ns)
-        parts->untimed_launches += (uint64_t)task->weight;
+        parts->untimed_launches += task->weight;
     if (ww_computes(task) || task->is.kind == WW_DOES_GRAPH)
         parts->kernel_ns += gpu_ns - faults_ns;
     else if (task->is.kind == WW_DOES_PREFETCH)

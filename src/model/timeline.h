@@ -115,7 +115,7 @@ typedef struct {
     double host_ns, kernel_ns, copy_ns, migration_ns, allocation_ns;
     double overhead_ns; /* what is left of the total: launching, waiting and the gaps they leave */
     double uploaded_bytes, downloaded_bytes;
-    uint64_t untimed_launches; /* of kernels that were not analysed; they count as empty ones */
+    double untimed_launches; /* of kernels that were not analysed; they count as empty ones */
 } ww_time_parts;
 
 typedef struct {

@@ -185,6 +185,10 @@ double ww_task_call_ns(const ww_gpu *gpu, const ww_task *task) {
         return copy_call_ns(rates, task);
     case WW_DOES_GRAPH:
         return rates->graph_call_ns;
+    case WW_DOES_PREPARE:
+        return task->is.object ? rates->graph_build_ns +
+                                     (double)(task->is.object - 1) * rates->graph_node_build_ns
+                               : rates->stream_create_ns;
     case WW_DOES_FILL:
     case WW_DOES_RECORD_EVENT:
     case WW_DOES_AWAIT_EVENT:

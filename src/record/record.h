@@ -380,6 +380,7 @@ typedef enum {
     WW_DOES_SYNC_STREAM,
     WW_DOES_SYNC_DEVICE,
     WW_DOES_READ_TIMER, /* cudaEventElapsedTime; `object` is the later event */
+    WW_DOES_PREPARE,    /* makes a stream; or instantiates a graph, and `object` counts its nodes */
     WW_DOES_ENTER_RANGE,
     WW_DOES_LEAVE_RANGE,
     WW_DOES_EXIT, /* holds the host's time after the last call */

@@ -4,6 +4,7 @@
 
 #include "rules/wording.h"
 
+#include <math.h>
 #include <stddef.h>
 
 #define SAY(...) ww_arena_printf(page->arena, __VA_ARGS__)
@@ -40,7 +41,7 @@ static const char *remark_on(ww_page *page, const ww_timeline *timeline, const d
                    ww_say_bytes(page->arena, parts->downloaded_bytes));
     if (part == &parts->kernel_ns && parts->untimed_launches)
         return SAY("%s not analysed, and taken as empty",
-                   ww_say_count(page->arena, parts->untimed_launches, "launch"));
+                   ww_say_count(page->arena, llround(parts->untimed_launches), "launch"));
     return NULL;
 }
 
@@ -92,7 +93,8 @@ json_object *ww_json_time_parts(const ww_report *report) {
     ww_json_put(object, "gpu_phase_ns", ww_json_number_if(true, timeline->phase_ns));
     ww_json_put(object, "uploaded_bytes", ww_json_number_if(true, parts->uploaded_bytes));
     ww_json_put(object, "downloaded_bytes", ww_json_number_if(true, parts->downloaded_bytes));
-    ww_json_put(object, "untimed_launches", json_object_new_uint64(parts->untimed_launches));
+    ww_json_put(object, "untimed_launches",
+                json_object_new_int64(llround(parts->untimed_launches)));
     ww_json_put(object, "predicted_event_times",
                 json_object_new_boolean(!timeline->measured && reads_timer(timeline)));
     return object;

@@ -86,10 +86,9 @@ static void check_host(ww_host *host) {
     ww_finding *finding =
         ww_host_finding(host, sites, ww_trial_end(&trial),
                         site->first->is.to == WW_MEMORY_PINNED ? "pinned" : "device");
-    finding->message =
-        WW_SAY(check, "%s is made and released %s, and each release waits for the GPU",
-               ww_say_argument(host, site->first, 0, "a buffer"),
-               ww_say_count(check->arena, (uint64_t)site->count, "time"));
+    finding->message = WW_SAY(
+        check, "%s is made and released %s, and each release waits for the GPU",
+        ww_say_argument(host, site->first, 0, "a buffer"), ww_say_tasks(host, site->count, "time"));
     finding->help = help_for(host, site);
     ww_finding_relate(check, finding, ww_host_line(host, &host->tasks[first_free]),
                       "released here");

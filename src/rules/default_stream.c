@@ -1,7 +1,6 @@
 /* Work in the legacy default stream that stands between the work of other streams, and so makes
  * all of them wait. It may move when the data that it shares is of one stream at most. */
 #include "rules/host.h"
-#include "rules/wording.h"
 
 enum { LOOK_AROUND = 64 };
 
@@ -92,9 +91,8 @@ static void check_host(ww_host *host) {
     finding->message = WW_SAY(
         check, "%s is in the default stream: it waits for all other streams, and they for it",
         ww_say_work(host, task));
-    finding->evidence =
-        WW_SAY(check, "counted: %s among the work of other streams",
-               ww_say_count(check->arena, (uint64_t)ww_call_sites_total(sites).count, "call"));
+    finding->evidence = WW_SAY(check, "counted: %s among the work of other streams",
+                               ww_say_tasks(host, ww_call_sites_total(sites).count, "call"));
     finding->help = help_for(host, task, partners[task - host->tasks] != 0);
     ww_host_claim(host, finding, sites);
 }

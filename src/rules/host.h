@@ -92,6 +92,8 @@ const char *ww_say_argument(ww_host *host, const ww_task *task, unsigned index,
 const char *ww_host_variable(ww_host *host, const ww_task *task, unsigned index);
 /* The argument of a copy that is its side on the host, or on the device. */
 unsigned ww_side_argument(const ww_task *task, bool on_host);
+/* "12 launches", from a sum of weights. */
+const char *ww_say_tasks(ww_host *host, double count, const char *noun);
 /* "`scale`", for a kernel or a library's work. */
 const char *ww_say_work(ww_host *host, const ww_task *task);
 /* Whether the program reads a clock just after the task's call, in the same block. */

@@ -7,6 +7,7 @@
 #include "rules/wording.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 enum { CALL_LINES = 4, NEAR_LINES = 4, MAX_ARGUMENT_BYTES = 48, MAX_BENCHMARK_LAUNCHES = 8 };
@@ -118,6 +119,10 @@ unsigned ww_side_argument(const ww_task *task, bool on_host) {
     return ww_is_upload(task) != on_host ? 0 : has_pitch ? 2 : 1;
 }
 
+const char *ww_say_tasks(ww_host *host, double count, const char *noun) {
+    return ww_say_count(host->check->arena, llround(count), noun);
+}
+
 const char *ww_say_work(ww_host *host, const ww_task *task) {
     const ww_record_shape *shape = task->step->shape;
     if (!shape)
@@ -139,10 +144,12 @@ static bool reads_clock(const char *line) {
     return false;
 }
 
-static bool has_clock_near(ww_host *host, const ww_task *task) {
+static bool may_have_clock_near(ww_host *host, const ww_task *task) {
     ww_location at = ww_host_line(host, task);
-    for (uint32_t i = at.line > NEAR_LINES ? at.line - NEAR_LINES : 1;
-         at.file && i <= at.line + NEAR_LINES; i++)
+    if (!at.file || !ww_source_line(host->check->sources, at.file, at.line))
+        return true;
+    for (uint32_t i = at.line > NEAR_LINES ? at.line - NEAR_LINES : 1; i <= at.line + NEAR_LINES;
+         i++)
         if (reads_clock(ww_source_line(host->check->sources, at.file, i)))
             return true;
     return false;
@@ -198,5 +205,5 @@ bool ww_host_is_benchmark(ww_host *host, size_t first, size_t last) {
     for (size_t i = first; i < host->count && !timed; i++)
         timed = host->tasks[i].is.kind == WW_DOES_READ_TIMER;
     return repeats && !feeds_back(host, launches, count) &&
-           (timed || has_clock_near(host, &host->tasks[launches[0]]));
+           (timed || may_have_clock_near(host, &host->tasks[launches[0]]));
 }

@@ -38,7 +38,8 @@ static void fix(ww_trial *trial, size_t index, bool prefetches) {
     const ww_gpu *gpu = trial->host->check->gpu;
     if (prefetches && task->faulted_out_bytes)
         add_prefetch(trial, index, task->faulted_out_bytes, WW_MEMORY_PINNED);
-    trial->cost_ns += task->weight * (task->host_ns + ww_task_first_touch_ns(gpu, task));
+    trial->cost_ns +=
+        task->weight * (task->host_ns + (prefetches ? ww_task_first_touch_ns(gpu, task) : 0));
     task->host_ns = task->fresh_bytes = 0;
     if (prefetches)
         add_prefetch(trial, index, task->faulted_in_bytes, WW_MEMORY_DEVICE);
@@ -105,7 +106,7 @@ static void report(ww_host *host, ww_call_sites sites, bool prefetches) {
     finding->evidence =
         WW_SAY(check, "%s: %s in %s", site->first->measured ? "measured" : "predicted",
                ww_say_bytes(check->arena, bytes),
-               ww_say_count(check->arena, (uint64_t)ww_call_sites_total(sites).count, "launch"));
+               ww_say_tasks(host, ww_call_sites_total(sites).count, "launch"));
     finding->help =
         prefetches
             ? WW_SAY(check,

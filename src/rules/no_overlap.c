@@ -22,7 +22,7 @@ static bool crosses(const ww_task *task) {
 
 static bool may_belong(const ww_host *host, size_t index, const ww_task *first) {
     const ww_task *task = &host->tasks[index];
-    if (ww_is_sync(task) || task->is.kind >= WW_DOES_ENTER_RANGE)
+    if (ww_is_sync(task) || task->is.kind >= WW_DOES_PREPARE)
         return task->is.kind != WW_DOES_EXIT;
     return ww_is_gpu_work(task) && !host->claimed[index] && !ww_is_node(task) &&
            task->is.kind != WW_DOES_PREFETCH && task->is.device == first->is.device &&
@@ -218,6 +218,8 @@ static void describe(ww_host *host, ww_finding *finding, const overlap_plan *pla
                    "%scut %s into %d chunks, and give each its `cudaMemcpyAsync` calls and its "
                    "launch in one of %d streams",
                    pin, data, CHUNKS, STREAMS);
+        finding->help = WW_SAY(check, "%s; or give the kernel the pinned buffers, and copy nothing",
+                               finding->help);
         return;
     }
     finding->message =

@@ -39,9 +39,9 @@ static void report(ww_host *host, ww_call_sites sites, ww_gain gain) {
         ww_say_argument(host, copy, ww_side_argument(copy, true), "the host's side of this copy"),
         overlaps ? "the host waits for this copy and nothing overlaps it"
                  : "the driver copies it twice");
-    finding->evidence = WW_SAY(check, "counted: %s of %s in all",
-                               ww_say_count(check->arena, (uint64_t)total.count, "pageable copy"),
-                               ww_say_bytes(check->arena, total.bytes));
+    finding->evidence =
+        WW_SAY(check, "counted: %s of %s in all", ww_say_tasks(host, total.count, "pageable copy"),
+               ww_say_bytes(check->arena, total.bytes));
     finding->help = gain.now > 1 ? help_for(host, copy, sites.count)
                                  : "leave it: pinning would cost more than these few copies save. "
                                    "It pays for a buffer that is copied again and again";

@@ -171,9 +171,9 @@ static void report(ww_host *host, ww_call_sites sites, const waste *wastes, wast
     const ww_call_site *site = sites.items[0];
     ww_finding *finding = ww_host_finding(host, sites, gain, CAUSES[kind]);
     describe(host, finding, site->first, kind);
-    finding->evidence = WW_SAY(check, "counted: %s of %s in all",
-                               ww_say_count(check->arena, (uint64_t)count, "needless copy"),
-                               ww_say_bytes(check->arena, bytes));
+    finding->evidence =
+        WW_SAY(check, "counted: %s of %s in all", ww_say_tasks(host, count, "needless copy"),
+               ww_say_bytes(check->arena, bytes));
     if (ww_host_is_benchmark(host, site->tasks.items[0], site->tasks.items[site->tasks.count - 1]))
         ww_host_excuse(host, finding, "nothing, if this loop is there to be timed");
     ww_host_claim(host, finding, sites);

@@ -20,7 +20,7 @@ static size_t end_of_row(const ww_host *host, size_t first) {
         if (is_small_launch(host, i) && task->is.stream == is->stream &&
             task->is.device == is->device && task->is.thread == is->thread)
             end = i + 1;
-        else if (task->is.kind != WW_DOES_ENTER_RANGE && task->is.kind != WW_DOES_LEAVE_RANGE &&
+        else if (task->is.kind < WW_DOES_PREPARE &&
                  (!ww_is_sync(task) || ww_may_meet_host(host, end - 1)))
             break;
     }
@@ -77,7 +77,7 @@ static void report(ww_host *host, ww_call_sites sites, ww_gain gain, unsigned st
     ww_finding *finding = ww_host_finding(host, sites, gain, sites.count > 1 ? "kernels" : "loop");
     finding->message =
         WW_SAY(check, "%s that share no data run one after another; %s fills %u%% of the GPU",
-               ww_say_count(check->arena, (uint64_t)ww_call_sites_total(sites).count, "launch"),
+               ww_say_tasks(host, ww_call_sites_total(sites).count, "launch"),
                ww_say_work(host, task), ww_percent(task->share + 0.005, 1));
     finding->help = WW_SAY(
         check,

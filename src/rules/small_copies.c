@@ -132,7 +132,7 @@ static void report(ww_host *host, ww_call_sites sites, pattern kind) {
     ww_call_site total = ww_call_sites_total(sites);
     ww_finding *finding = ww_host_finding(host, sites, gain, CAUSES[kind]);
     finding->message = WW_SAY(check, "%s of %s each: the calls cost more than the bytes",
-                              ww_say_count(check->arena, (uint64_t)total.count, "copy"),
+                              ww_say_tasks(host, total.count, "copy"),
                               ww_say_bytes(check->arena, total.bytes / total.count));
     finding->help = help_for(host, sites.items[0], kind);
     ww_host_claim(host, finding, sites);

@@ -3,7 +3,6 @@
  * timer is read. A loop that fetches a flag must wait, though perhaps not in every round. */
 #include "base/bits.h"
 #include "rules/host.h"
-#include "rules/wording.h"
 
 #include <string.h>
 
@@ -62,6 +61,28 @@ static ww_gain try_dropping(ww_host *host, ww_call_sites sites, size_t kept_peri
     return ww_trial_end(&trial);
 }
 
+/* A wait with no kernel before it, and one after, is there to start a timer. */
+static bool starts_timers(const ww_host *host, size_t first, size_t last) {
+    size_t all_waits = 0, idle_waits = 0;
+    bool has_kernel = true;
+    for (size_t i = first; i <= last; i++) {
+        has_kernel |= ww_computes(&host->tasks[i]);
+        if (ww_is_sync(&host->tasks[i])) {
+            all_waits++;
+            idle_waits += !has_kernel;
+            has_kernel = false;
+        }
+    }
+    return idle_waits + 1 < all_waits && 3 * idle_waits > all_waits;
+}
+
+static bool seems_timed(ww_host *host, const ww_call_site *site) {
+    size_t first = site->tasks.items[0], last = site->tasks.items[site->tasks.count - 1];
+    bool has_line = ww_host_line(host, site->first).file != NULL;
+    return (has_line ? ww_host_reads_clock(host, site->first) : starts_timers(host, first, last)) ||
+           ww_host_is_benchmark(host, first, last);
+}
+
 static void check_waits(ww_host *host) {
     ww_check *check = host->check;
     ww_call_sites all = ww_call_sites_of(host, waits), sites = {0};
@@ -78,12 +99,11 @@ static void check_waits(ww_host *host) {
     ww_finding *finding = ww_host_finding(host, sites, gain, "wait");
     finding->message = WW_SAY(check, "the host waits for %s %s, and needs nothing from it",
                               ww_say_work(host, work_before(host, site->tasks.items[0])),
-                              ww_say_count(check->arena, (uint64_t)site->count, "time"));
+                              ww_say_tasks(host, site->count, "time"));
     finding->help =
         WW_SAY(check, "call `%s` once, after the loop: a stream keeps its work in order by itself",
                function);
-    if (ww_host_reads_clock(host, site->first) ||
-        ww_host_is_benchmark(host, site->tasks.items[0], site->tasks.items[site->tasks.count - 1]))
+    if (seems_timed(host, site))
         ww_host_excuse(host, finding, "nothing, if the wait is there to time each round");
 }
 
@@ -113,7 +133,7 @@ static void check_flags(ww_host *host) {
     ww_finding *finding = ww_host_finding(host, sites, gain, "flag");
     finding->severity = WW_SEVERITY_NOTE;
     finding->message = WW_SAY(check, "the host fetches %s %s, and the GPU is idle meanwhile", name,
-                              ww_say_count(check->arena, (uint64_t)sites.items[0]->count, "time"));
+                              ww_say_tasks(host, sites.items[0]->count, "time"));
     finding->help = WW_SAY(check,
                            "if it only decides when to stop, fetch it every %dth round; if it "
                            "feeds the next launch, let that kernel read it on the GPU",

@@ -66,7 +66,7 @@ unsigned ww_percent(double part, double whole) {
 const char *ww_say_bytes(ww_arena *arena, double bytes) {
     static const char *const UNITS[] = {"KiB", "MiB", "GiB", "TiB"};
     if (bytes < 1024)
-        return ww_say_count(arena, (uint64_t)(bytes + 0.5), "byte");
+        return ww_say_count(arena, llround(bytes), "byte");
     size_t unit = 0;
     for (bytes /= 1024; bytes >= 1024 && unit + 1 < sizeof UNITS / sizeof *UNITS; bytes /= 1024)
         unit++;

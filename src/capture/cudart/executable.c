@@ -75,6 +75,7 @@ static cudaError_t instantiate(cudaGraphExec_t *handle, cudaGraph_t source,
     }
     executable *created = ww_heap_alloc(sizeof *created);
     *created = (executable){.graph = copy, .flags = flags};
+    ww_time_order(WW_DOES_PREPARE, NULL, copy->nodes.count, NULL);
     *handle = graph->executable = ww_handle_create(WW_HANDLE_EXECUTABLE, created);
     return cudaSuccess;
 }

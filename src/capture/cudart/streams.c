@@ -114,6 +114,7 @@ static cudaError_t create_stream(cudaStream_t *stream, unsigned flags, int prior
     if (priority < 0)
         ww_hint(&queue->hints, cudaLaunchAttributePriority)->priority =
             WW_MAX(priority, GREATEST_PRIORITY);
+    ww_time_order(WW_DOES_PREPARE, NULL, 0, NULL);
     *stream = queue->handle;
     return cudaSuccess;
 }

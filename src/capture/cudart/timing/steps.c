@@ -3,7 +3,6 @@
  * process's own timeline. So both follow the program's order, however the emulator's threads ran.
  */
 #include "capture/cudart/checks/checks.h"
-#include "capture/cudart/graph.h"
 #include "capture/cudart/timing/timing.h"
 #include "model/timeline.h"
 
@@ -15,8 +14,6 @@ enum {
     MAX_PENDING = 1 << 16,        /* behind a kernel that never ends; the rest are not played */
     PATIENCE_MS = 20,             /* with a kernel that waits for the program */
     LEAST_TIMED_GAP_NS = 1 << 18, /* less of the host's time does not disturb a timer */
-    FIRST_BRANCH = 1 << 30,       /* of the streams and events that stand for a graph's nodes */
-    MAX_BRANCHES = 1 << 12,
     LEAST_FRESH_BYTES = 1 << 20
 };
 
@@ -41,8 +38,6 @@ static struct {
     double host_ns;
     uint64_t work_count;
     bool idle; /* since a wait, no work has been queued */
-    bool in_graph;
-    uint32_t branch, branch_count; /* the stream of the present node, unless it is 0 */
 } timing;
 
 void ww_stamp_drop(ww_stamp *stamp) {
@@ -148,10 +143,10 @@ static ww_pending *add(const ww_queue *queue, ww_record_activity is, ww_record_s
         return NULL;
     ww_time_settle();
     is.function = is.function || !call ? is.function : call->function;
-    is.stream = timing.branch ? timing.branch : queue ? queue->id : 0;
+    is.stream = ww_graph_place.branch ? ww_graph_place.branch : queue ? queue->id : 0;
     is.device = queue ? queue->device->ordinal : call ? ww_current_device()->ordinal : 0;
-    is.flags |= (timing.branch || (queue && !ww_is_blocking(queue)) ? WW_NON_BLOCKING : 0) |
-                (timing.in_graph ? WW_IN_GRAPH : 0);
+    is.flags |= (ww_graph_place.branch || (queue && !ww_is_blocking(queue)) ? WW_NON_BLOCKING : 0) |
+                (ww_graph_place.in_graph ? WW_IN_GRAPH : 0);
     bool is_work = is.kind <= WW_DOES_PREFETCH;
     if (is_work && timing.idle)
         amounts.faulted_out_bytes = ww_migration_find_host_writes();
@@ -337,47 +332,4 @@ void ww_time_exit(void) {
     ww_lock();
     ww_time_order(WW_DOES_EXIT, NULL, 0, NULL);
     ww_unlock();
-}
-
-/* Where a graph branches, each node has a stream and an event of its own, of one number. */
-static uint32_t branch_of(const ww_graph_timing *graph, size_t index) {
-    return FIRST_BRANCH + (graph->first_stream + index) % MAX_BRANCHES;
-}
-
-void ww_time_graph(ww_graph_timing *graph, const ww_queue *queue, const ww_graph *nodes) {
-    *graph = (ww_graph_timing){timing.branch, .outer_in_graph = timing.in_graph};
-    if (!timing.in_graph)
-        ww_time_order(WW_DOES_GRAPH, queue, 0, NULL);
-    timing.in_graph = true;
-    if (!ww_checks_host() || ww_graph_is_chain(nodes))
-        return;
-    graph->first_stream = timing.branch_count + 1;
-    timing.branch_count += nodes->nodes.count + 1;
-    ww_time_order(WW_DOES_RECORD_EVENT, queue, branch_of(graph, nodes->nodes.count), NULL);
-}
-
-void ww_time_node(const ww_graph_timing *graph, const ww_queue *queue, const ww_node *node) {
-    if (!graph->first_stream)
-        return;
-    timing.branch = branch_of(graph, node->index);
-    if (!node->dependencies.count)
-        ww_time_order(WW_DOES_AWAIT_EVENT, queue, branch_of(graph, node->graph->nodes.count), NULL);
-    for (size_t i = 0; i < node->dependencies.count; i++)
-        ww_time_order(WW_DOES_AWAIT_EVENT, queue,
-                      branch_of(graph, node->dependencies.items[i].node->index), NULL);
-}
-
-void ww_time_node_end(const ww_graph_timing *graph, const ww_queue *queue, const ww_node *node) {
-    if (graph->first_stream)
-        ww_time_order(WW_DOES_RECORD_EVENT, queue, branch_of(graph, node->index), NULL);
-}
-
-void ww_time_graph_end(const ww_graph_timing *graph, const ww_queue *queue, const ww_graph *nodes) {
-    timing.branch = graph->outer_stream;
-    for (size_t i = 0; graph->first_stream && i < nodes->nodes.count; i++)
-        if (!nodes->nodes.items[i]->dependents.count)
-            ww_time_order(WW_DOES_AWAIT_EVENT, queue, branch_of(graph, i), NULL);
-    timing.in_graph = graph->outer_in_graph;
-    if (graph->first_stream)
-        timing.branch_count = graph->first_stream - 1;
 }

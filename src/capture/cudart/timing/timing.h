@@ -52,10 +52,20 @@ void ww_time_settle_to(const ww_stamp *stamp);
 /* At exit, outside any call. */
 void ww_time_exit(void);
 
+/* graphs.c */
+
+typedef struct {
+    bool in_graph;
+    uint32_t branch; /* the stream that stands for the node, unless it is 0 */
+} ww_node_place;
+
+/* Of the work that is being issued. */
+extern ww_node_place ww_graph_place;
+
 /* Brackets the nodes of one launch of a graph, and then each node. */
 typedef struct {
-    uint32_t outer_stream, first_stream;
-    bool outer_in_graph;
+    ww_node_place outer;
+    uint32_t first_stream;
 } ww_graph_timing;
 
 struct ww_node;
