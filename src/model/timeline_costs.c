@@ -59,14 +59,18 @@ static double pageable_ns(double bytes, double cached_rate, double rate) {
 }
 
 static double transfer_ns(const ww_rates *rates, const ww_task *task) {
+    double up_ns = task->bytes / rates->pinned_upload_rate;
+    double down_ns = task->bytes / rates->pinned_download_rate;
     if (task->is.from == WW_MEMORY_PAGEABLE)
-        return pageable_ns(task->bytes, rates->cached_upload_rate, rates->pageable_upload_rate);
+        return fmax(up_ns, pageable_ns(task->bytes, rates->cached_upload_rate,
+                                       rates->pageable_upload_rate));
     if (task->is.to == WW_MEMORY_PAGEABLE)
-        return pageable_ns(task->bytes, rates->cached_download_rate, rates->pageable_download_rate);
+        return fmax(down_ns, pageable_ns(task->bytes, rates->cached_download_rate,
+                                         rates->pageable_download_rate));
     if (task->is.from == WW_MEMORY_PINNED)
-        return task->bytes / rates->pinned_upload_rate;
+        return up_ns;
     if (task->is.to == WW_MEMORY_PINNED || task->is.flags & WW_BETWEEN_DEVICES)
-        return task->bytes / rates->pinned_download_rate;
+        return down_ns;
     return 2 * task->bytes / rates->dram_copy_rate;
 }
 

@@ -36,12 +36,13 @@ static ww_host *host_of(ww_check *check, const ww_timeline *timeline) {
                       .tasks = timeline->phase.items,
                       .count = timeline->phase.count,
                       .exact_count = timeline->exact_count,
+                      .has_others = timeline->process->record.process->rank >= 0,
                       .claimed = WW_NEW(check->arena, bool, timeline->phase.count),
                       .uses = ww_uses_of_tasks(check->arena, &timeline->phase)};
     const ww_task *before = NULL;
     for (const ww_task *task = host->tasks; task < host->tasks + host->count; task++)
         if (ww_is_gpu_work(task)) {
-            host->has_threads |= before && before->is.thread != task->is.thread;
+            host->has_others |= before && before->is.thread != task->is.thread;
             before = task;
         }
     return host;

@@ -1,5 +1,5 @@
 /* Managed pages that kernels fetch by faults: once, or again and again as the host takes them back.
- * Large buffers are prefetched. A few bytes that bounce are better kept in pinned memory. */
+ * Large buffers are prefetched. A few bytes that bounce are better kept on the GPU and copied. */
 #include "rules/host.h"
 #include "rules/wording.h"
 
@@ -32,6 +32,17 @@ static void add_prefetch(ww_trial *trial, size_t index, double bytes, ww_memory_
         ww_trial_add(trial, index, prefetch);
 }
 
+static void add_copies(ww_trial *trial, size_t index) {
+    ww_task copy = {.is = trial->tasks[index].is, .bytes = trial->tasks[index].faulted_in_bytes};
+    copy.is.kind = WW_DOES_COPY;
+    copy.is.to = WW_MEMORY_DEVICE;
+    copy.is.from = WW_MEMORY_PAGEABLE;
+    ww_trial_add(trial, index, copy);
+    copy.is.to = WW_MEMORY_PAGEABLE;
+    copy.is.from = WW_MEMORY_DEVICE;
+    ww_trial_add(trial, index + 1, copy);
+}
+
 /* The host's own work, and its making of fresh pages, come between the two prefetches. */
 static void fix(ww_trial *trial, size_t index, bool prefetches) {
     ww_task *task = &trial->tasks[index];
@@ -43,6 +54,8 @@ static void fix(ww_trial *trial, size_t index, bool prefetches) {
     task->host_ns = task->fresh_bytes = 0;
     if (prefetches)
         add_prefetch(trial, index, task->faulted_in_bytes, WW_MEMORY_DEVICE);
+    else
+        add_copies(trial, index);
     if (task->measured) {
         double left_ns = task->gpu_ns - ww_task_fault_in_ns(gpu, task);
         task->gpu_ns = left_ns > gpu->rates.kernel_ns ? left_ns : gpu->rates.kernel_ns;
@@ -82,7 +95,6 @@ static const char *name_buffers(ww_host *host, ww_finding *finding, size_t index
 static void report(ww_host *host, ww_call_sites sites, bool prefetches) {
     ww_check *check = host->check;
     ww_trial trial = ww_trial_begin(host);
-    trial.cost_ns = prefetches ? 0 : check->gpu->rates.pinning_ns;
     double bytes = 0;
     for (size_t i = 0; i < sites.count; i++) {
         bytes += faulted_bytes(host, sites.items[i], false);
@@ -117,10 +129,10 @@ static void report(ww_host *host, ww_call_sites sites, bool prefetches) {
                      again ? "; prefetch it to the host before the host's turn, or do that work on "
                              "the GPU"
                            : "")
-            : WW_SAY(
-                  check,
-                  "allocate %s with `cudaMallocHost`: the GPU reaches it there, and no page moves",
-                  names);
+            : WW_SAY(check,
+                     "allocate %s with `cudaMalloc`, and set and fetch it with `cudaMemcpy`: no "
+                     "page then moves",
+                     names);
 }
 
 static void check_host(ww_host *host) {
@@ -147,7 +159,7 @@ const ww_rule ww_rule_managed_migration = {
            "until the driver has served it, so data arrives at a tenth of the speed of a copy, "
            "and the wait is hidden in the kernel's time.",
     .fix = "Prefetch each buffer to the side that is about to use it. Keep a flag or a counter "
-           "that both sides use in pinned memory.",
+           "that both sides use in device memory, and copy it.",
     .when = "Kernels touch more than 256 KiB of managed memory that is not on the GPU, or the host "
             "writes to it between 3 or more launches. Memory that has been given advice with "
             "`cudaMemAdvise` is left alone.",

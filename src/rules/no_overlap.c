@@ -262,7 +262,7 @@ static void report(ww_host *host, const overlap_plan *plan) {
 
 static void check_host(ww_host *host) {
     ww_arena *arena = host->check->arena;
-    if (host->has_threads)
+    if (host->has_others)
         return;
     work_rounds all = rounds_of(host);
     overlap_plan batches = {0}, chunks = {0};

@@ -52,7 +52,7 @@ static bool overwrites(const ww_uses *uses, uint64_t first, uint64_t end) {
 static waste fate_of_upload(const ww_host *host, size_t index) {
     const ww_task *task = &host->tasks[index];
     uint64_t first = ww_device_address(task), end = device_end(task);
-    if (task->bytes < LEAST_UNUSED_BYTES || task->is.to != WW_MEMORY_DEVICE || host->has_threads)
+    if (task->bytes < LEAST_UNUSED_BYTES || task->is.to != WW_MEMORY_DEVICE || host->has_others)
         return NEEDED;
     for (size_t i = index + 1; i < WW_MIN(host->count, index + LOOK_AROUND); i++) {
         const ww_task *later = &host->tasks[i];
@@ -74,7 +74,7 @@ static waste fate_of_upload(const ww_host *host, size_t index) {
 static waste fate_of_download(const ww_host *host, size_t index, const waste *wastes) {
     const ww_task *task = &host->tasks[index];
     uint64_t first = ww_host_address(task), end = first + (uint64_t)task->bytes;
-    if (task->bytes < LEAST_UNREAD_BYTES || host->has_threads)
+    if (task->bytes < LEAST_UNREAD_BYTES || host->has_others)
         return NEEDED;
     for (size_t i = index + 1; i < WW_MIN(host->count, index + LOOK_AROUND); i++) {
         const ww_task *later = &host->tasks[i];

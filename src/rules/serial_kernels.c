@@ -21,7 +21,7 @@ static size_t end_of_row(const ww_host *host, size_t first) {
             task->is.device == is->device && task->is.thread == is->thread)
             end = i + 1;
         else if (task->is.kind < WW_DOES_PREPARE &&
-                 (!ww_is_sync(task) || ww_may_meet_host(host, end - 1)))
+                 (!ww_is_sync(task) || host->has_others || ww_may_meet_host(host, end - 1)))
             break;
     }
     return end;

@@ -17,8 +17,6 @@ static const ww_task *work_before(const ww_host *host, size_t index) {
     const ww_task *last = NULL;
     for (size_t i = index; i-- > index - WW_MIN(index, LOOK_AROUND);) {
         const ww_task *task = &host->tasks[i];
-        if (task->is.thread != host->tasks[index].is.thread)
-            continue;
         if (ww_is_sync(task))
             break;
         if (ww_may_meet_host(host, i) ||
@@ -30,16 +28,16 @@ static const ww_task *work_before(const ww_host *host, size_t index) {
     return last;
 }
 
+/* A wait between launches that serial-kernels would spread goes with that fix. */
 static bool is_needless(const ww_host *host, size_t index) {
     const ww_task *before = work_before(host, index);
     for (size_t i = index + 1; before && i < WW_MIN(host->count, index + LOOK_AROUND); i++) {
         const ww_task *task = &host->tasks[i];
-        if (task->is.thread != before->is.thread)
-            continue;
         if (task->is.kind == WW_DOES_READ_TIMER || task->is.kind == WW_DOES_LEAVE_RANGE)
             return false;
         if (ww_is_gpu_work(task))
-            return task->is.stream == before->is.stream && task->is.device == before->is.device;
+            return task->is.stream == before->is.stream && task->is.device == before->is.device &&
+                   !(host->claimed[i] && ww_computes(task));
     }
     return before != NULL;
 }
@@ -47,10 +45,9 @@ static bool is_needless(const ww_host *host, size_t index) {
 /* The last wait of the loop stays. */
 static bool may_go(const ww_host *host, const ww_call_site *site) {
     for (size_t k = 0; k + 1 < site->tasks.count; k++)
-        if (host->claimed[site->tasks.items[k] - (site->tasks.items[k] > 0)] ||
-            !is_needless(host, site->tasks.items[k]))
+        if (!is_needless(host, site->tasks.items[k]))
             return false;
-    return site->count >= LEAST_ROUNDS;
+    return site->count >= LEAST_ROUNDS && !host->has_others;
 }
 
 static ww_gain try_dropping(ww_host *host, ww_call_sites sites, size_t kept_period) {
@@ -155,7 +152,8 @@ const ww_rule ww_rule_sync_in_loop = {
            "still reported by the later wait.",
     .when =
         "A line waits 8 times or more, for work of one stream that touches no pinned or managed "
-        "memory, and no event's time is read. It is only a note when the loop seems to be a "
+        "memory, and no event's time is read. Programs with several threads or MPI ranks are left "
+        "alone. It is only a note when the loop seems to be a "
         "benchmark, or fetches a few bytes in each round, as a test for convergence does.",
     .before = "for (int step = 0; step < steps; step++) {\n"
               "    advance<<<blocks, 256>>>(state);\n"

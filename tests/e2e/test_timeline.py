@@ -18,7 +18,7 @@ CASES = [
     ("sync_in_loop", "sync-in-loop", "wait", "waits for `slow` 100 times"),
     ("tiny_kernels", "tiny-kernels", "graph", "320 launches of `slow`"),
     ("managed_migration", "managed-migration", "first touch", "cudaMemPrefetchAsync(field,"),
-    ("managed_flag", "managed-migration", "flag", "allocate `counter` with `cudaMallocHost`"),
+    ("managed_flag", "managed-migration", "flag", "allocate `counter` with `cudaMalloc`"),
 ]
 HOST_RULES = {rule for _, rule, _, _ in CASES}
 

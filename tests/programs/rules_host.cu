@@ -185,16 +185,18 @@ static void managed_migration() {
 }
 
 static void managed_flag() {
-    float *counter;
+    float *counter, value = 0;
     if (fixed)
-        cudaMallocHost(&counter, 4);
+        cudaMalloc(&counter, 4);
     else
         cudaMallocManaged(&counter, 4);
     for (int step = 0; step < 50; step++) {
-        if (!near_miss || step == 0)
+        if (fixed)
+            cudaMemcpy(counter, &value, 4, UP);
+        else if (!near_miss || step == 0)
             *counter = 0;
         add_one<<<1, 1>>>(counter); // managed-flag
-        cudaDeviceSynchronize();
+        fixed ? cudaMemcpy(&value, counter, 4, DOWN) : cudaDeviceSynchronize();
     }
 }
 

@@ -328,6 +328,8 @@ void ww_time_order(ww_activity_kind kind, const ww_queue *queue, uint64_t event,
 }
 
 void ww_time_exit(void) {
+    if (!ww_checks_host())
+        return;
     ww_host_clock_stop();
     ww_lock();
     ww_time_order(WW_DOES_EXIT, NULL, 0, NULL);
