@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ANCESTORS = 256 };
+enum { MAX_ANCESTORS = 256, LEAST_OWN_INDICES = 8 };
 
 bool ww_lanes_share_row(const ww_record_warp *warp, uint32_t lane, uint32_t other) {
     uint32_t first = warp->warp * WW_RECORD_LANES, width = warp->block_size.x;
@@ -238,10 +238,19 @@ const ww_run_access *ww_address_load(const ww_run_kernel *kernel, const ww_recor
         address == WW_RECORD_NO_INSTRUCTION ? 0 : find_ancestors(kernel, address, ancestors);
     for (size_t i = 0; i < count; i++)
         for (ww_record_space space = WW_RECORD_GLOBAL;
-             loads_data(&kernel->instructions[ancestors[i]]) && space <= WW_RECORD_LOCAL; space++)
+             loads_data(&kernel->instructions[ancestors[i]]) && space <= WW_RECORD_CONSTANT;
+             space++)
             if (ww_access_at(kernel, ancestors[i], space))
                 return ww_access_at(kernel, ancestors[i], space);
     return NULL;
+}
+
+bool ww_address_is_indirect(const ww_run_kernel *kernel, const ww_record_access *access) {
+    const ww_run_access *index = ww_address_load(kernel, access);
+    if (index)
+        return ww_lane_pattern_of(&index->is.first).distinct >= LEAST_OWN_INDICES;
+    return ww_is_looped(&kernel->instructions[access->instruction]) &&
+           ww_address_is_data(kernel, access);
 }
 
 /* nvcc calls a kernel's third parameter KERNEL_param_2. */

@@ -55,6 +55,9 @@ bool ww_address_is_data(const ww_run_kernel *kernel, const ww_record_access *acc
 
 /* The nearest load that the address was computed from, or NULL. */
 const ww_run_access *ww_address_load(const ww_run_kernel *kernel, const ww_record_access *access);
+/* Whether each lane's address comes from a value that it loaded for itself, in this round of a loop
+ * or an earlier one. */
+bool ww_address_is_indirect(const ww_run_kernel *kernel, const ww_record_access *access);
 /* The access of one instruction to one space, or NULL. */
 const ww_run_access *ww_access_at(const ww_run_kernel *kernel, uint32_t instruction,
                                   ww_record_space space);

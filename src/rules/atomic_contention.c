@@ -25,6 +25,7 @@ typedef struct {
     uint32_t leader; /* its instruction */
     uint64_t size_bytes;
     bool result_used, by_warp;
+    bool own_part; /* each block updates a small part of a large array */
 } contention;
 
 static bool is_result_used(const ww_run_kernel *kernel, uint32_t atomic) {
@@ -94,11 +95,13 @@ static void reduce_in_blocks(ww_workload *workload, const void *context) {
 
 /* Few addresses */
 
-static double resident_blocks(const ww_workload *workload, uint64_t more_shared_bytes) {
+/* Copies of a whole array need be no more than the GPU holds at once. */
+static double private_copies(const ww_workload *workload, const contention *it) {
     ww_block_needs needs = workload->needs;
-    needs.shared_bytes += more_shared_bytes;
-    return (double)workload->gpu->sm_count *
-           WW_MAX(ww_occupancy_of(workload->gpu, needs).blocks, 1);
+    needs.shared_bytes += it->size_bytes;
+    double held =
+        (double)workload->gpu->sm_count * WW_MAX(ww_occupancy_of(workload->gpu, needs).blocks, 1);
+    return it->own_part ? workload->blocks : fmin(workload->blocks, held);
 }
 
 /* Each block's copy is added to the array in order, a whole warp of elements at a time. */
@@ -107,12 +110,13 @@ static void add_flush(ww_workload *workload, const contention *it, uint32_t widt
     double requests = workload->blocks * ceil(entries / WW_RECORD_LANES);
     double sectors = workload->blocks * ceil((double)it->size_bytes / WW_SECTOR_BYTES);
     double line_sectors = ceil(fmin((double)it->size_bytes, UNIT_BYTES) / WW_SECTOR_BYTES);
+    double sharers = it->own_part ? 1 : workload->blocks;
     ww_cache_flow flow = {.lines = requests,
                           .l2_requests = requests,
                           .l2_sectors = sectors,
                           .lanes = workload->blocks * entries,
-                          .hottest_address_turns = workload->blocks,
-                          .hottest_line_turns = workload->blocks * line_sectors,
+                          .hottest_address_turns = sharers,
+                          .hottest_line_turns = sharers * line_sectors,
                           .longest_queues = requests};
     ww_workload_add_access(workload,
                            (ww_work_access){it->leader, WW_RECORD_GLOBAL, WW_RECORD_ATOMIC,
@@ -130,7 +134,7 @@ static void privatise(ww_workload *workload, const void *context) {
     double passes =
         ww_bank_cost_of(&is->first, WW_RECORD_STORE, is->width_bytes, 1, (ww_bank_layout){0})
             .wavefronts;
-    workload->blocks = fmin(workload->blocks, resident_blocks(workload, it->size_bytes));
+    workload->blocks = private_copies(workload, it);
     workload->needs.shared_bytes += it->size_bytes;
     WW_EACH_CHOSEN(access, workload, it->atomics->chosen, WW_RECORD_GLOBAL) {
         double queues = access->flow.longest_queues;
@@ -179,12 +183,14 @@ static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, co
     const ww_cache_flow *flow = &it->atomics->flow;
     uint32_t width_bytes = ww_access_set_leader(it->atomics)->is.width_bytes;
     double launches = (double)WW_MAX(kernel->launches, 1);
-    if (it->size_bytes > MOST_PRIVATE_BYTES &&
-        !ww_address_is_data(kernel, &ww_access_set_leader(it->atomics)->is))
-        it->size_bytes =
-            (uint64_t)ceil((flow->lanes - flow->block_repeats) / launches / workload->blocks) *
-            width_bytes;
-    double blocks = fmin(workload->blocks, resident_blocks(workload, it->size_bytes));
+    double fresh = flow->lanes - flow->block_repeats;
+    it->own_part = it->size_bytes > MOST_PRIVATE_BYTES;
+    if (it->own_part && (LEAST_SAVING * fresh > flow->lanes ||
+                         ww_address_is_data(kernel, &ww_access_set_leader(it->atomics)->is)))
+        return;
+    if (it->own_part)
+        it->size_bytes = (uint64_t)ceil(fresh / launches / workload->blocks) * width_bytes;
+    double blocks = private_copies(workload, it);
     double left = blocks * (double)it->size_bytes / WW_SECTOR_BYTES;
     if (it->result_used || !it->size_bytes || it->size_bytes > MOST_PRIVATE_BYTES ||
         LEAST_SAVING * left > (double)it->atomics->total.cost / launches)

@@ -27,7 +27,9 @@ static double waste_of(const ww_run_kernel *kernel, const ww_access_run *run) {
     int64_t sample_excess = ww_sample_excess(&access->is.worst);
     if (sample_excess <= 0 || !ww_access_is_users(kernel, access))
         return 0;
-    if (!ww_lane_pattern_of(&access->is.worst).regular && ww_address_is_data(kernel, &access->is) &&
+    bool irregular = !ww_lane_pattern_of(&access->is.worst).regular;
+    if ((irregular ? ww_address_is_data(kernel, &access->is)
+                   : ww_address_is_indirect(kernel, &access->is)) &&
         (access->is.operation == WW_RECORD_ATOMIC ||
          access->total.cost < LEAST_PASSES_IF_DATA * access->total.ideal_cost))
         return 0;

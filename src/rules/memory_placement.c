@@ -154,12 +154,21 @@ static bool follows_store(const ww_run_kernel *kernel, const ww_run_access *load
     return false;
 }
 
+/* It is on the read-only path already, or is an intrinsic, which the compiler does not move. */
+static bool has_cache_hint(const char *spelling) {
+    static const char *const HINTS[] = {".nc", ".ca", ".cg", ".cs", ".lu", ".cv"};
+    for (size_t i = 0; i < WW_COUNT_OF(HINTS); i++)
+        if (strstr(spelling, HINTS[i]))
+            return true;
+    return false;
+}
+
 static void add_held_loads(ww_check *check, const ww_run_kernel *kernel, const ww_array *array,
                            ww_access_set *held) {
     for (size_t i = 0; i < array->loads.members.count; i++) {
         const ww_run_access *load = array->loads.members.items[i];
         if (ww_is_plain_transfer(kernel, load) && follows_store(kernel, load) &&
-            !strstr(kernel->instructions[load->is.instruction].spelling, ".nc"))
+            !has_cache_hint(kernel->instructions[load->is.instruction].spelling))
             ww_access_set_add(check, kernel, held, load);
     }
 }

@@ -93,6 +93,16 @@ static void report_tile(ww_check *check, const ww_run_kernel *kernel, const ww_a
     ww_finding_set_gain(finding, gain);
 }
 
+static const char *say_results(ww_check *check, const ww_register_tile *tile) {
+    if (tile->columns > 1)
+        return WW_SAY(check, "%u x %u times as many results", tile->rows, tile->columns);
+    bool has_rows = ww_access_set_leader(&tile->loads)->is.first.warp.block_size.y > 1;
+    return WW_SAY(check, "%u %s", tile->rows,
+                  !tile->slides ? "results"
+                  : has_rows    ? "results, one below another,"
+                                : "adjacent results, from vector loads,");
+}
+
 static void report_register_tile(ww_check *check, const ww_run_kernel *kernel,
                                  const ww_register_tile *tile) {
     const char *name;
@@ -100,12 +110,10 @@ static void report_register_tile(ww_check *check, const ww_run_kernel *kernel,
     finding->cause = "register tile";
     finding->message = WW_SAY(check, "threads load %s again for nearly every operation", name);
     finding->label = "neighbouring threads load the same values";
-    finding->help = WW_SAY(
-        check, "let each thread compute %s in a local array, so that one load serves them all%s",
-        tile->columns > 1
-            ? WW_SAY(check, "%u x %u times as many results", tile->rows, tile->columns)
-            : WW_SAY(check, "%u neighbouring results", tile->rows),
-        tile->slides ? "; the window's bounds must be constants" : "");
+    finding->help = WW_SAY(check,
+                           "let each thread compute %s in a local array, so that one load serves "
+                           "several; unroll the loops over them%s",
+                           say_results(check, tile), tile->slides ? " and over the window" : "");
     finding->evidence = WW_SAY(check, "counted: %s operations for each value loaded",
                                ww_say_ratio(check->arena, tile->operations_per_value));
     ww_finding_set_gain(finding, tile->gain);

@@ -112,10 +112,11 @@ static bool names_symbol(const ww_run_kernel *kernel, const char *symbol) {
     return false;
 }
 
-/* False unless each thread stores about as often as it loads, and works alone. */
+/* False unless each thread stores about as often as it loads, has less than a vector in flight, and
+ * works alone. */
 static bool find_streams(ww_check *check, const ww_run_kernel *kernel, widening *fix) {
     uint64_t others = 0;
-    uint32_t widest_bytes = 1;
+    uint32_t widest_bytes = 1, loaded_bytes = 0;
     for (size_t i = 0; i < kernel->accesses.count; i++) {
         const ww_run_access *access = kernel->accesses.items[i];
         bool looped = ww_is_looped(&kernel->instructions[access->is.instruction]);
@@ -123,6 +124,8 @@ static bool find_streams(ww_check *check, const ww_run_kernel *kernel, widening 
             ww_access_set_add(check, kernel, &fix->streams, access);
             fix->grid_stride |= looped;
             fix->stores += access->is.operation == WW_RECORD_STORE ? access->total.requests : 0;
+            loaded_bytes +=
+                !looped && access->is.operation == WW_RECORD_LOAD ? access->is.width_bytes : 0;
             widest_bytes = WW_MAX(widest_bytes, access->is.width_bytes);
         } else if (access->is.space == WW_RECORD_SHARED || access->is.operation != WW_RECORD_LOAD ||
                    access->total.cost > access->total.requests) {
@@ -130,7 +133,8 @@ static bool find_streams(ww_check *check, const ww_run_kernel *kernel, widening 
         }
     }
     fix->length = WW_MIN(WW_VECTOR_BYTES / widest_bytes, WW_LONGEST_RUN);
-    return fix->length > 1 && fix->stores * MINOR_PART > fix->streams.total.requests &&
+    return fix->length > 1 && loaded_bytes < WW_VECTOR_BYTES &&
+           fix->stores * MINOR_PART > fix->streams.total.requests &&
            others * MINOR_PART < fix->streams.total.requests;
 }
 

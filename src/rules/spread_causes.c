@@ -85,17 +85,11 @@ static ww_spread_cause cause_if_strided(ww_check *check, const ww_run_kernel *ke
                                                               : WW_SPREAD_STRIDE;
 }
 
-/* Whether each lane's address comes from a value that it loaded for itself. */
-static bool is_indirect(const ww_run_kernel *kernel, const ww_record_access *access) {
-    const ww_run_access *index = ww_address_load(kernel, access);
-    return index && ww_lane_pattern_of(&index->is.first).distinct >= LEAST_ADDRESSES;
-}
-
 /* The rows of a sparse matrix are found once; the fields of a gathered record, in each round. */
 static bool walks_from_index(const ww_run_kernel *kernel, const ww_record_access *access) {
     const ww_record_instruction *instruction = &kernel->instructions[access->instruction];
-    return ww_is_looped(instruction) &&
-           ww_address_load(kernel, access)->is.instruction < instruction->loop_first &&
+    const ww_run_access *index = ww_address_load(kernel, access);
+    return ww_is_looped(instruction) && index && index->is.instruction < instruction->loop_first &&
            ww_has_neighbour_at(kernel, access, access->width_bytes);
 }
 
@@ -117,7 +111,7 @@ ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel,
         it.cause = cause_if_contiguous(kernel, is);
     } else if (ratio < LEAST_RATIO) {
         it.cause = WW_NOT_SPREAD;
-    } else if (is_indirect(kernel, is)) {
+    } else if (ww_address_is_indirect(kernel, is)) {
         it.cause = walks_from_index(kernel, is) ? WW_SPREAD_SPARSE_ROWS : WW_SPREAD_GATHER;
     } else if (pattern.regular) {
         it.stride_bytes = stride_bytes;
