@@ -5,6 +5,7 @@
 #include "analysis/faults.h"
 #include "analysis/floats.h"
 #include "analysis/race/races.h"
+#include "analysis/sampling.h"
 #include "analysis/traffic.h"
 #include "analysis/trails.h"
 #include "analysis/unwritten.h"
@@ -302,6 +303,9 @@ const ww_analysis_result *ww_analysis_end(ww_analysis *analysis) {
     analysis->traffic.count = 0;
     for (size_t i = 0; i < total->traffic.used.count; i++)
         WW_PUSH(NULL, &analysis->traffic, ww_traffic_at(&total->traffic, i));
+    if (analysis->launch->sample)
+        ww_sample_scale(analysis->launch, analysis->sites,
+                        (ww_traffic *const *)analysis->traffic.items, analysis->traffic.count);
     count_textures(analysis);
     analysis->result = (ww_analysis_result){analysis->sites,     analysis->traffic.items,
                                             total->faults.items, analysis->traffic.count,

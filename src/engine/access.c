@@ -9,6 +9,8 @@
 /* Offsets have 32 bits, so a larger region is seen through a window this far to each side. */
 #define WINDOW_REACH_BYTES (3ULL << 29)
 
+enum { COMPACT_BYTES = 128 << 10, FILL_LINE_BYTES = 4096 };
+
 ww_scope ww_take_scope(ww_lowering *l, ww_scope otherwise) {
     int scope = ww_take_choice(l, "cta cluster gpu sys");
     return scope < 0 ? otherwise : (ww_scope)scope;
@@ -76,13 +78,35 @@ const ww_window *ww_window_search(ww_block *block, const ww_access_spec *spec, u
     }
 }
 
+static void fill(const ww_window *window, ww_access_kind kind, uint64_t address,
+                 uint64_t size_bytes) {
+    ww_region *region = window->region;
+    if (region && region->fill)
+        region->fill(region, address - region->address, size_bytes,
+                     (kind != WW_ACCESS_STORE ? WW_USE_READ : 0) |
+                         (kind != WW_ACCESS_LOAD ? WW_USE_WRITE : 0));
+}
+
+/* Asks once for an affine access that is compact, and else once for each run of close lanes. */
 void ww_access_fill(const ww_block *block, const ww_access *access) {
-    ww_region *region = access->window->region;
-    WW_EACH_THREAD (thread, access->lanes)
-        region->fill(region,
-                     access->origin + ww_access_offset(access, &block->geometry, thread) -
-                         region->address,
-                     access->spec->width_bytes);
+    const ww_access_spec *spec = access->spec;
+    const ww_pattern *pattern = access->offsets ? NULL : access->pattern;
+    if (pattern && pattern->high - pattern->low <= COMPACT_BYTES) {
+        uint32_t first = access->affine.term[0] + pattern->low;
+        fill(access->window, spec->kind, access->origin + first,
+             pattern->high - pattern->low + spec->width_bytes);
+        return;
+    }
+    uint64_t last_line = UINT64_MAX;
+    WW_EACH_THREAD (thread, access->lanes) {
+        uint64_t address = access->origin + ww_access_offset(access, &block->geometry, thread);
+        uint64_t start = WW_MAX(address & -(uint64_t)FILL_LINE_BYTES, access->window->address);
+        if (address / FILL_LINE_BYTES != last_line)
+            fill(access->window, spec->kind, start,
+                 WW_MIN(FILL_LINE_BYTES - start % FILL_LINE_BYTES,
+                        access->window->address + access->window->size_bytes - start));
+        last_line = address / FILL_LINE_BYTES;
+    }
 }
 
 /* How many bytes of the window lie at and after the address. */
@@ -177,8 +201,7 @@ uint8_t *ww_access_range(ww_block *block, const ww_op *op, const ww_access_spec 
         ww_raise_fault(block, op, spec, thread, address, size_bytes, true);
         return NULL;
     }
-    if (window->region && window->region->fill)
-        window->region->fill(window->region, address - window->region->address, size_bytes);
+    fill(window, spec->kind, address, size_bytes);
     return window->host + (window->size_bytes - room);
 }
 
@@ -187,8 +210,8 @@ static size_t copy_for_thread(ww_block *block, ww_access_kind kind, unsigned thr
     const ww_access_spec spec = {.kind = kind, .space = WW_SPACE_GENERIC};
     const ww_window *window = ww_window_of(block, &spec, address);
     uint64_t room = room_at(&spec, window, address), count = WW_MIN(room, size_bytes);
-    if (count && window->region && window->region->fill)
-        window->region->fill(window->region, address - window->region->address, count);
+    if (count)
+        fill(window, kind, address, count);
     if (count && window->region && kind == WW_ACCESS_STORE)
         ww_memory_mark_written(window->region, address - window->region->address, count);
     for (size_t i = 0; i < count; i++) {

@@ -86,13 +86,18 @@ static uint8_t *take_from_heap(uint64_t size_bytes) {
     return bytes ? memset(bytes, 0, padded_bytes) : NULL;
 }
 
-ww_backing_block ww_backing_take(ww_backing *backing, uint64_t size_bytes) {
+ww_backing_block ww_backing_take_sparse(ww_backing *backing, uint64_t size_bytes) {
     if (size_bytes < SMALLEST_CLASS_BYTES)
         return (ww_backing_block){.bytes = take_from_heap(size_bytes)};
     if (size_bytes <= WW_HUGE_PAGE_BYTES)
         return (ww_backing_block){.bytes = take_from_class(backing, class_of(size_bytes))};
-    ww_backing_block block = {.bytes = map_aligned(ww_round_up(size_bytes, WW_HUGE_PAGE_BYTES))};
-    block.eager = block.bytes && backing->eager_bytes + size_bytes <= EAGER_ALLOWANCE_BYTES;
+    return (ww_backing_block){.bytes = map_aligned(ww_round_up(size_bytes, WW_HUGE_PAGE_BYTES))};
+}
+
+ww_backing_block ww_backing_take(ww_backing *backing, uint64_t size_bytes) {
+    ww_backing_block block = ww_backing_take_sparse(backing, size_bytes);
+    block.eager = block.bytes && size_bytes > WW_HUGE_PAGE_BYTES &&
+                  backing->eager_bytes + size_bytes <= EAGER_ALLOWANCE_BYTES;
     if (block.eager) {
         backing->eager_bytes += size_bytes;
         ww_memory_expect_dense(block.bytes, size_bytes);

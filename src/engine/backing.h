@@ -22,6 +22,8 @@ typedef struct {
 } ww_backing_block;
 
 ww_backing_block ww_backing_take(ww_backing *backing, uint64_t size_bytes);
+/* The same, but never eager. */
+ww_backing_block ww_backing_take_sparse(ww_backing *backing, uint64_t size_bytes);
 void ww_backing_give(ww_backing *backing, ww_backing_block block, uint64_t size_bytes);
 /* Every block must have been given back. */
 void ww_backing_release(ww_backing *backing);

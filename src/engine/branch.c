@@ -55,6 +55,7 @@ static const ww_op *check_polls(ww_block *block, const ww_op *to) {
 }
 
 static const ww_op *check_loop(ww_block *block, const ww_jump *jump, const ww_op *to) {
+    ww_grid_check_time(block->grid);
     if (ww_grid_is_halted(block->grid)) {
         block->outcome = WW_BLOCK_FAILED;
         return NULL;

@@ -136,7 +136,7 @@ static uint8_t *bytes_at(ww_memory *memory, uint64_t address, uint64_t size_byte
     if (!region || size_bytes > region->size_bytes - offset)
         return NULL;
     if (region->fill)
-        region->fill(region, offset, size_bytes);
+        region->fill(region, offset, size_bytes, writes ? WW_USE_WRITE : WW_USE_READ);
     if (writes)
         ww_memory_mark_written(region, offset, size_bytes);
     return region->host + offset;

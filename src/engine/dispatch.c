@@ -2,7 +2,8 @@
  *
  * Blocks start in index order, several at a time while none has spun. A block that spins is
  * suspended and retried; when retries change nothing and no other block is at work, one more is
- * started, up to the number that the modelled GPU holds at once. */
+ * started, up to the number that the modelled GPU holds at once. For a launch with a sample, the
+ * schedule counts places in the sample's list. */
 #include "engine/engine_state.h"
 
 #include "engine/stall.h"
@@ -58,7 +59,8 @@ static void open_grid(ww_engine *engine, ww_task *task) {
         grid->result.status = WW_LAUNCH_SKIPPED;
     else
         WW_PUSH(NULL, &task->schedule.unstarted,
-                (ww_block_range){0, (uint64_t)size.x * size.y * size.z});
+                (ww_block_range){0, grid->launch.sample ? grid->launch.sample->count
+                                                        : (uint64_t)size.x * size.y * size.z});
 }
 
 static void close_grid(ww_engine *engine, ww_task *task) {
@@ -86,10 +88,10 @@ static bool should_start_more(const ww_task *task) {
            (!s->running_fresh && s->fruitless >= WW_MIN(waiting, RETRIES_BEFORE_STARTING));
 }
 
-static ww_block_range claim(ww_schedule *s, unsigned worker_count) {
+static ww_block_range claim(ww_schedule *s, unsigned worker_count, bool singly) {
     ww_block_range *from = &s->unstarted.items[s->unstarted.count - 1];
     uint64_t share = (from->end - from->first) / worker_count / BATCHES_PER_WORKER;
-    uint64_t count = s->has_spun || !share ? 1 : WW_MIN(share, MAX_BATCH);
+    uint64_t count = singly || s->has_spun || !share ? 1 : WW_MIN(share, MAX_BATCH);
     ww_block_range batch = {from->first, from->first + count};
     from->first = batch.end;
     s->unstarted.count -= from->first == from->end;
@@ -119,9 +121,16 @@ static void suspend(ww_schedule *s, ww_block *block) {
     block->restless = false;
 }
 
+static uint64_t block_at(const ww_block_sample *sample, uint64_t place) {
+    return sample && sample->blocks ? sample->blocks[place] : place;
+}
+
 static void start_blocks(ww_engine *engine, ww_worker *worker, ww_task *task) {
     ww_schedule *s = &task->schedule;
-    ww_block_range batch = claim(s, engine->options.worker_count);
+    ww_block_sample *sample = task->grid.launch.sample;
+    ww_block_range batch = claim(s, engine->options.worker_count, sample != NULL);
+    if (sample)
+        sample->started++;
     s->running_fresh++;
     s->restless = false;
     ww_scheduler_wake(engine);
@@ -130,7 +139,7 @@ static void start_blocks(ww_engine *engine, ww_worker *worker, ww_task *task) {
     ww_block *block = ww_block_acquire(worker, &task->grid);
     ww_block_outcome outcome;
     do
-        outcome = ww_block_start(block, batch.first++);
+        outcome = ww_block_start(block, block_at(sample, batch.first++));
     while (outcome == WW_BLOCK_FINISHED && batch.first < batch.end &&
            !ww_grid_is_halted(&task->grid));
     if (outcome != WW_BLOCK_SPINNING)
@@ -155,9 +164,7 @@ static void pause_if_idle(size_t fruitless, size_t waiting) {
 }
 
 static uint64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+    return ww_clock_ns() / 1000000;
 }
 
 /* Every launch only repeats itself, nothing else runs, and the program is waiting for them. */
@@ -224,10 +231,28 @@ static void abandon(ww_worker *worker, ww_schedule *s) {
         ww_block_release(worker, s->suspended.items[s->next_suspended++]);
 }
 
+/* Nothing but a sample's own blocks changes its memory, so when all of them idle, that is final. */
+static void limit_sample(ww_task *task) {
+    ww_schedule *s = &task->schedule;
+    ww_block_sample *sample = task->grid.launch.sample;
+    sample->has_spun = s->has_spun;
+    uint64_t enough_at_ns = sample->started < sample->least
+                                ? sample->enough_at_ns / 2 + sample->stop_at_ns / 2
+                                : sample->enough_at_ns;
+    if (!s->has_spun && sample->started && ww_clock_ns() > enough_at_ns)
+        s->unstarted.count = 0;
+    if (suspended_count(s) && ww_dispatch_is_idle(task))
+        task->grid.failed = sample->starved = true;
+    if (ww_dispatch_has_work(task))
+        ww_grid_check_time(&task->grid);
+}
+
 void ww_dispatch(ww_engine *engine, ww_worker *worker, ww_task *task) {
     ww_schedule *s = &task->schedule;
     if (s->phase == WW_GRID_NEW)
         open_grid(engine, task);
+    if (task->grid.launch.sample)
+        limit_sample(task);
     if (ww_dispatch_has_work(task) && !ww_grid_is_halted(&task->grid)) {
         bool starts = should_start_more(task);
         s->running++;

@@ -16,6 +16,22 @@ typedef struct {
     int ordinal;
 } ww_machine;
 
+/* The blocks of a launch that are to run, when not all are. It is the caller's, and must last until
+ * the launch has ended. Times are on ww_clock_ns. */
+typedef struct {
+    const uint64_t *blocks; /* linear indices, in the order of starting; NULL for the first ones */
+    uint64_t count;
+    /* No more start after this, unless blocks wait for others. The first `least` have until
+     * half-way to the next time. */
+    uint64_t enough_at_ns, least;
+    uint64_t stop_at_ns; /* the launch ends as WW_LAUNCH_STOPPED */
+
+    /* The engine sets these. */
+    uint64_t started;
+    bool has_spun;
+    bool starved; /* it was stopped, because its blocks wait for something outside it */
+} ww_block_sample;
+
 typedef struct {
     const ww_kernel *kernel;
     ww_dim3 grid, block; /* already validated: no zeros, at most 1024 threads a block */
@@ -28,6 +44,7 @@ typedef struct {
     uint32_t ticket; /* the caller's too */
     void *timing;    /* likewise, and a kernel's launches have their parent's */
     bool wants_footprint;
+    ww_block_sample *sample; /* NULL to run every block */
 } ww_launch;
 
 typedef enum {
@@ -41,7 +58,7 @@ typedef enum {
     WW_LAUNCH_DEADLOCK,
     WW_LAUNCH_INVALID_FREE,
     WW_LAUNCH_UNSUPPORTED, /* our shortcoming, not the program's */
-    WW_LAUNCH_STOPPED      /* cut short by ww_engine_halt */
+    WW_LAUNCH_STOPPED      /* cut short by ww_engine_halt, or as its sample says */
 } ww_launch_status;
 
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "engine/observer.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #include <pthread.h>
@@ -62,4 +63,10 @@ void ww_grid_print(ww_grid *grid, uint64_t block, bool is_error, const char *tex
 static inline bool ww_grid_is_halted(const ww_grid *grid) {
     return atomic_load_explicit(&grid->failed, memory_order_relaxed) ||
            atomic_load_explicit(grid->engine_halted, memory_order_relaxed);
+}
+
+/* Halts a sample that is out of time. */
+static inline void ww_grid_check_time(ww_grid *grid) {
+    if (grid->launch.sample && ww_clock_ns() > grid->launch.sample->stop_at_ns)
+        atomic_store(&grid->failed, true);
 }

@@ -22,7 +22,7 @@ typedef enum {
     ZONE_HEAP,
     ZONE_MAPPED,  /* managed and pinned regions, each a mapping between faulting gaps */
     ZONE_PACKED,  /* those beyond MAX_MAPPED, close together in one mapping */
-    ZONE_FOREIGN, /* registered regions, wherever the program has them */
+    ZONE_FOREIGN, /* registered and adopted regions, wherever their owners have them */
     ZONE_COUNT
 } zone_id;
 
@@ -44,7 +44,7 @@ typedef struct {
     ww_region region;
     uint64_t freed_at; /* the generation that freeing it began; 0 while it lives */
     zone_id zone;
-    bool eager, hidden;
+    bool eager, hidden, adopted;
 } record;
 
 typedef struct {
@@ -64,6 +64,8 @@ struct ww_memory {
     zone zones[ZONE_COUNT];
     ww_backing backing;
     _Atomic uint64_t generation;
+    ww_region *(*find_missing)(void *context, uint64_t address);
+    void *find_context;
 };
 
 /* Settles for less where address space is limited, and then leaves most of it to the program. */
@@ -222,7 +224,7 @@ static void detach_bytes(ww_memory *memory, record *record) {
     else if (record->zone == ZONE_MAPPED)
         ww_backing_map(region->host, ww_round_up(WW_MAX(region->size_bytes, 1), WW_HUGE_PAGE_BYTES),
                        PROT_NONE);
-    else if (record->zone != ZONE_FOREIGN)
+    else if (record->zone != ZONE_FOREIGN || record->adopted)
         ww_backing_give(&memory->backing, (ww_backing_block){region->host, record->eager},
                         region->size_bytes);
     region->host = NULL;
@@ -247,7 +249,7 @@ void ww_memory_destroy(ww_memory *memory) {
     for (zone *zone = memory->zones; zone < memory->zones + ZONE_COUNT; zone++) {
         for (size_t i = 0; i < zone->entries.count; i++) {
             record *record = zone->entries.items[i].record;
-            if (!record->freed_at && record->zone < ZONE_MAPPED)
+            if (!record->freed_at && (record->zone < ZONE_MAPPED || record->adopted))
                 detach_bytes(memory, record);
             free(record);
         }
@@ -276,6 +278,13 @@ ww_region *ww_memory_allocate(ww_memory *memory, ww_region_kind kind, uint64_t s
     return region;
 }
 
+static bool is_taken(const ww_memory *memory, uint64_t address, uint64_t size_bytes) {
+    bool taken = address + size_bytes <= address;
+    for (const zone *zone = memory->zones; zone < memory->zones + ZONE_COUNT; zone++)
+        taken |= zone_holds(zone, address) || live_within(zone, address, address + size_bytes);
+    return taken;
+}
+
 ww_region *ww_memory_register(ww_memory *memory, void *host, uint64_t size_bytes) {
     uint64_t address = (uintptr_t)host;
     record model = {.region = {.address = address,
@@ -283,14 +292,33 @@ ww_region *ww_memory_register(ww_memory *memory, void *host, uint64_t size_bytes
                                .host = host,
                                .kind = WW_REGION_REGISTERED},
                     .zone = ZONE_FOREIGN};
-    bool taken = address + size_bytes <= address;
     ww_memory_mark_written(&model.region, 0, size_bytes);
     pthread_rwlock_wrlock(&memory->lock);
-    for (const zone *zone = memory->zones; zone < memory->zones + ZONE_COUNT; zone++)
-        taken |= zone_holds(zone, address) || live_within(zone, address, address + size_bytes);
-    ww_region *region = taken ? NULL : insert(memory, &model);
+    ww_region *region = is_taken(memory, address, size_bytes) ? NULL : insert(memory, &model);
     pthread_rwlock_unlock(&memory->lock);
     return region;
+}
+
+/* Only a few of its pages will be touched, so it gets no huge ones unasked. */
+ww_region *ww_memory_adopt(ww_memory *memory, const ww_region *model) {
+    record adopted = {.region = *model, .zone = ZONE_FOREIGN, .adopted = true};
+    ww_memory_mark_written(&adopted.region, 0, model->size_bytes);
+    pthread_rwlock_wrlock(&memory->lock);
+    adopted.region.host = is_taken(memory, model->address, model->size_bytes)
+                              ? NULL
+                              : ww_backing_take_sparse(&memory->backing, model->size_bytes).bytes;
+    ww_region *region = adopted.region.host ? insert(memory, &adopted) : NULL;
+    if (adopted.region.host && !region)
+        detach_bytes(memory, &adopted);
+    pthread_rwlock_unlock(&memory->lock);
+    return region;
+}
+
+static void remove_entry(zone *zone, record *record) {
+    entry *found = &zone->entries.items[first_ending_after(zone, record->region.address)];
+    entry *end = zone->entries.items + --zone->entries.count;
+    memmove(found, found + 1, (size_t)(end - found) * sizeof *found);
+    free(record);
 }
 
 void ww_memory_hide(ww_memory *memory, ww_region *region) {
@@ -308,11 +336,14 @@ void ww_memory_free(ww_memory *memory, ww_region *region) {
     zone->live_count--;
     detach_bytes(memory, freed);
     ww_written_release(&region->written);
-    forget_old_frees(zone, freed->freed_at);
+    if (freed->adopted)
+        remove_entry(zone, freed);
+    else
+        forget_old_frees(zone, freed->freed_at);
     pthread_rwlock_unlock(&memory->lock);
 }
 
-ww_region *ww_memory_find(ww_memory *memory, uint64_t address) {
+ww_region *ww_memory_find_present(ww_memory *memory, uint64_t address) {
     const zone *zone = memory->zones;
     while (zone < memory->zones + ZONE_FOREIGN && !zone_holds(zone, address))
         zone++;
@@ -322,6 +353,19 @@ ww_region *ww_memory_find(ww_memory *memory, uint64_t address) {
     ww_region *region = visible ? &found->record->region : NULL;
     pthread_rwlock_unlock(&memory->lock);
     return region;
+}
+
+ww_region *ww_memory_find(ww_memory *memory, uint64_t address) {
+    ww_region *region = ww_memory_find_present(memory, address);
+    if (region || !memory->find_missing || ww_memory_is_reserved(memory, address))
+        return region;
+    return memory->find_missing(memory->find_context, address);
+}
+
+void ww_memory_on_miss(ww_memory *memory, ww_region *(*find)(void *context, uint64_t address),
+                       void *context) {
+    memory->find_missing = find;
+    memory->find_context = context;
 }
 
 static uint64_t distance_to(const entry *entry, uint64_t address) {

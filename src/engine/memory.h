@@ -21,6 +21,8 @@ typedef enum {
     WW_REGION_HEAP        /* from malloc in a kernel */
 } ww_region_kind;
 
+typedef enum { WW_USE_READ = 1, WW_USE_WRITE = 2 } ww_region_use;
+
 typedef struct ww_region {
     uint64_t address, size_bytes;
     uint8_t *host;
@@ -36,8 +38,8 @@ typedef struct ww_region {
 
     bool retired;       /* a kernel has freed it; it goes when that launch ends */
     ww_written written; /* device and heap regions start unwritten, the others written */
-    /* When set, called before a kernel touches [offset, offset + size_bytes). */
-    void (*fill)(struct ww_region *region, uint64_t offset, uint64_t size_bytes);
+    /* When set, called before a kernel touches bytes within [offset, offset + size_bytes). */
+    void (*fill)(struct ww_region *region, uint64_t offset, uint64_t size_bytes, unsigned uses);
     void *fill_context;
 } ww_region;
 
@@ -51,6 +53,9 @@ void ww_memory_destroy(ww_memory *memory);
 ww_region *ww_memory_allocate(ww_memory *memory, ww_region_kind kind, uint64_t size_bytes);
 /* NULL when the range overlaps a region. */
 ww_region *ww_memory_register(ww_memory *memory, void *host, uint64_t size_bytes);
+/* A copy of `model`, at its address, which is somebody else's: it gets zeroed host bytes of its
+ * own, counts as written, and leaves no trace when it is freed. NULL as for the two above. */
+ww_region *ww_memory_adopt(ww_memory *memory, const ww_region *model);
 /* No running kernel may still use the region. Its address is not handed out again soon. */
 void ww_memory_free(ww_memory *memory, ww_region *region);
 /* Makes a region look freed, while those who have found it can go on using it until it is. */
@@ -58,6 +63,11 @@ void ww_memory_hide(ww_memory *memory, ww_region *region);
 
 /* The live region that holds `address`, or NULL. */
 ww_region *ww_memory_find(ww_memory *memory, uint64_t address);
+/* Gives ww_memory_find someone to ask about addresses outside the reserved ranges. */
+void ww_memory_on_miss(ww_memory *memory, ww_region *(*find)(void *context, uint64_t address),
+                       void *context);
+/* ww_memory_find without asking. */
+ww_region *ww_memory_find_present(ww_memory *memory, uint64_t address);
 /* Copies out the live or recently freed region closest to `address`; false when there is none. */
 bool ww_memory_nearest(ww_memory *memory, uint64_t address, ww_region *nearest, bool *freed);
 /* Whether `address` lies in the range that faults on the host, allocated or not. */

@@ -128,6 +128,8 @@ static uint64_t arguments_of(const ww_launch *launch) {
 
 static bool wants_survey(const ww_cache_history *history, const launch_kind *kind,
                          const ww_launch *launch) {
+    if (launch->sample)
+        return true;
     if (!kind->is_surveyed)
         return history->kinds.count <= FREE_KINDS || history->credit > 0;
     if (history->credit > 0 && (kind->is_stale || kind->launches >= kind->next_due))

@@ -5,6 +5,7 @@
  * the lock. */
 #include "engine/texture/table.h"
 
+#include "engine/block.h"
 #include "engine/texture/texel.h"
 
 #include <inttypes.h>
@@ -30,6 +31,7 @@ static struct {
     _Atomic(slot *) chunks[MAX_SLOTS / CHUNK_SLOTS];
     uint32_t slot_count;
     slot *free_slots;
+    ww_texture_translator *translate;
 } table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static slot *slot_at(uint32_t number) {
@@ -115,8 +117,17 @@ static uint64_t extent_bytes(const ww_texture_image *image) {
            (uint64_t)last->size[0] * ww_texel_bytes(image->format);
 }
 
+void ww_texture_translate_with(ww_texture_translator *translate) {
+    table.translate = translate;
+}
+
+static bool is_surface_instruction(const ww_block *block, const ww_op *op) {
+    return block->view.launch->kernel->sites.items[op->site].instruction->opcode[0] == 's';
+}
+
 bool ww_texture_bind(ww_block *block, const ww_op *op, uint64_t handle, ww_binding *binding) {
-    slot *found = live_slot(handle);
+    slot *found = live_slot(
+        table.translate ? table.translate(handle, is_surface_instruction(block, op)) : handle);
     if (!found) {
         ww_fail(block, op, WW_LAUNCH_ILLEGAL_ADDRESS,
                 "0x%" PRIx64 " is not a texture or surface object: it was destroyed, or never made",
@@ -133,7 +144,7 @@ bool ww_texture_bind(ww_block *block, const ww_op *op, uint64_t handle, ww_bindi
     uint64_t offset = image->address - region->address, extent = extent_bytes(image);
     uint64_t allocated = region->size_bytes - offset;
     if (region->fill)
-        region->fill(region, offset, WW_MIN(extent, allocated));
+        region->fill(region, offset, WW_MIN(extent, allocated), WW_USE_READ);
     *binding = (ww_binding){
         &found->texture, region->host + offset, allocated, extent > allocated, region, NULL};
     return true;

@@ -73,3 +73,8 @@ void *ww_texture_owner(uint64_t handle);
  * none may be using it. */
 void ww_texture_disown(uint64_t handle);
 void ww_texture_destroy(uint64_t handle);
+
+/* For a process whose kernels hold a driver's handles: gives ours for one of them, or 0. It is
+ * called on workers. Set it before the first launch. */
+typedef uint64_t ww_texture_translator(uint64_t foreign_handle, bool is_surface);
+void ww_texture_translate_with(ww_texture_translator *translate);

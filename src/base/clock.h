@@ -1,0 +1,11 @@
+/* The one clock by which we measure time. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+static inline uint64_t ww_clock_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
