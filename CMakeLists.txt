@@ -47,6 +47,7 @@ add_subdirectory(src/cli)
 if(WARPWISE_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/gpu)
   # bench/run.py builds these with flags of its own; this keeps them compiling, and linted.
   add_library(bench_runners OBJECT bench/scalar.c bench/opencl.c)
 endif()

@@ -3,6 +3,7 @@
 #   make           build/bin/warpwise
 #   make demo      build, and analyse an example
 #   make test      the unit tests and the end-to-end tests
+#   make test-gpu  the tests that need a GPU
 #   make bench     time six kernels beside plain C, PoCL and Oclgrind
 #   make accuracy  compare predictions with what an H100 measured
 #   make lint      formatting and static checks
@@ -18,7 +19,7 @@ VENV := .venv/bin
 CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 FILES = find $(wildcard src tests bench scripts) -type f
 
-.PHONY: all setup demo bench accuracy test lint format install clean configure-tests
+.PHONY: all setup demo bench accuracy test test-gpu lint format install clean configure-tests
 .NOTPARALLEL:
 
 all: setup
@@ -53,6 +54,11 @@ test: configure-tests $(VENV)/installed
 	cmake --build "$(BUILD)"
 	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $$(nproc)
 	WARPWISE_BUILD="$(BUILD)" $(VENV)/pytest -q -n $$(nproc) --dist loadfile $(PYTEST_FLAGS)
+
+# One at a time, since some are timed.
+test-gpu: configure-tests $(VENV)/installed
+	cmake --build "$(BUILD)"
+	WARPWISE_BUILD="$(BUILD)" $(VENV)/pytest -q -s --gpu -m gpu $(PYTEST_FLAGS)
 
 lint: configure-tests $(VENV)/installed
 	@scripts/install-packages.sh lint

@@ -29,3 +29,13 @@ find_path(cuda_headers cuda_runtime_api.h NO_CACHE NO_DEFAULT_PATH REQUIRED
   PATHS "${WARPWISE_TOOLKIT}/include" "${WARPWISE_TOOLKIT}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include")
 add_library(ww::cuda_headers INTERFACE IMPORTED GLOBAL)
 target_include_directories(ww::cuda_headers INTERFACE "${cuda_headers}")
+
+# Without these the GPU backend is not built: ww::cupti_headers.
+find_path(cupti_headers cupti.h NO_CACHE NO_DEFAULT_PATH
+  PATHS "${cuda_headers}" "${WARPWISE_TOOLKIT}/extras/CUPTI/include")
+if(cupti_headers)
+  add_library(ww::cupti_headers INTERFACE IMPORTED GLOBAL)
+  target_include_directories(ww::cupti_headers INTERFACE "${cupti_headers}")
+else()
+  message(WARNING "${WARPWISE_TOOLKIT} has no cupti.h, so the GPU backend is left out.")
+endif()

@@ -26,6 +26,10 @@ struct ww_modules {
     ww_arena arena;
     ww_arena ptx_arena; /* parsed bodies grow it later, under the lock of whoever asks for them */
 
+    bool loose; /* it has no wrapper, but a copy of the code */
+    WW_VEC(ww_fatbin) loose_objects;
+    size_t copied_bytes;
+
     bool loaded;
     const char *failure;
     ww_fatbin linked; /* the one that the wrapper itself points to */

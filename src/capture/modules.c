@@ -38,6 +38,10 @@ void ww_modules_destroy(ww_modules *modules) {
     free(modules);
 }
 
+bool ww_code_is_wrapper(const void *code) {
+    return strncmp(code, (const char *)&(int[]){WRAPPER_MAGIC, 0}, sizeof(int)) == 0;
+}
+
 static int measure_segment(struct dl_phdr_info *object, size_t size, void *context) {
     (void)size;
     ww_bytes *image = context;
@@ -69,7 +73,9 @@ static bool read_wrapped(ww_arena *arena, const fatbin_wrapper *wrapper, ww_fatb
 
 static const void *const *objects_of(const fatbin_wrapper *wrapper) {
     static const void *const none[] = {NULL};
-    return wrapper->version == WRAPPER_WITH_OBJECTS && wrapper->objects ? wrapper->objects : none;
+    return wrapper && wrapper->version == WRAPPER_WITH_OBJECTS && wrapper->objects
+               ? wrapper->objects
+               : none;
 }
 
 /* The least architecture above `floor`, or 0. */
@@ -167,8 +173,18 @@ static bool add_module(ww_modules *modules, const ww_fatbin *fatbin, unsigned ar
     return true;
 }
 
+static bool add_loose_objects(ww_modules *modules, unsigned architecture, ww_error *err) {
+    if (modules->linked.count == 1 && !modules->linked.items[0].architecture)
+        modules->linked.items[0].architecture = architecture;
+    for (size_t i = 0; i < modules->loose_objects.count; i++)
+        if (!add_module(modules, &modules->loose_objects.items[i], architecture, err))
+            return false;
+    return true;
+}
+
 static bool load(ww_modules *modules, unsigned architecture, ww_error *err) {
-    if (!read_wrapped(&modules->arena, modules->wrapper, &modules->linked, err))
+    if (modules->loose ? !add_loose_objects(modules, architecture, err)
+                       : !read_wrapped(&modules->arena, modules->wrapper, &modules->linked, err))
         return false;
     for (const void *const *object = objects_of(modules->wrapper); *object; object++) {
         ww_fatbin fatbin;
@@ -192,10 +208,9 @@ bool ww_modules_load(ww_modules *modules, unsigned architecture, ww_module_list 
         modules->failure = ww_arena_strdup(&modules->arena, err->message);
     modules->loaded = true;
     pthread_mutex_unlock(&modules->lock);
-    if (modules->failure)
-        return ww_error_set(err, "%s", modules->failure);
-    *list = (ww_module_list){modules->modules.items, modules->modules.count, modules->left_out};
-    return true;
+    *list = (ww_module_list){modules->modules.items, modules->failure ? 0 : modules->modules.count,
+                             modules->left_out};
+    return !modules->failure || ww_error_set(err, "%s", modules->failure);
 }
 
 ww_ptx_function *ww_module_list_function(const ww_module_list *list, const char *name) {

@@ -70,6 +70,21 @@ typedef struct {
 ww_observer *ww_recorder_launch_begin(const ww_launch *launch);
 ww_recorded_launch ww_recorder_launch_end(const ww_launch *launch, ww_observer *observer,
                                           const ww_launch_result *result, ww_launch_tag tag);
+/* What is kept of a launch that has a sample. */
+typedef enum {
+    WW_SAMPLE_VOID,
+    WW_SAMPLE_CHECKS, /* its faults */
+    WW_SAMPLE_FAILS,  /* and its failure, with the kernel marked as doubted */
+    WW_SAMPLE_COUNTS  /* its faults, and its counts as those of one sampled launch */
+} ww_sample_worth;
+
+/* Ends a launch that has a sample. The caller counts the launches that it stands for, in the entry
+ * that ww_recorder_shape gives; that is NULL when nothing is analysed. */
+void ww_recorder_sample_end(const ww_launch *launch, ww_observer *observer,
+                            const ww_launch_result *result, ww_launch_tag tag,
+                            ww_sample_worth worth);
+ww_record_shape *ww_recorder_shape(const ww_launch *launch);
+
 /* Call it before ww_program_destroy, when none of the program's kernels is running. */
 void ww_recorder_forget_program(const ww_program *program);
 

@@ -150,7 +150,7 @@ ww_observer *ww_recorder_launch_begin(const ww_launch *launch) {
     if (!recorder)
         return NULL;
     watched_kernel *watched = watch_kernel(recorder, launch);
-    shape_of(recorder, watched, launch)->record->begun++;
+    shape_of(recorder, watched, launch)->record->begun += !launch->sample;
     ww_analysis *analysis = NULL;
     if (watched->idle_analyses.count)
         analysis = watched->idle_analyses.items[--watched->idle_analyses.count];
@@ -361,6 +361,39 @@ ww_recorded_launch ww_recorder_launch_end(const ww_launch *launch, ww_observer *
         WW_PUSH(&recorder->arena, &watched->idle_analyses, analysis);
     ww_recorder_unlock();
     return recorded;
+}
+
+void ww_recorder_sample_end(const ww_launch *launch, ww_observer *observer,
+                            const ww_launch_result *result, ww_launch_tag tag,
+                            ww_sample_worth worth) {
+    const ww_analysis_result *counts = observer ? ww_analysis_end(ww_analysis_of(observer)) : NULL;
+    ww_recorder *recorder = counts ? ww_recorder_lock() : NULL;
+    if (!recorder)
+        return;
+    watched_kernel *watched = watch_kernel(recorder, launch);
+    const watched_shape *shape = shape_of(recorder, watched, launch);
+    watched->record->doubted |= worth == WW_SAMPLE_FAILS;
+    if (worth == WW_SAMPLE_COUNTS) {
+        add_sites(watched, shape, counts->sites);
+        add_traffic_and_time(recorder, watched, shape, launch, counts);
+        shape->record->sampled_launches++;
+        shape->record->sampled_blocks += launch->sample->started;
+    }
+    for (size_t i = 0; worth != WW_SAMPLE_VOID && i < counts->fault_count; i++)
+        add_fault(recorder, watched, &counts->faults[i], tag.origin);
+    if (worth == WW_SAMPLE_FAILS)
+        add_failure(recorder, watched, result, tag.origin);
+    WW_PUSH(&recorder->arena, &watched->idle_analyses, ww_analysis_of(observer));
+    ww_recorder_unlock();
+}
+
+ww_record_shape *ww_recorder_shape(const ww_launch *launch) {
+    ww_recorder *recorder = ww_recorder_analyses() ? ww_recorder_lock() : NULL;
+    if (!recorder)
+        return NULL;
+    ww_record_shape *shape = shape_of(recorder, watch_kernel(recorder, launch), launch)->record;
+    ww_recorder_unlock();
+    return shape;
 }
 
 void ww_recorder_forget_program(const ww_program *program) {

@@ -102,3 +102,33 @@ char **ww_guest_environment(ww_arena *arena, const ww_settings *settings, const 
     WW_PUSH(arena, &changes, NULL);
     return ww_process_environment(arena, changes.items);
 }
+
+const char *ww_gpu_library(ww_arena *arena, ww_error *err) {
+    const char *libraries = ww_library_folder(arena, err);
+    const char *runtime = libraries ? choose_runtime(arena, libraries, err) : NULL;
+    if (!runtime)
+        return NULL;
+    const char *path =
+        ww_arena_printf(arena, "%s/libwarpwise-gpu.so.1", ww_path_folder(arena, runtime));
+    if (ww_file_exists(path))
+        return path;
+    ww_error_set(err, "warpwise was built with a toolkit that has no CUPTI");
+    return NULL;
+}
+
+char **ww_gpu_environment(ww_arena *arena, const ww_settings *settings, const char *folder,
+                          ww_error *err) {
+    (void)folder;
+    ww_words changes = {0};
+    if (!settings->no_analysis) {
+        const char *library = ww_gpu_library(arena, err);
+        if (!library)
+            return NULL;
+        for (const char **change = ww_settings_variables(arena, settings); *change; change++)
+            WW_PUSH(arena, &changes, *change);
+        WW_PUSH(arena, &changes, ww_arena_printf(arena, "CUDA_INJECTION64_PATH=%s", library));
+        add_default(arena, &changes, "NVTX_INJECTION64_PATH", library);
+    }
+    WW_PUSH(arena, &changes, NULL);
+    return ww_process_environment(arena, changes.items);
+}

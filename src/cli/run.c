@@ -3,6 +3,7 @@
  * the build and the records, and is removed however the program ends. */
 #include "base/file.h"
 #include "base/process.h"
+#include "cli/backend.h"
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
@@ -19,21 +20,12 @@ typedef struct {
     ww_arena *arena;
     const ww_options *options;
     ww_settings settings;
+    ww_backend backend;
     ww_gate gate;
     ww_signals signals;
     const char *folder, *program;
     ww_words arguments; /* from the program's own name on */
 } run;
-
-static bool read_backend(const ww_options *options, ww_error *err) {
-    enum { AUTO, CPU, GPU };
-    unsigned backend = AUTO;
-    return ww_option_choice(options, WW_OPTION_BACKEND,
-                            (const char *[]){"auto", "cpu", "gpu", NULL}, &backend, err) &&
-           (backend != GPU ||
-            ww_error_set(err, "--backend gpu is not available in this release; leave it out to "
-                              "run on the CPU"));
-}
 
 static bool read_gate(run *self, ww_error *err) {
     static const char *const levels[] = {[WW_FAIL_ON_ERROR] = "error",
@@ -94,7 +86,7 @@ static bool read_settings(run *self, ww_error *err) {
         .no_analysis = options->command == WW_COMMAND_EXEC,
     };
     return read_gpu(self, err) &&
-           ww_option_count(options, WW_OPTION_THREADS, 1, WW_MAX_THREADS, &settings->thread_count,
+           ww_option_count(options, WW_OPTION_THREADS, 1, WW_MAX_WORKERS, &settings->thread_count,
                            err) &&
            ww_option_count(options, WW_OPTION_DEVICES, 1, WW_MAX_DEVICES, &settings->device_count,
                            err) &&
@@ -108,7 +100,8 @@ static void announce(const char *message) {
 static bool build_program(run *self, ww_error *err) {
     ww_build_request request = {.inputs = self->options->inputs,
                                 .flags = self->options->compiler_flags,
-                                .gpu = self->settings.gpu,
+                                .gpu = self->settings.gpu ?: self->backend.gpu_like,
+                                .on_gpu = self->backend.on_gpu,
                                 .folder = self->folder,
                                 .announce = announce};
     ww_build build;
@@ -120,7 +113,8 @@ static bool build_program(run *self, ww_error *err) {
     for (size_t i = 0; i < build.notes.count; i++)
         ww_say("note", build.notes.items[i]);
     self->program = build.program;
-    self->settings.gpu = build.gpu;
+    if (!self->backend.on_gpu)
+        self->settings.gpu = build.gpu;
     WW_PUSH(self->arena, &self->arguments, build.program);
     return built;
 }
@@ -151,7 +145,8 @@ static bool run_program(run *self, ww_child_end *end, ww_error *err) {
     for (size_t i = 0; i < self->options->words.count; i++)
         WW_PUSH(self->arena, &self->arguments, self->options->words.items[i]);
     WW_PUSH(self->arena, &self->arguments, NULL);
-    char **environment = ww_guest_environment(self->arena, &self->settings, self->folder, err);
+    char **environment = (self->backend.on_gpu ? ww_gpu_environment : ww_guest_environment)(
+        self->arena, &self->settings, self->folder, err);
     return environment && ww_folder_make(self->settings.record_folder, err) &&
            ww_child_run(self->program, self->arguments.items, environment, &self->signals, end,
                         err);
@@ -178,7 +173,8 @@ static bool run_and_report(run *self, int *status, ww_error *err) {
         return false;
     ww_run_facts facts = {
         .record_directory = self->settings.record_folder,
-        .gpu = self->settings.gpu ? self->settings.gpu : ww_gpu_default(NULL, 0),
+        .gpu = self->settings.gpu ?: self->backend.gpu_like ?: ww_gpu_default(NULL, 0),
+.on_gpu = self->backend.on_gpu,
         .exit_status = end.exit_status,
         .signal = end.signal,
         .only_executed = self->settings.no_analysis,
@@ -195,7 +191,8 @@ static bool run_and_report(run *self, int *status, ww_error *err) {
 
 bool ww_command_run(ww_arena *arena, const ww_options *options, int *status, ww_error *err) {
     run self = {.arena = arena, .options = options};
-    if (!read_backend(options, err) || !read_gate(&self, err) || !read_settings(&self, err))
+    if (!read_gate(&self, err) || !read_settings(&self, err) ||
+        !ww_backend_choose(arena, options, &self.settings, &self.backend, err))
         return false;
     ww_signals_hold(&self.signals);
     self.folder = ww_folder_make_temporary(arena, err);

@@ -31,6 +31,14 @@ static bool damaged(ww_error *err, const char *cause) {
     return ww_error_set(err, "the program's device code is damaged: %s", cause);
 }
 
+size_t ww_fatbin_size(const void *image) {
+    fatbin_header header = {.magic = FATBIN_MAGIC};
+    if (strncmp(image, (const char *)&header, sizeof header.magic) != 0)
+        return 0;
+    memcpy(&header, image, sizeof header);
+    return header.header_bytes + header.entries_bytes;
+}
+
 static const char *options_of(ww_arena *arena, const entry_header *header, ww_bytes strings) {
     uint32_t place[2];
     if (header->kind != WW_FATBIN_PTX || header->options_at == 0 ||

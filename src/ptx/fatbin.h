@@ -23,6 +23,8 @@ typedef struct {
 
 typedef WW_VEC(ww_fatbin_entry) ww_fatbin;
 
+/* What its header claims; 0 when `image`, which may be a text, is no fatbin. */
+size_t ww_fatbin_size(const void *image);
 /* Reads the headers. `available_bytes` is how much memory at `image` may be read. */
 bool ww_fatbin_read(ww_arena *arena, const void *image, size_t available_bytes, ww_fatbin *fatbin,
                     ww_error *err);

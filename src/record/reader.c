@@ -51,6 +51,7 @@ static const link_field LINKS[] = {
     NEEDS(SHAPE, shape, kernel, KERNEL),
     MAY_HAVE(SHAPE, shape, profile, PROFILE),
     MAY_HAVE(SHAPE, shape, origin, FRAME),
+    MAY_HAVE(SHAPE, shape, why_unsampled, STRING),
     NEEDS(FRAME, frame, module, STRING),
     NEEDS(ACCESS, access, kernel, KERNEL),
     BUFFER(ACCESS, access, first.buffer),

@@ -38,6 +38,7 @@ typedef struct {
     uint64_t start_ns;
     int32_t pid, rank;  /* the MPI rank, or -1 */
     uint64_t truncated; /* the file could not grow, so later entries are missing */
+    uint64_t on_gpu;    /* its kernels ran on a GPU */
 } ww_record_process;
 
 /* A host call site is an array of these, innermost first. */
@@ -120,6 +121,7 @@ typedef struct {
     uint64_t identity;                         /* the same in every process for the same code */
     uint32_t debug, local_bytes, register_end;
     ww_record_resources resources;
+    uint64_t doubted; /* its sample failed, and the GPU did not: its faults are not reported */
 } ww_record_kernel;
 
 /* Launches */
@@ -155,6 +157,11 @@ typedef struct {
     uint64_t skipped, stopped; /* of those that ended */
     ww_counters counters;
     ww_record_time time;
+    /* When only samples of it were emulated: record/samples.h. */
+    uint64_t sampled_launches, sampled_blocks;
+    uint64_t zero_samples;     /* those that read nothing but zeros */
+    uint64_t timed_launches;   /* set when the record is read */
+    const char *why_unsampled; /* on a GPU, for a shape that has no counts; else NULL */
 } ww_record_shape;
 
 /* Memory */

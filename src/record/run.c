@@ -6,6 +6,7 @@
 #include "base/demangle.h"
 #include "base/map.h"
 #include "record/counters.h"
+#include "record/samples.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -108,6 +109,11 @@ static void merge_shape(merger *merge, const void *entry) {
 
     ww_run_shape *shape = shape_like(merge, kernel, recorded);
     shape->launches += launches;
+    shape->sampled_launches += recorded->sampled_launches;
+    shape->sampled_blocks += recorded->sampled_blocks;
+    shape->zero_samples += recorded->zero_samples;
+    shape->timed_launches += recorded->timed_launches;
+    shape->why_unsampled = shape->why_unsampled ?: recorded->why_unsampled;
     ww_time_add(&shape->time, &recorded->time);
     ww_time_add(&kernel->time, &recorded->time);
     ww_counters_add(&shape->counters, &recorded->counters);
@@ -144,6 +150,8 @@ static void merge_traffic(merger *merge, const void *entry) {
 
 static void merge_fault(merger *merge, const void *entry) {
     const ww_record_fault *recorded = entry;
+    if (recorded->kernel->doubted)
+        return;
     ww_run_kernel *kernel = merged(merge, recorded->kernel);
     const char *key = KEY("%p %u %u %u", (void *)kernel, recorded->instruction, recorded->cause,
                           recorded->other.instruction);
@@ -159,6 +167,8 @@ static void merge_fault(merger *merge, const void *entry) {
 
 static void merge_failure(merger *merge, const void *entry) {
     const ww_record_failure *recorded = entry;
+    if (recorded->kernel->doubted)
+        return;
     ww_run_kernel *kernel = merged(merge, recorded->kernel);
     const char *key = KEY("%p %u %u", (void *)kernel, recorded->ptx_line, recorded->cause);
     bool added;
@@ -252,6 +262,8 @@ static void (*const MERGERS[WW_ENTRY_KINDS])(merger *, const void *) = {
 static void merge_process(merger *merge, ww_run_process *process) {
     const ww_record *record = &process->record;
     merge->process = process;
+    merge->run->on_gpu |= record->process->on_gpu != 0;
+    ww_record_scale_samples(merge->arena, &process->record);
     for (int kind = 0; kind < WW_ENTRY_KINDS; kind++)
         for (size_t i = 0; MERGERS[kind] && i < record->entries[kind].count; i++)
             MERGERS[kind](merge, record->entries[kind].items[i]);

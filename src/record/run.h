@@ -31,6 +31,9 @@ typedef struct {
      */
     WW_VEC(const ww_run_profile *) profiles;
     bool pooled;
+    /* As in ww_record_shape. Counts and times have been scaled to all the launches. */
+    uint64_t sampled_launches, sampled_blocks, zero_samples, timed_launches;
+    const char *why_unsampled;
 } ww_run_shape;
 
 struct ww_run_kernel {
@@ -56,6 +59,7 @@ typedef struct {
 
 typedef struct {
     const char *gpu; /* NULL when no process named one */
+    bool on_gpu;
     WW_VEC(ww_run_process) processes;
     WW_VEC(ww_run_kernel *) kernels;
     WW_VEC(ww_run_shape *) shapes;

@@ -36,7 +36,7 @@ ww_settings ww_settings_read(void) {
 #include "record/settings.def"
     };
     unsigned threads = settings.thread_count ? settings.thread_count : default_thread_count();
-    settings.thread_count = WW_MIN(threads, WW_MAX_THREADS);
+    settings.thread_count = WW_MIN(threads, WW_MAX_WORKERS);
     settings.device_count = WW_MIN(WW_MAX(settings.device_count, 1), WW_MAX_DEVICES);
     return settings;
 }

@@ -5,7 +5,9 @@
 
 #include <stdbool.h>
 
-enum { WW_MAX_THREADS = 1024, WW_MAX_DEVICES = 16 };
+enum { WW_MAX_WORKERS = 1024, WW_MAX_DEVICES = 16 };
+
+#define WW_CUPTI_SONAME "libcupti.so.13"
 
 typedef const char *ww_setting_text;
 typedef unsigned ww_setting_count;

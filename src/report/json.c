@@ -77,7 +77,8 @@ static void put_location(const writer *w, json_object *object, ww_location at) {
 }
 
 static json_object *lines(const writer *w, const ww_run_shape *shape) {
-    if (shape->pooled || !shape->kernel->instruction_count)
+    if (shape->pooled || !shape->kernel->instruction_count ||
+        (w->report->run.on_gpu && !shape->sampled_launches))
         return NULL;
     ww_arena arena = {0};
     ww_lines all = ww_lines_of(&arena, shape);
@@ -102,6 +103,16 @@ static json_object *occupancy(const writer *w, const ww_run_shape *shape) {
     return object;
 }
 
+static json_object *sampling(const writer *w, const ww_run_shape *shape) {
+    json_object *object = json_object_new_object();
+    put(object, "launches", integer(shape->sampled_launches));
+    put(object, "blocks", integer(shape->sampled_blocks));
+    put(object, "all_zero_launches", integer(shape->zero_samples));
+    put(object, "timed_launches", integer(shape->timed_launches));
+    put(object, "why_not", string(w, shape->sampled_launches ? NULL : shape->why_unsampled));
+    return object;
+}
+
 static void put_shape(const writer *w, json_object *object, const ww_run_shape *shape) {
     const ww_record_kernel *code = shape->kernel->code;
     const ww_record_resources *resources = &code->resources;
@@ -123,6 +134,11 @@ static void put_shape(const writer *w, json_object *object, const ww_run_shape *
     put(object, "occupancy", occupancy(w, shape));
     ww_json_put_speed(object, w->report, shape);
     put(object, "counters", counters(&shape->counters, ww_shape_work(shape) > 0));
+    put(object, "counters_source",
+        string(w, !ww_shape_work(shape)     ? NULL
+                  : shape->sampled_launches ? "sampled"
+                                            : "counted"));
+    put(object, "sampling", w->report->run.on_gpu ? sampling(w, shape) : NULL);
     put(object, "lines", lines(w, shape));
 }
 
@@ -283,7 +299,7 @@ void ww_report_write_json(const ww_report *report, ww_text *out) {
     json_object *root = json_object_new_object();
     put(root, "format", string(w, "warpwise-report"));
     put(root, "version", integer(FORMAT_VERSION));
-    put(root, "backend", string(w, "cpu"));
+    put(root, "backend", string(w, report->run.on_gpu ? "gpu" : "cpu"));
     put(root, "gpu", string(w, report->gpu_name));
     put(root, "calibrated", report->gpu ? json_object_new_boolean(report->gpu->calibrated) : NULL);
     put(root, "program", program(report));

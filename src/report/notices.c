@@ -103,7 +103,8 @@ static const char *kernels_where(const ww_report *report, bool (*test)(const ww_
 }
 
 static bool is_left_out(const ww_run_kernel *kernel) {
-    return kernel->launches && !kernel->instruction_count;
+    return kernel->launches && !kernel->instruction_count &&
+           !kernel->shapes.items[0]->why_unsampled;
 }
 
 static bool is_unfinished(const ww_run_kernel *kernel) {
@@ -124,7 +125,8 @@ static bool lacks_resources(const ww_run_kernel *kernel) {
 
 static bool lacks_spills(const ww_run_kernel *kernel) {
     const ww_record_resources *resources = &kernel->code->resources;
-    return kernel->launches && !resources->why_unknown && !resources->spills_known;
+    return kernel->launches && kernel->instruction_count && !resources->why_unknown &&
+           !resources->spills_known;
 }
 
 static bool lacks_lines(const ww_run_kernel *kernel) {
@@ -160,6 +162,8 @@ static void add_gaps(ww_report *report) {
                     run->kernels.items[i]->code->resources.why_unknown));
             break;
         }
+    if (run->on_gpu)
+        ww_report_add_gpu_notices(report);
     if (run->kernels.count && !report->gpu)
         add(report, WW_NOTICE_NOT_ANALYSED, "occupancy, because the GPU's description is missing");
     if (run->library_work.count)

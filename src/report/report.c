@@ -77,6 +77,7 @@ bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **res
     report->facts = *facts;
     if (!ww_run_read(arena, facts->record_directory, &report->run, err))
         return false;
+    report->run.on_gpu |= facts->on_gpu;
     report->sources = WW_NEW(arena, ww_sources, 1);
     report->sources->arena = arena;
     report->folder = ww_path_resolve(arena, ".");
@@ -107,7 +108,8 @@ size_t ww_report_analysed_kernels(const ww_report *report) {
     size_t count = 0;
     for (size_t i = 0; i < report->run.kernels.count; i++) {
         const ww_run_kernel *kernel = report->run.kernels.items[i];
-        count += kernel->instruction_count && kernel->launches > kernel->unfinished_launches;
+        count += kernel->instruction_count && kernel->launches > kernel->unfinished_launches &&
+                 (!report->run.on_gpu || kernel->counters.of[WW_COUNTER_PTX_WARP_INSTRUCTIONS]);
     }
     return count;
 }

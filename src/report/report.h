@@ -16,6 +16,7 @@ typedef struct {
     int signal;            /* that ended it, or 0 */
     const char *cut_short; /* why the command stopped it ("the time limit of 5 s"), or NULL */
     bool only_executed; /* `warpwise exec`: no rule runs, and the text has only what went wrong */
+    bool on_gpu;
 } ww_run_facts;
 
 typedef struct ww_report ww_report;

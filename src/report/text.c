@@ -181,9 +181,10 @@ static void put_notice(ww_page *page, const ww_notice *notice) {
 
 static const char *say_sources(const ww_report *report) {
     bool calibrated = !report->gpu || report->gpu->calibrated;
-    if (report->times_measured)
-        return calibrated ? "times are measured, bounds and gains predicted"
-                          : "times are measured, bounds and gains predicted (uncalibrated)";
+    if (report->run.on_gpu)
+        return calibrated ? "times are measured, counts sampled, bounds and gains predicted"
+                          : "times are measured, counts sampled, bounds and gains predicted "
+                            "(uncalibrated)";
     return calibrated ? "times are predicted"
                       : "times are predicted from its data sheet (uncalibrated)";
 }
@@ -200,7 +201,7 @@ static void put_heading(ww_page *page) {
     ww_page_put(page, WW_INK_PLAIN, "%s of %s on %s%s; %s",
                 ww_say_count(page->arena, launches, "launch"),
                 ww_say_count(page->arena, kernels, "kernel"),
-                report->times_measured ? "this machine's " : "an emulated ",
+                report->run.on_gpu ? "this machine's " : "an emulated ",
                 report->gpu_name ? report->gpu_name : "GPU", say_sources(report));
     ww_page_end_line(page);
 }

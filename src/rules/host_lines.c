@@ -34,8 +34,10 @@ typedef struct {
 
 /* Opening the C library's debugging information alone would take a noticeable time. */
 static bool is_library_module(const char *path) {
-    static const char *const NAMES[] = {"libc.so",    "ld-linux",     "libstdc++",  "libgomp",
-                                        "libpthread", "libcudart.so", "libwarpwise"};
+    static const char *const NAMES[] = {"libc.so",    "ld-linux",     "libstdc++",   "libgomp",
+                                        "libpthread", "libcudart.so", "libwarpwise", "libcuda.so",
+                                        "libcupti",   "libcublas",    "libcufft",    "libcudnn",
+                                        "libtorch",   "libc10",       "libpython"};
     for (size_t i = 0; i < WW_COUNT_OF(NAMES); i++)
         if (ww_starts_with(ww_path_name(path), NAMES[i]))
             return true;

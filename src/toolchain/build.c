@@ -152,7 +152,7 @@ static bool make_arguments(builder *self, ww_error *err) {
     self->stand_ins =
         (ww_stand_in_build){toolkit, &self->arguments, &self->build->notes, request->announce};
     return ww_libraries_add_flags(self->arena, toolkit, &self->arguments, err) &&
-           ww_stand_ins_add_flags(self->arena, &self->stand_ins, err);
+           (request->on_gpu || ww_stand_ins_add_flags(self->arena, &self->stand_ins, err));
 }
 
 static bool run_nvcc(builder *self, ww_process_result *result, ww_error *err) {

@@ -8,6 +8,7 @@ typedef struct {
     ww_words inputs;    /* sources, objects and libraries */
     ww_words flags;     /* the user's, for nvcc */
     const char *gpu;    /* for ww_gpu_load; NULL lets the architecture in the flags choose */
+    bool on_gpu;        /* it will run on one, with NVIDIA's own libraries */
     const char *folder; /* absolute; all that the build writes goes here */
     void (*announce)(const char *message); /* told before a download starts; may be NULL */
 } ww_build_request;

@@ -48,11 +48,15 @@ class Run:
 
 def pytest_addoption(parser):
     parser.addoption("--large", action="store_true", help="also run the tests marked `large`")
+    parser.addoption("--gpu", action="store_true", help="run the tests marked `gpu`")
 
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--large"):
         items[:] = [item for item in items if not item.get_closest_marker("large")]
+    for item in items:
+        if item.get_closest_marker("gpu") and not config.getoption("--gpu"):
+            item.add_marker(pytest.mark.skip(reason="needs a GPU: `make test-gpu`"))
 
 
 @pytest.fixture(scope="session")
@@ -67,6 +71,7 @@ def toolkit():
 def warpwise():
     """warpwise(*arguments, env={}, cwd=None, stdin="") -> Run. `env` adds to the environment."""
     clean = {name: value for name, value in os.environ.items() if not name.startswith("WARPWISE_")}
+    clean["WARPWISE_BACKEND"] = "cpu"
     clean["XDG_CACHE_HOME"] = str(BUILD / "test-cache")
 
     def run(*arguments, env=None, cwd=None, stdin=""):

@@ -1,0 +1,97 @@
+/* What a reader must know of a run on a GPU: which kernels have only a time, and why; and how far
+ * the samples of the others can be trusted. */
+#include "report/contents.h"
+
+#include "rules/shape.h"
+#include "rules/wording.h"
+
+#include <string.h>
+
+enum { MAX_NAMED_KERNELS = 3, MAX_REASONS = 8 };
+
+#define SAY(...) ww_arena_printf(report->arena, __VA_ARGS__)
+
+typedef struct {
+    const char *why, *names;
+    size_t count;
+} kernel_group;
+
+static void add(ww_report *report, ww_notice_kind kind, const char *message) {
+    WW_PUSH(report->arena, &report->notices, (ww_notice){kind, .message = message});
+}
+
+static void join(const ww_report *report, kernel_group *group, const char *name) {
+    if (group->count++ < MAX_NAMED_KERNELS)
+        group->names = group->names ? SAY("%s, %s", group->names, name) : name;
+}
+
+static const char *names_of(const ww_report *report, const kernel_group *group) {
+    return group->count > MAX_NAMED_KERNELS
+               ? SAY("%s and %zu more", group->names, group->count - MAX_NAMED_KERNELS)
+               : group->names;
+}
+
+/* The reason for the first of its shapes that has no counts, or NULL. */
+static const char *why_unsampled(const ww_run_kernel *kernel) {
+    for (size_t i = 0; i < kernel->shapes.count; i++)
+        if (!kernel->shapes.items[i]->sampled_launches && kernel->shapes.items[i]->why_unsampled)
+            return kernel->shapes.items[i]->why_unsampled;
+    return NULL;
+}
+
+static void add_unsampled(ww_report *report) {
+    kernel_group groups[MAX_REASONS + 1] = {[MAX_REASONS].why = "the JSON report has each reason"};
+    for (size_t i = 0; i < report->run.kernels.count; i++) {
+        const ww_run_kernel *kernel = report->run.kernels.items[i];
+        const char *why = why_unsampled(kernel),
+                   *name = ww_kernel_short_name(report->arena, kernel);
+        kernel_group *group = groups;
+        while (why && group < groups + MAX_REASONS && group->why && strcmp(group->why, why) != 0)
+            group++;
+        if (why) {
+            group->why = group->why ?: why;
+            join(report, group,
+                 ww_warp_instructions(kernel) ? SAY("some shapes of %s", name) : name);
+        }
+    }
+    for (const kernel_group *group = groups; group <= groups + MAX_REASONS; group++)
+        if (group->count)
+            add(report, WW_NOTICE_NOT_ANALYSED,
+                SAY("the lines of %s: %s", names_of(report, group), group->why));
+}
+
+static bool saw_only_zeros(const ww_run_kernel *kernel) {
+    uint64_t samples = 0, zero_samples = 0;
+    for (size_t i = 0; i < kernel->shapes.count; i++) {
+        samples += kernel->shapes.items[i]->sampled_launches;
+        zero_samples += kernel->shapes.items[i]->zero_samples;
+    }
+    return samples && zero_samples == samples;
+}
+
+void ww_report_add_gpu_notices(ww_report *report) {
+    const ww_run *run = &report->run;
+    kernel_group zeros = {0};
+    uint64_t launches = 0, timed_launches = 0;
+    for (size_t i = 0; i < run->kernels.count; i++)
+        if (saw_only_zeros(run->kernels.items[i]))
+            join(report, &zeros, ww_kernel_short_name(report->arena, run->kernels.items[i]));
+    for (size_t i = 0; i < run->shapes.count; i++) {
+        launches += run->shapes.items[i]->launches;
+        timed_launches += run->shapes.items[i]->timed_launches;
+    }
+    add_unsampled(report);
+    if (ww_report_analysed_kernels(report))
+        add(report, WW_NOTICE_NOT_ANALYSED,
+            "mistakes outside the sampled blocks, and in the host's calls; `--backend cpu` checks "
+            "them all");
+    if (zeros.count)
+        add(report, WW_NOTICE_REMARK,
+            SAY("the samples of %s read nothing but zeros; other data may give other counts",
+                names_of(report, &zeros)));
+    if (timed_launches < launches)
+        add(report, WW_NOTICE_REMARK,
+            SAY("%s of %s were timed; the others are taken to last as long as those of their shape",
+                ww_say_number(report->arena, timed_launches),
+                ww_say_count(report->arena, launches, "launch")));
+}
