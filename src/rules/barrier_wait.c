@@ -18,10 +18,15 @@ enum {
     MOST_READS_OF_A_WORD = 3
 };
 
+/* Half of the threads work at the first level, and so fewer over all the levels of a loop. */
+static const double AT_WORK_IN_A_LEVEL = 0.5, AT_WORK_IN_A_TREE = 0.35;
+
 /* What ran in a range of instructions, in threads. */
 typedef struct {
-    double loads, stores, stored_words, arithmetic, at_barrier, busiest_store, idlest_load;
-    uint32_t barrier; /* the last */
+    double loads, stores, stored_words, arithmetic, at_barrier, busiest_store, busiest_load,
+        idlest_load;
+    uint32_t barrier, load; /* the last of each */
+    bool barrier_in_loop;
     bool leaves_the_block;
 } contents;
 
@@ -54,9 +59,12 @@ static contents contents_of(const ww_outline *outline, uint32_t first, uint32_t 
         if (is_barrier(outline, at)) {
             found.at_barrier = fmax(found.at_barrier, threads);
             found.barrier = at;
+            found.barrier_in_loop |= outline->code[at].loop_end > at;
         }
         if (ww_loads_from(outline, at, WW_RECORD_SHARED)) {
             found.loads += threads;
+            found.load = at;
+            found.busiest_load = fmax(found.busiest_load, threads);
             found.idlest_load = fmin(found.idlest_load, threads);
         }
         found.arithmetic += outline->code[at].reads_data && !outline->spaces[at] &&
@@ -75,14 +83,15 @@ static bool combines(contents level) {
            level.arithmetic <= MOST_WORK_FOR_A_LOAD * level.loads;
 }
 
-static bool is_level(contents level) {
-    return combines(level) && 2 * level.busiest_store <= level.at_barrier;
+static bool is_level(contents level, double most_at_work) {
+    return combines(level) && level.busiest_load <= most_at_work * level.at_barrier;
 }
 
 /* In a step of a scan, all but the first threads add one value to their own. */
 static bool is_scan_step(contents step) {
     return combines(step) && step.idlest_load < step.at_barrier &&
-           step.arithmetic <= step.at_barrier && step.stores <= step.at_barrier;
+           2 * step.idlest_load > step.at_barrier && step.arithmetic <= step.at_barrier &&
+           step.stores <= step.at_barrier;
 }
 
 static uint32_t barrier_before(const ww_outline *outline, uint32_t at) {
@@ -96,14 +105,15 @@ static void add_sum(block_sums *all, uint32_t first, uint32_t end, uint32_t name
     const ww_outline *outline = all->outline;
     contents inside = contents_of(outline, first, end);
     uint32_t entry = barrier_before(outline, first);
-    if (!ww_instruction_is_users(outline->kernel, named))
+    if (!ww_is_users_text(outline, inside.load))
         return;
     /* With its barrier at the top of each level, a tree has none before it. */
     if (entry == WW_RECORD_NO_INSTRUCTION || contents_of(outline, entry, first).stores)
         for (entry = first; entry > 0 && !ww_stores_to(outline, entry, WW_RECORD_SHARED);)
             entry--;
     double threads = (double)outline->tallies[entry].threads;
-    double words = fmax(1, round(inside.stored_words / fmax(threads, 1)));
+    double words =
+        fmax(1, round(inside.stored_words / fmax(fmax(threads, inside.busiest_store), 1)));
     WW_PUSH(outline->check->arena, &all->sums,
             (block_sum){first, end, entry, words, ww_place_of(outline, named)});
 }
@@ -114,10 +124,10 @@ static void find_looped_trees(block_sums *all) {
         const ww_loop *loop = &outline->loops.items[i];
         contents inside = contents_of(outline, loop->first, loop->end);
         if (loop->innermost && loop->trips >= LEAST_LEVELS &&
-            (is_level(inside) || is_scan_step(inside)) &&
+            (is_level(inside, AT_WORK_IN_A_TREE) || is_scan_step(inside)) &&
             ww_trips_of(outline, loop).scales_counter) {
             add_sum(all, loop->first, loop->end, inside.barrier);
-            all->scans |= !is_level(inside);
+            all->scans |= !is_level(inside, AT_WORK_IN_A_TREE);
         }
     }
 }
@@ -131,13 +141,13 @@ static void find_unrolled_trees(block_sums *all) {
         if (at < outline->count && !is_barrier(outline, at))
             continue;
         contents level = contents_of(outline, previous + 1, WW_MIN(at + 1, outline->count));
-        bool goes_on = is_level(level) && level.busiest_store < busy &&
+        bool goes_on = is_level(level, AT_WORK_IN_A_LEVEL) && level.busiest_load < busy &&
                        outline->code[previous].loop_first == outline->code[at].loop_first;
         if (!goes_on && levels >= LEAST_LEVELS)
             add_sum(all, first, previous + 1, previous);
         levels = goes_on ? levels + 1 : 0;
         first = levels == 1 ? previous + 1 : first;
-        busy = goes_on ? level.busiest_store : INFINITY;
+        busy = goes_on ? level.busiest_load : INFINITY;
         previous = at;
     }
 }
@@ -210,7 +220,8 @@ static void try_smaller_blocks(const ww_outline *outline) {
     contents all = contents_of(outline, 0, outline->count);
     uint32_t threads = GOOD_BLOCK_THREADS;
     if (outline->work->needs.threads < LARGE_BLOCK_THREADS || !all.at_barrier ||
-        outline->work->blocks < 2 || all.loads > MOST_READS_OF_A_WORD * all.stores ||
+        all.barrier_in_loop || outline->work->blocks < 2 ||
+        all.loads > MOST_READS_OF_A_WORD * all.stores ||
         ww_runs_part(outline, 0, outline->count, WW_PART_UPDATE) ||
         ww_earlier_warning(check, outline->kernel, "low-occupancy tail-wave"))
         return;

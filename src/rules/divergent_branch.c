@@ -180,7 +180,7 @@ static branches branches_of(const ww_outline *outline) {
         busy[i] = lanes_at(kernel, i);
         if (!instruction->conditional || !kernel->tallies[i].divergent_warps)
             continue;
-        bool judged = instruction->split.lanes && ww_instruction_is_users(kernel, i);
+        bool judged = instruction->split.lanes && ww_is_users_text(outline, i);
         WW_PUSH(check->arena, &all,
                 (branch){.index = i,
                          .span = instruction->apart_end - instruction->apart_first,
@@ -241,22 +241,54 @@ static void regroup_branch(ww_workload *workload, const ww_outline *outline, con
                        REMAINDER_DEPTH);
 }
 
+static double rounds_of(const ww_workload *workload) {
+    double sum = 0;
+    for (uint32_t at = 0; at < workload->item_count; at++)
+        sum += workload->items[at].rounds;
+    return sum;
+}
+
+/* Sorting gathers the long items in a few blocks, which are no shorter than before. */
 static void regroup(ww_workload *workload, const void *context) {
     const group *all = context;
     bool in_step = ww_runs_part(all->outline, 0, all->outline->count, WW_PART_BARRIER);
+    double rounds = rounds_of(workload);
     if (all->leader->cause == LANE_PARITY)
         ww_workload_append(workload, 0, "shl.b32", RENUMBERING_INSTRUCTIONS);
     for (size_t i = 0; i < all->members.count; i++)
         if (all->members.items[i].waste > 0)
             regroup_branch(workload, all->outline, &all->members.items[i], in_step);
+    workload->longest_block *= rounds / fmax(rounds_of(workload), 1);
 }
 
-/* A loop that ends on what it computes, as a search does, gives nothing to sort by beforehand. */
+/* Whether the loop computes anything that the branch's comparison reads. */
+static bool test_changes(const ww_outline *outline, const ww_loop *loop, uint32_t branch_at) {
+    uint32_t test = ww_writer_of(outline, outline->code[branch_at].operands.guard);
+    for (uint32_t i = 0; test < outline->count && i < outline->code[test].operands.read_count;
+         i++) {
+        uint32_t writer = ww_writer_of(outline, outline->code[test].operands.reads[i]);
+        if (writer >= loop->first && writer < loop->end)
+            return true;
+    }
+    return false;
+}
+
+/* There is nothing to sort by beforehand when a loop ends on what it computes, as a search does, or
+ * when one item meets a test again and again. A loop that strides by the grid takes new items. */
 static bool is_unforeseeable(const group *all) {
     const ww_outline *outline = all->outline;
-    for (size_t i = 0; all->leader->cause == UNEVEN_LOOP && i < outline->loops.count; i++)
-        if (outline->loops.items[i].first == outline->code[all->leader->index].loop_first)
-            return ww_trips_of(outline, &outline->loops.items[i]).steers_by_data;
+    uint32_t at = all->leader->index;
+    cause kind = all->leader->cause;
+    for (size_t i = 0; (kind == UNEVEN_LOOP || kind == DATA) && i < outline->loops.count; i++) {
+        const ww_loop *loop = &outline->loops.items[i];
+        if (at < loop->first || at >= loop->end)
+            continue;
+        ww_trips trips = ww_trips_of(outline, loop);
+        bool own = kind == UNEVEN_LOOP && loop->first == outline->code[at].loop_first;
+        if (own ? trips.steers_by_data
+                : !(trips.step_kinds & WW_FROM_GRID_SIZE) && test_changes(outline, loop, at))
+            return true;
+    }
     return false;
 }
 
@@ -279,10 +311,9 @@ static void report(const group *all, ww_gain gain) {
     finding->cause = CAUSES[leader->cause].name;
     finding->label = CAUSES[leader->cause].label;
     finding->help =
-        gain.now
-            ? CAUSES[leader->cause].help
-            : "the loop's length is known only once it has run: give a warp items "
-              "that are alike, such as a square of pixels, or sort by an earlier step's counts";
+        gain.now ? CAUSES[leader->cause].help
+                 : "the path is known only once the item has run: give a warp items that are "
+                   "alike, such as a square of pixels, or sort by an earlier step's results";
     finding->message =
         WW_SAY(check, "%s: lanes idle here for %u%% of the kernel's instruction slots",
                finding->cause, ww_percent(all->waste, ww_warp_instructions(kernel)));
@@ -339,16 +370,17 @@ const ww_rule ww_rule_divergent_branch = {
     .name = "divergent-branch",
     .summary = "The lanes of a warp take different paths, so many of them idle.",
     .why = "A warp issues one instruction at a time for all its 32 lanes. When they disagree at a "
-           "branch it runs each side in turn, with the other lanes switched off, and it stays in "
-           "a loop until its last lane leaves.",
+           "branch it runs each side in turn, with the other lanes switched off, and it stays in a "
+           "loop until its last lane leaves.",
     .fix = "Arrange the work so that the threads of a warp agree. The finding names the cause: "
            "lane parity or a lane range (renumber the work), data or an uneven loop (regroup the "
            "threads), or a boundary test (split the interior from the edge).",
-    .when = "The lanes that idle because of one line are 15% to 30% of the kernel's instruction "
-            "slots, depending on the cause, or filling them gains 15%. Bounds tests, work given to "
-            "one lane, loops that wait on an atomic, the maths library's own branches, and most "
-            "branches that ptxas predicates are left alone. A loop that ends on a value that it "
-            "computes has no gain, since there is nothing to sort by.",
+    .when =
+        "The lanes that idle because of one line are 15% to 30% of the kernel's instruction slots, "
+        "depending on the cause, or filling them gains 15%. Bounds tests, work given to one lane, "
+        "loops that wait on an atomic, the maths library's own branches, and most branches that "
+        "ptxas predicates are left alone. A test that one item meets again and again, and a loop "
+        "that ends on a value that it computes, have no gain, since there is nothing to sort by.",
     .before = "int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
               "out[i] = i % 2 ? refine(in[i]) : coarsen(in[i]);\n",
     .after = "int t = blockIdx.x * blockDim.x + threadIdx.x;\n"

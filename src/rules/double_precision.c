@@ -36,8 +36,9 @@ static void find_doubles(doubles *it) {
             is_on_line_of_power(it, at))
             continue;
         it->wide[at] = !call;
-        ww_lines_add(outline->check, &it->lines, outline->code[at].place, at,
-                     (double)outline->tallies[at].warps);
+        if (call || ww_is_users_text(outline, at))
+            ww_lines_add(outline->check, &it->lines, outline->code[at].place, at,
+                         (double)outline->tallies[at].warps);
     }
     ww_lines_sort(&it->lines);
 }

@@ -114,8 +114,8 @@ static bool try_constant_length(candidate *it) {
     ww_check *check = it->outline->check;
     /* A loop that goes through no array counts steps, which a real run has more of. */
     bool indexes = it->trips.reads_items || it->trips.writes_items || it->trips.reads_table;
-    if (!indexes || !(it->trips.bound.kinds & WW_FROM_PARAMETER) ||
-        !is_short_nest(it->outline, it->loop))
+    if (!indexes || it->trips.scales_counter || it->trips.steers_by_data ||
+        !(it->trips.bound.kinds & WW_FROM_PARAMETER) || !is_short_nest(it->outline, it->loop))
         return false;
     const char *name = ww_parameter_name(it->outline, it->trips.bound);
     find_savings(it);
@@ -127,13 +127,20 @@ static bool try_constant_length(candidate *it) {
     return true;
 }
 
+static bool is_straight(const ww_outline *outline, const ww_loop *loop) {
+    for (uint32_t at = loop->first; at < loop->end; at++)
+        if (outline->code[at].conditional && at != loop->exit &&
+            !outline->work->items[at].op.predicated)
+            return false;
+    return !ww_runs_part(outline, loop->first, loop->end, WW_PART_BARRIER);
+}
+
 static bool try_pragma(candidate *it) {
     const ww_outline *outline = it->outline;
     const ww_loop *loop = it->loop;
     if (!loop->innermost || loop->copies > 1 || outline->work->items[loop->first].op.unroll > 1 ||
         loop->trips < UNROLL || it->trips.steers_by_data || it->trips.scales_counter ||
-        it->trips.bound.kinds & WW_FROM_WHERE ||
-        ww_runs_part(outline, loop->first, loop->end, WW_PART_BARRIER))
+        it->trips.bound.kinds & WW_FROM_WHERE || !is_straight(outline, loop))
         return false;
     it->saved = WW_NEW(outline->check->arena, double, outline->count);
     for (uint32_t at = loop->first; at < loop->end; at++) {
@@ -198,7 +205,7 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     candidate best = {0};
     for (size_t i = 0; i < WW_MIN(outline->loops.count, MOST_LOOPS); i++) {
         const ww_loop *loop = &outline->loops.items[i];
-        if (!ww_instruction_is_users(kernel, loop->exit))
+        if (!ww_is_users_text(outline, loop->exit))
             continue;
         candidate it = weigh_loop(outline, loop);
         if (it.cause && (!best.cause || ww_gain_most(it.gain) > ww_gain_most(best.gain)))

@@ -13,6 +13,11 @@ static ww_origin joined(ww_origin a, ww_origin b) {
     return (ww_origin){a.kinds | b.kinds, a.parameters | b.parameters};
 }
 
+bool ww_is_users_text(const ww_outline *outline, uint32_t at) {
+    const ww_record_place *place = outline->code[at].place;
+    return ww_instruction_is_users(outline->kernel, at) && ww_user_place(place) == place;
+}
+
 ww_origin ww_origin_of_sources(const ww_outline *outline, uint32_t at) {
     const ww_record_operands *operands = &outline->code[at].operands;
     ww_origin origin = ww_origin_of(outline, operands->guard);

@@ -74,6 +74,8 @@ static inline ww_location ww_place_of(const ww_outline *outline, uint32_t at) {
     return ww_location_of(outline->code[at].place);
 }
 
+/* Whether it stands in the user's own text, and not in a library's that was inlined there. */
+bool ww_is_users_text(const ww_outline *outline, uint32_t at);
 /* Of all that an instruction reads, its guard too. */
 ww_origin ww_origin_of_sources(const ww_outline *outline, uint32_t at);
 /* The instruction that computes a register, looking through copies; WW_RECORD_NO_INSTRUCTION for a

@@ -80,9 +80,10 @@ static slow_kind kind_of(const slow_work *it, uint32_t at) {
     const ww_form *form = &outline->listing.forms[at];
     if (!ww_ran(outline, at) || !ww_instruction_is_users(outline->kernel, at))
         return NOTHING;
-    if (call && call->anchor == at)
+    if (call && call->anchor == at && is_in_source(outline, at, call->function->names))
         return call->exponent ? POWER : call->function->is_double ? NOTHING : FUNCTION;
-    if (call || !ww_form_is(form, "div rem rcp sqrt"))
+    if (call || !ww_form_is(form, "div rem rcp sqrt") ||
+        !(ww_form_is(form, "sqrt") || ww_is_users_text(outline, at)))
         return NOTHING;
     if (ww_form_is_float(form)) /* With no double data, FP64 is for double-precision. */
         return ww_form_has(form, "rn") && (form->bits == 32 || !it->narrows)

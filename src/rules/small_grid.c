@@ -73,8 +73,7 @@ static spreading find_loops(const ww_outline *outline) {
     spreading found = {outline, .spread = WW_NEW(outline->check->arena, bool, outline->count)};
     for (size_t i = 0; i < outline->loops.count; i++) {
         const ww_loop *loop = &outline->loops.items[i];
-        if (!loop->outermost || !loop->trips ||
-            !ww_instruction_is_users(outline->kernel, loop->exit))
+        if (!loop->outermost || !loop->trips || !ww_is_users_text(outline, loop->exit))
             continue;
         ww_trips trips = ww_trips_of(outline, loop);
         if (!can_spread(outline, loop, &trips))
@@ -201,7 +200,8 @@ static void report_blocks(const ww_outline *outline) {
     uint32_t threads = ww_threads_cooperate(outline) ? work->needs.threads : smaller_block(work);
     ww_gain gain = ww_gain_here(check, outline->kernel, ww_resize_blocks, &threads);
     bool pays = ww_gain_pays(gain);
-    if (pays ? ww_is_test_sized(work) || gain.now < GAIN_FOR_SMALLER_BLOCKS
+    if (pays ? ww_is_test_sized(work) || gain.now < GAIN_FOR_SMALLER_BLOCKS ||
+                   ww_yields_to(check, outline->kernel, NULL, gain)
              : work->blocks < 2 || work->blocks * FEW_SMS_PART > work->gpu->sm_count ||
                    ww_is_mostly_launch(work))
         return;
