@@ -43,6 +43,26 @@ void ww_workload_pack(ww_workload *workload, uint32_t instruction, double share)
     }
 }
 
+/* The last trip of each item is half empty, on average. */
+void ww_workload_share_uneven_loops(ww_workload *workload) {
+    const ww_record_instruction *code = workload->kernel->instructions;
+    double items = workload->items[0].threads, busiest = 1;
+    double block_warps = (double)ww_divide_up(workload->needs.threads, WW_RECORD_LANES);
+    for (uint32_t at = 0; at < workload->item_count; at++)
+        busiest = fmax(busiest, workload->items[at].threads);
+    ww_workload_warp_for_thread(workload);
+    for (uint32_t at = 0; at < workload->item_count; at++) {
+        ww_work_item *item = &workload->items[at];
+        if (code[at].loop_end <= at || item->warps <= 0)
+            continue;
+        double threads = workload->items[code[at].loop_first].threads;
+        double warps = threads / WW_RECORD_LANES + items / 2 * threads / busiest;
+        ww_workload_pack(workload, at, warps / item->warps);
+        item->rounds = warps / block_warps;
+    }
+    workload->longest_block = 1;
+}
+
 /* A batch waits when any of its loads misses, and that one wait is shared out among them. */
 void ww_workload_batch_loads(ww_workload *workload, const bool *chosen, double trips) {
     double loads = 0, all_hit_l1 = 1, all_hit_l2 = 1;

@@ -12,6 +12,9 @@ void ww_workload_append(ww_workload *workload, uint32_t instruction, const char 
                         double times);
 /* Runs an instruction with fuller warps, so `share` as many. The same bytes move. */
 void ww_workload_pack(ww_workload *workload, uint32_t instruction, double share);
+/* A warp takes the place of each thread, and its lanes share out the trips of loops whose length
+ * differs from thread to thread. */
+void ww_workload_share_uneven_loops(ww_workload *workload);
 /* Makes the loads that are chosen, by a flag for each instruction, wait together, and once for this
  * many trips of their loop. */
 void ww_workload_batch_loads(ww_workload *workload, const bool *chosen, double trips);

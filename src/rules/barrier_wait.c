@@ -220,7 +220,7 @@ static void try_smaller_blocks(const ww_outline *outline) {
     contents all = contents_of(outline, 0, outline->count);
     uint32_t threads = GOOD_BLOCK_THREADS;
     if (outline->work->needs.threads < LARGE_BLOCK_THREADS || !all.at_barrier ||
-        all.barrier_in_loop || outline->work->blocks < 2 ||
+        all.barrier_in_loop || ww_tries_block_sizes(outline->kernel) || outline->work->blocks < 2 ||
         all.loads > MOST_READS_OF_A_WORD * all.stores ||
         ww_runs_part(outline, 0, outline->count, WW_PART_UPDATE) ||
         ww_earlier_warning(check, outline->kernel, "low-occupancy tail-wave"))

@@ -1,9 +1,6 @@
-/* The waste of a branch is the lanes that idle between it and its join, of those that reached it.
- * Inner branches are charged first, and their lanes then count as busy, so that a bounds test is
- * not blamed for what happens inside it. Branches on one line are one finding. */
-#include "rules/access.h"
+/* Branches on one line are one finding. Its fix fills the lanes that idle because of them. */
+#include "rules/branches.h"
 
-#include "base/bits.h"
 #include "model/execution_changes.h"
 #include "record/counters.h"
 #include "rules/judging.h"
@@ -11,201 +8,51 @@
 #include "rules/wording.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
-enum {
-
-    FEW_LANES = 4,
-    EDGE_LANES = 8,
-    REMAINDER_DEPTH = 3,
-    RENUMBERING_INSTRUCTIONS = 5,
-    LEAST_WASTED_INSTRUCTIONS = 32
-};
+enum { REMAINDER_DEPTH = 3, RENUMBERING_INSTRUCTIONS = 5, LEAST_WASTED_INSTRUCTIONS = 32 };
 
 static const double LEAST_SHARE_TO_WEIGH = 0.05;
-
-typedef enum { NO_CAUSE, BOUNDARY, LANE_RANGE, LANE_PARITY, DATA, UNEVEN_LOOP } cause;
 
 static const struct {
     const char *name, *label, *help;
     double least_share; /* of the kernel's warp instructions, for a note */
 } CAUSES[] = {
-    [BOUNDARY] = {"boundary test", "a few lanes at the edge run code of their own",
-                  "split the interior from the edge, with a kernel or whole warps for each, or pad "
-                  "the data so that the edge needs no code of its own",
-                  0.15},
-    [LANE_RANGE] = {"lane range", "the condition divides the lanes of a warp",
-                    "divide the work at a multiple of 32 threads, or spread it over all the lanes",
-                    0.3},
-    [LANE_PARITY] = {"lane parity", "neighbouring lanes take different sides",
-                     "renumber the work so that threads which take the same side are consecutive, "
-                     "and whole warps agree",
-                     0.15},
-    [DATA] = {"data", "the data sends the lanes of a warp different ways",
-              "regroup the threads: sort or partition the items by the path that they take (the "
-              "gain leaves out the sorting)",
-              0.2},
-    [UNEVEN_LOOP] = {"uneven loop", "the warp runs until its slowest lane is done",
-                     "regroup the threads: sort the items by how long they loop (the gain leaves "
-                     "out the sorting), or let a whole warp share each long item",
-                     0.2}};
-
-typedef struct {
-    uint32_t index, span;
-    cause cause;
-    ww_location at;
-    double waste; /* in warp instructions, over its range */
-    double *kept; /* over its range: the share of each instruction's warps that would be left */
-    bool grouped, predicated;
-} branch;
-
-static double lanes_at(const ww_run_kernel *kernel, uint32_t index) {
-    const ww_record_tally *tally = &kernel->tallies[index];
-    return tally->warps ? (double)tally->threads / tally->warps : 0;
-}
-
-/* Where the threads are still together: for a loop, the last instruction that ran before it. */
-static uint32_t entry_of(const ww_run_kernel *kernel, uint32_t index) {
-    const ww_record_instruction *instruction = &kernel->instructions[index];
-    for (uint32_t i = instruction->loop_first; instruction->leaves_loop && i-- > 0;)
-        if (kernel->tallies[i].warps)
-            return i;
-    return index;
-}
-
-/* The most times that the outcome changes from one lane to the next within a row of the block. */
-static uint32_t changes_of(const ww_record_instruction *instruction) {
-    uint32_t most = 0, changes = 0, previous = WW_RECORD_LANES;
-    WW_EACH_BIT (lane, instruction->split.lanes) {
-        if (previous < lane && !ww_lanes_share_row(&instruction->split, previous, lane))
-            changes = 0;
-        else if (previous < lane)
-            changes += (instruction->taken >> lane ^ instruction->taken >> previous) & 1;
-        most = WW_MAX(most, changes);
-        previous = lane;
-    }
-    return most;
-}
-
-static uint32_t minority_of(const ww_record_instruction *instruction) {
-    return WW_MIN(__builtin_popcount(instruction->split.lanes & instruction->taken),
-                  __builtin_popcount(instruction->split.lanes & ~instruction->taken));
-}
-
-/* Retrying an atomic or polling a flag is waiting, and no regrouping ends it. */
-static bool waits(const ww_run_kernel *kernel, const ww_record_instruction *instruction) {
-    static const char *const SIGNS[] = {".cas", "atom.exch", "nanosleep", "_wait", ".acquire"};
-    for (uint32_t i = instruction->loop_first; i < instruction->loop_end; i++)
-        for (size_t k = 0; k < WW_COUNT_OF(SIGNS); k++)
-            if (strstr(kernel->instructions[i].spelling, SIGNS[k]))
-                return true;
-    return false;
-}
-
-/* The maths library has no lines of its own, so all of an inlined function has its call's place. */
-static bool is_in_maths_function(const ww_run_kernel *kernel, const ww_record_instruction *test) {
-    bool computes = false;
-    for (uint32_t i = test->apart_first; i < test->apart_end; i++) {
-        if (kernel->tallies[i].warps && kernel->instructions[i].place != test->place)
-            return false;
-        computes |= kernel->instructions[i].fp32_flops || kernel->instructions[i].fp64_flops;
-    }
-    return computes && test->place && test->reads_data;
-}
-
-static cause cause_of(ww_check *check, const ww_run_kernel *kernel, uint32_t index) {
-    const ww_record_instruction *instruction = &kernel->instructions[index];
-    uint64_t splits = kernel->tallies[index].divergent_warps;
-    bool scattered = changes_of(instruction) > 2;
-    if (instruction->leaves_loop) {
-        /* A loop that strides over an array splits a warp once, at the array's end. */
-        bool uneven = instruction->reads_data || scattered ||
-                      splits > kernel->tallies[entry_of(kernel, index)].warps;
-        return uneven && !waits(kernel, instruction) ? UNEVEN_LOOP : NO_CAUSE;
-    }
-    if (is_in_maths_function(kernel, instruction))
-        return NO_CAUSE;
-    bool by_block = ww_derives_from(check, kernel, index, "%ctaid");
-    if (!scattered && splits <= kernel->launches && (by_block || instruction->reads_data))
-        return NO_CAUSE;
-    /* Comparing the thread's index with a loaded count is still a test of bounds. */
-    if (instruction->reads_data && (scattered || !ww_derives_from(check, kernel, index, "%tid")))
-        return DATA;
-    if (scattered)
-        return LANE_PARITY;
-    bool wide = minority_of(instruction) >= FEW_LANES;
-    /* A boundary splits only the warps that lie on it. */
-    if (instruction->reads_data || (by_block && !(wide && splits == kernel->tallies[index].warps)))
-        return BOUNDARY;
-    return wide ? LANE_RANGE : NO_CAUSE;
-}
-
-/* `busy` holds the lanes of each instruction that are busy or already charged to a branch. */
-static void charge(ww_check *check, const ww_run_kernel *kernel, branch *it, double *busy) {
-    const ww_record_instruction *instruction = &kernel->instructions[it->index];
-    double arrived = lanes_at(kernel, entry_of(kernel, it->index));
-    it->kept = it->cause ? WW_NEW(check->arena, double, it->span + 1) : NULL;
-    for (uint32_t i = instruction->apart_first; i < instruction->apart_end; i++) {
-        /* Lanes beyond the end of the data have no work to be given. */
-        bool idles = busy[i] < arrived && (it->cause != BOUNDARY || busy[i] <= EDGE_LANES);
-        if (idles)
-            it->waste += (double)kernel->tallies[i].warps * (arrived - busy[i]) / WW_RECORD_LANES;
-        if (it->kept)
-            it->kept[i - instruction->apart_first] = idles ? busy[i] / arrived : 1;
-        busy[i] = fmax(busy[i], arrived);
-    }
-    /* Predication makes a short branch nearly free, unless a loop has every warp run it thinly. */
-    bool in_loop = instruction->loop_first != instruction->loop_end;
-    if (it->predicated && !(it->cause == LANE_PARITY && in_loop))
-        it->waste = 0;
-}
-
-static int by_span(const void *left, const void *right) {
-    const branch *a = left, *b = right;
-    if (a->span != b->span)
-        return a->span < b->span ? -1 : 1;
-    return a->index > b->index ? -1 : 1;
-}
-
-typedef WW_VEC(branch) branches;
-
-static branches branches_of(const ww_outline *outline) {
-    ww_check *check = outline->check;
-    const ww_run_kernel *kernel = outline->kernel;
-    branches all = {0};
-    double *busy = WW_NEW(check->arena, double, kernel->instruction_count);
-    for (uint32_t i = 0; i < kernel->instruction_count; i++) {
-        const ww_record_instruction *instruction = &kernel->instructions[i];
-        busy[i] = lanes_at(kernel, i);
-        if (!instruction->conditional || !kernel->tallies[i].divergent_warps)
-            continue;
-        bool judged = instruction->split.lanes && ww_is_users_text(outline, i);
-        WW_PUSH(check->arena, &all,
-                (branch){.index = i,
-                         .span = instruction->apart_end - instruction->apart_first,
-                         .predicated = outline->work->items[i].op.predicated,
-                         .cause = judged ? cause_of(check, kernel, i) : NO_CAUSE,
-                         .at = ww_location_of(instruction->place)});
-    }
-    if (all.count)
-        qsort(all.items, all.count, sizeof(branch), by_span);
-    for (size_t i = 0; i < all.count; i++)
-        charge(check, kernel, &all.items[i], busy);
-    return all;
-}
+    [WW_SPLIT_BOUNDARY] =
+        {"boundary test", "a few lanes at the edge run code of their own",
+         "split the interior from the edge, with a kernel or whole warps for each, or pad "
+         "the data so that the edge needs no code of its own",
+         0.15},
+    [WW_SPLIT_LANE_RANGE] =
+        {"lane range", "the condition divides the lanes of a warp",
+         "divide the work at a multiple of 32 threads, or spread it over all the lanes", 0.3},
+    [WW_SPLIT_LANE_PARITY] =
+        {"lane parity", "neighbouring lanes take different sides",
+         "renumber the work so that threads which take the same side are consecutive, "
+         "and whole warps agree",
+         0.15},
+    [WW_SPLIT_DATA] =
+        {"data", "the data sends the lanes of a warp different ways",
+         "regroup the threads: sort or partition the items by the path that they take (the "
+         "gain leaves out the sorting)",
+         0.2},
+    [WW_SPLIT_UNEVEN_LOOP] = {
+        "uneven loop", "the warp runs until its slowest lane is done",
+        "regroup the threads: sort the items by how long they loop (the gain leaves "
+        "out the sorting)",
+        0.2}};
 
 /* The tests of the several edges of one domain belong together, wherever they stand. */
-static bool belong_together(const branch *a, const branch *b) {
-    return b->cause &&
-           (ww_same_line(a->at, b->at) || (a->cause == BOUNDARY && b->cause == BOUNDARY));
+static bool belong_together(const ww_branch *a, const ww_branch *b) {
+    return b->cause && (ww_same_line(a->at, b->at) ||
+                        (a->cause == WW_SPLIT_BOUNDARY && b->cause == WW_SPLIT_BOUNDARY));
 }
 
 typedef struct {
     const ww_outline *outline;
-    branches members;
-    const branch *leader;
+    ww_branches members;
+    const ww_branch *leader;
     double waste;
+    const char *help; /* NULL when no fix can be weighed */
 } group;
 
 /* Threads that are renumbered no longer pick themselves by a remainder. */
@@ -221,13 +68,13 @@ static void drop_remainder(ww_workload *workload, const ww_outline *outline, uin
 }
 
 /* Renumbering stays within a block, which still needs a warp for each side. Sorting does not. */
-static void regroup_branch(ww_workload *workload, const ww_outline *outline, const branch *it,
+static void regroup_branch(ww_workload *workload, const ww_outline *outline, const ww_branch *it,
                            bool in_step) {
     const ww_record_instruction *test = &outline->code[it->index];
-    bool renumbered = it->cause == LANE_PARITY || it->cause == LANE_RANGE;
+    bool renumbered = it->cause == WW_SPLIT_LANE_PARITY || it->cause == WW_SPLIT_LANE_RANGE;
     for (uint32_t at = test->apart_first; at < test->apart_end; at++) {
         ww_work_item *item = &workload->items[at];
-        double kept = it->kept[at - test->apart_first];
+        double kept = 1 - it->idle[at - test->apart_first];
         if (item->warps <= 0 || kept >= 1)
             continue;
         if (renumbered)
@@ -236,7 +83,7 @@ static void regroup_branch(ww_workload *workload, const ww_outline *outline, con
         item->rounds *= renumbered && in_step ? 1 : kept;
     }
     workload->items[it->index].divergent_warps = 0;
-    if (it->cause == LANE_PARITY)
+    if (it->cause == WW_SPLIT_LANE_PARITY)
         drop_remainder(workload, outline, ww_writer_of(outline, test->operands.guard),
                        REMAINDER_DEPTH);
 }
@@ -253,7 +100,7 @@ static void regroup(ww_workload *workload, const void *context) {
     const group *all = context;
     bool in_step = ww_runs_part(all->outline, 0, all->outline->count, WW_PART_BARRIER);
     double rounds = rounds_of(workload);
-    if (all->leader->cause == LANE_PARITY)
+    if (all->leader->cause == WW_SPLIT_LANE_PARITY)
         ww_workload_append(workload, 0, "shl.b32", RENUMBERING_INSTRUCTIONS);
     for (size_t i = 0; i < all->members.count; i++)
         if (all->members.items[i].waste > 0)
@@ -278,13 +125,14 @@ static bool test_changes(const ww_outline *outline, const ww_loop *loop, uint32_
 static bool is_unforeseeable(const group *all) {
     const ww_outline *outline = all->outline;
     uint32_t at = all->leader->index;
-    cause kind = all->leader->cause;
-    for (size_t i = 0; (kind == UNEVEN_LOOP || kind == DATA) && i < outline->loops.count; i++) {
+    ww_split_cause kind = all->leader->cause;
+    for (size_t i = 0;
+         (kind == WW_SPLIT_UNEVEN_LOOP || kind == WW_SPLIT_DATA) && i < outline->loops.count; i++) {
         const ww_loop *loop = &outline->loops.items[i];
         if (at < loop->first || at >= loop->end)
             continue;
         ww_trips trips = ww_trips_of(outline, loop);
-        bool own = kind == UNEVEN_LOOP && loop->first == outline->code[at].loop_first;
+        bool own = kind == WW_SPLIT_UNEVEN_LOOP && loop->first == outline->code[at].loop_first;
         if (own ? trips.steers_by_data
                 : !(trips.step_kinds & WW_FROM_GRID_SIZE) && test_changes(outline, loop, at))
             return true;
@@ -292,28 +140,54 @@ static bool is_unforeseeable(const group *all) {
     return false;
 }
 
-static ww_gain gain_of(const group *all) {
+static void give_items_to_warps(ww_workload *workload, const void *context) {
+    (void)context;
+    ww_workload_share_uneven_loops(workload);
+}
+
+static bool warps_could_share(const group *all) {
+    const ww_outline *outline = all->outline;
+    for (size_t i = 0; all->leader->cause == WW_SPLIT_UNEVEN_LOOP && i < outline->loops.count;
+         i++) {
+        const ww_loop *loop = &outline->loops.items[i];
+        ww_trips trips = ww_trips_of(outline, loop);
+        if (!loop->outermost || !trips.independent || !trips.reads_items)
+            return false;
+    }
+    return all->leader->cause == WW_SPLIT_UNEVEN_LOOP && !ww_threads_cooperate(outline) &&
+           !ww_runs_part(outline, 0, outline->count, WW_PART_SHUFFLE);
+}
+
+static ww_gain gain_of(group *all) {
     ww_check *check = all->outline->check;
     const ww_run_kernel *kernel = all->outline->kernel;
     ww_gain gain = ww_gain_of(check, kernel, regroup, all);
-    if (all->leader->cause == BOUNDARY && gain.now) { /* the edge takes a launch of its own */
-        gain.saved_ns -= (double)kernel->launches * check->gpu->rates.queued_kernel_ns;
+    all->help = CAUSES[all->leader->cause].help;
+    if (all->leader->cause == WW_SPLIT_BOUNDARY &&
+        gain.now) { /* the edge takes a launch of its own */
+        gain.saved_ns -= (double)kernel->launches * ww_lone_launch_ns(check->gpu);
         gain.now = ww_time_ns(&kernel->time) / (ww_time_ns(&kernel->time) - gain.saved_ns);
     }
-    return gain;
+    ww_gain shared = warps_could_share(all) ? ww_gain_of(check, kernel, give_items_to_warps, NULL)
+                                            : (ww_gain){0};
+    if (ww_gain_most(shared) <= ww_gain_most(gain))
+        return gain;
+    all->help = "give each item a whole warp, whose lanes share out the loop and then combine "
+                "their results with shuffles";
+    return shared;
 }
 
 static void report(const group *all, ww_gain gain) {
     ww_check *check = all->outline->check;
     const ww_run_kernel *kernel = all->outline->kernel;
-    const branch *leader = all->leader;
+    const ww_branch *leader = all->leader;
     ww_finding *finding = ww_finding_add(check, kernel, leader->at);
     finding->cause = CAUSES[leader->cause].name;
     finding->label = CAUSES[leader->cause].label;
     finding->help =
-        gain.now ? CAUSES[leader->cause].help
-                 : "the path is known only once the item has run: give a warp items that are "
-                   "alike, such as a square of pixels, or sort by an earlier step's results";
+        all->help ? all->help
+                  : "the path is known only once the item has run: give a warp items that are "
+                    "alike, such as a square of pixels, or sort by an earlier step's results";
     finding->message =
         WW_SAY(check, "%s: lanes idle here for %u%% of the kernel's instruction slots",
                finding->cause, ww_percent(all->waste, ww_warp_instructions(kernel)));
@@ -332,12 +206,12 @@ static void report(const group *all, ww_gain gain) {
 }
 
 static void judge_group(group *all) {
-    const branch *leader = all->members.items, *loop = NULL;
-    for (const branch *it = all->members.items; it < all->members.items + all->members.count;
+    const ww_branch *leader = all->members.items, *loop = NULL;
+    for (const ww_branch *it = all->members.items; it < all->members.items + all->members.count;
          it++) {
         all->waste += it->waste;
         leader = it->waste > leader->waste ? it : leader;
-        if (it->cause == UNEVEN_LOOP && (!loop || it->waste > loop->waste))
+        if (it->cause == WW_SPLIT_UNEVEN_LOOP && (!loop || it->waste > loop->waste))
             loop = it;
     }
     /* The tests that nvcc puts around an unrolled loop are part of the loop. */
@@ -352,7 +226,7 @@ static void judge_group(group *all) {
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     const ww_outline *outline = ww_outline_of(check, kernel);
-    branches all = outline ? branches_of(outline) : (branches){0};
+    ww_branches all = outline ? ww_branches_of(outline) : (ww_branches){0};
     for (size_t i = 0; i < all.count; i++) {
         if (!all.items[i].cause || all.items[i].grouped)
             continue;

@@ -23,7 +23,7 @@ enum {
 static const char SAME_CAUSE[] = "narrow-access memory-placement global-accumulator "
                                  "uncoalesced-access missed-reuse partial-warp low-occupancy";
 
-static const double LEAST_WAITING = 0.25, WAITING_FOR_A_NOTE = 0.7;
+static const double LEAST_WAITING = 0.25, WAITING_FOR_A_NOTE = 0.7, FULL_WAVE = 0.9;
 /* Nothing is wrong with one item for each thread, and the edit is a large one. */
 static const double GAIN_FOR_MORE_ITEMS = 1.3;
 
@@ -127,8 +127,10 @@ static void check_loop(stall it, const ww_loop *loop) {
              ? ww_gain_most(gain) < WW_CLEAR_GAIN
              : it.waiting < WAITING_FOR_A_NOTE || ww_is_mostly_launch(outline->work)))
         return;
-    /* A launch this short is a test, and more threads will hide what a few cannot. */
-    if (ww_is_test_sized(outline->work) && gain.at_scale < WW_CLEAR_GAIN)
+    /* A short or small launch may be a test, and more threads will hide what a few cannot. */
+    if (ww_gain_pays(gain) &&
+        (ww_is_test_sized(outline->work) || ww_predict(outline->work, NULL).waves < FULL_WAVE) &&
+        gain.at_scale < WW_CLEAR_GAIN)
         return;
     ww_finding *finding = report(&it, "loop", gain);
     finding->label = "each trip waits for its own load";

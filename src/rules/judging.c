@@ -3,11 +3,12 @@
 
 #include "base/bits.h"
 #include "base/text.h"
+#include "rules/shape.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_RELATED_LINES = 8, TEST_SIZE_IN_EMPTY_KERNELS = 5 };
+enum { MAX_RELATED_LINES = 8, TEST_SIZE_IN_EMPTY_KERNELS = 5, MANY_BLOCK_SIZES = 4 };
 
 double ww_gain_most(ww_gain gain) {
     return fmax(gain.now, gain.at_scale);
@@ -24,6 +25,20 @@ ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix,
     ww_gain gain = ww_gain_of(check, kernel, fix, context);
     gain.at_scale = gain.on_consumer = gain.now ? 1 : 0;
     return gain;
+}
+
+/* The passes of a reduction differ in their blocks too, but each does far less work than the last.
+ */
+bool ww_tries_block_sizes(const ww_run_kernel *kernel) {
+    const ww_run_shape *main_shape = ww_main_shape(kernel);
+    double work = (double)ww_shape_work(main_shape) / (double)main_shape->launches;
+    uint32_t sizes = 0; /* a bit for each power of two */
+    for (size_t i = 0; i < kernel->shapes.count; i++) {
+        const ww_run_shape *shape = kernel->shapes.items[i];
+        if (MANY_BLOCK_SIZES * (double)ww_shape_work(shape) >= work * (double)shape->launches)
+            sizes |= 1U << (ilogb((double)ww_record_volume(shape->block)) & 31);
+    }
+    return __builtin_popcount(sizes) >= MANY_BLOCK_SIZES;
 }
 
 bool ww_is_test_sized(const ww_workload *workload) {

@@ -14,6 +14,8 @@ ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix,
                      const void *context);
 /* A ww_fix: blocks of `*(uint32_t *)threads`, with shared memory in proportion. */
 void ww_resize_blocks(ww_workload *workload, const void *threads);
+/* Whether the program tries the kernel with many block sizes, and so needs no advice on them. */
+bool ww_tries_block_sizes(const ww_run_kernel *kernel);
 /* Whether a launch is so short that its input is taken for a test. */
 bool ww_is_test_sized(const ww_workload *workload);
 /* Whether it is so short that nothing but starting it matters. */

@@ -173,7 +173,7 @@ static void try_more_sums(candidate *it) {
         !ww_form_is_float(&outline->listing.forms[it->trips.sums.items[0]]) ||
         ww_is_test_sized(outline->work))
         return;
-    ww_gain gain = ww_gain_of(outline->check, outline->kernel, split_sums, it);
+    ww_gain gain = ww_gain_here(outline->check, outline->kernel, split_sums, it);
     if (ww_gain_most(gain) < fmax(WW_CLEAR_GAIN, ww_gain_most(it->gain)))
         return;
     it->gain = gain;

@@ -128,7 +128,7 @@ static remedy best_remedy(const ww_outline *outline, const ww_occupancy *now,
     if (now->limiter == WW_LIMITER_SHARED && cliffs->less_shared.exists)
         return less_shared(outline, cliffs->less_shared);
     /* Where threads work together, larger blocks would be another algorithm. */
-    if (ww_threads_cooperate(outline))
+    if (ww_threads_cooperate(outline) || ww_tries_block_sizes(outline->kernel))
         return best;
     ww_block_needs other = needs;
     other.threads =

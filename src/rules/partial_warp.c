@@ -12,7 +12,7 @@ static const double LEAST_EMPTY_SHARE = 0.04, EMPTY_SHARE_FOR_A_NOTE = 0.1;
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     const ww_outline *outline = ww_kernel_is_users(kernel) ? ww_outline_of(check, kernel) : NULL;
-    if (!outline || ww_earlier_warning(check, kernel, "small-grid"))
+    if (!outline || ww_tries_block_sizes(kernel) || ww_earlier_warning(check, kernel, "small-grid"))
         return;
     const ww_workload *work = outline->work;
     uint32_t threads = work->needs.threads, lanes = ww_round_up(threads, WW_RECORD_LANES);

@@ -114,16 +114,14 @@ static double spread_factor(const spreading *it, const ww_workload *work) {
 static void spread_loops(ww_workload *workload, const void *context) {
     const spreading *it = context;
     double factor = spread_factor(it, workload);
-    for (uint32_t at = 0; at < workload->item_count; at++) {
-        if (it->spread[at])
-            continue;
-        if (it->strides) {
-            ww_workload_repeat(workload, at, at + 1, factor);
-        } else {
+    for (uint32_t at = 0; at < workload->item_count; at++)
+        if (!it->spread[at]) {
             workload->items[at].warps *= factor;
             workload->items[at].rounds *= factor;
         }
-    }
+    for (size_t i = 0; it->strides && i < workload->accesses.count; i++)
+        if (!it->spread[workload->accesses.items[i].instruction])
+            ww_work_access_scale(&workload->accesses.items[i], factor);
     workload->blocks *= factor;
     workload->longest_block = 1;
     ww_workload_reblock(workload, spread_block(workload));
@@ -218,12 +216,12 @@ static void report_blocks(const ww_outline *outline) {
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     const ww_outline *outline = ww_kernel_is_users(kernel) ? ww_outline_of(check, kernel) : NULL;
-    if (!outline || outline->shape->from_device)
+    if (!outline || outline->shape->from_device || ww_tries_block_sizes(kernel))
         return;
     const ww_workload *work = outline->work;
-    if (2 * threads_of(work) > room_for_threads(work, spread_block(work)) || !report_loops(outline))
-        if (work->blocks < check->gpu->sm_count)
-            report_blocks(outline);
+    bool half_empty = 2 * threads_of(work) <= room_for_threads(work, spread_block(work));
+    if (!(half_empty && report_loops(outline)) && work->blocks < check->gpu->sm_count)
+        report_blocks(outline);
 }
 
 const ww_rule ww_rule_small_grid = {

@@ -69,7 +69,8 @@ static void report(const ww_outline *outline, const char *cause, const char *hel
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     const ww_outline *outline = ww_kernel_is_users(kernel) ? ww_outline_of(check, kernel) : NULL;
-    if (!outline || ww_earlier_warning(check, kernel, "small-grid partial-warp low-occupancy"))
+    if (!outline || ww_tries_block_sizes(kernel) ||
+        ww_earlier_warning(check, kernel, "small-grid partial-warp low-occupancy"))
         return;
     const ww_workload *work = outline->work;
     double each_sm = work->blocks / work->gpu->sm_count, idle = 1 - each_sm / ceil(each_sm);
