@@ -38,6 +38,7 @@ struct ww_report {
 };
 
 void ww_report_add_notices(ww_report *report);
+/* It also marks what the findings about kernels have counted as sampled. */
 void ww_report_add_gpu_notices(ww_report *report);
 bool ww_report_has_notice(const ww_report *report, ww_notice_kind kind);
 /* The program ran to its own end, and all that it asked for was done and recorded. */

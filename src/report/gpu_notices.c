@@ -69,6 +69,12 @@ static bool saw_only_zeros(const ww_run_kernel *kernel) {
     return samples && zero_samples == samples;
 }
 
+static void label_evidence(const ww_report *report, ww_finding *finding) {
+    static const char COUNTED[] = "counted";
+    if (finding->kernel && finding->evidence && ww_starts_with(finding->evidence, COUNTED))
+        finding->evidence = SAY("sampled%s", finding->evidence + strlen(COUNTED));
+}
+
 void ww_report_add_gpu_notices(ww_report *report) {
     const ww_run *run = &report->run;
     kernel_group zeros = {0};
@@ -80,6 +86,8 @@ void ww_report_add_gpu_notices(ww_report *report) {
         launches += run->shapes.items[i]->launches;
         timed_launches += run->shapes.items[i]->timed_launches;
     }
+    for (size_t i = 0; i < report->findings.count; i++)
+        label_evidence(report, report->findings.items[i]);
     add_unsampled(report);
     if (ww_report_analysed_kernels(report))
         add(report, WW_NOTICE_NOT_ANALYSED,

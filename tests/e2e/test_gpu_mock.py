@@ -102,6 +102,7 @@ def test_a_huge_launch_gets_its_time_its_scaled_counts_and_a_finding(play):
     assert 0 < strided["sampling"]["blocks"] <= 512
     (finding,) = run.findings("uncoalesced-access")
     assert (finding["line"], finding["severity"]) == (line_of(SOURCE, "strided"), "warning")
+    assert finding["evidence"].startswith("sampled: ")
     assert "times are measured, counts sampled" in run.stderr
     assert "outside the sampled blocks" in notices(run, "not-analysed")
 
