@@ -66,12 +66,12 @@ void ww_workload_share_uneven_loops(ww_workload *workload) {
 /* A batch waits when any of its loads misses, and that one wait is shared out among them. */
 void ww_workload_batch_loads(ww_workload *workload, const bool *chosen, double trips) {
     double loads = 0, all_hit_l1 = 1, all_hit_l2 = 1;
-    WW_EACH_CHOSEN(access, workload, chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, chosen, WW_RECORD_GLOBAL) {
         loads += trips;
         all_hit_l1 *= pow(fmax(0, 1 - access->flow.l1_missed_requests / access->requests), trips);
         all_hit_l2 *= pow(fmax(0, 1 - access->flow.l2_missed_requests / access->requests), trips);
     }
-    WW_EACH_CHOSEN(access, workload, chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, chosen, WW_RECORD_GLOBAL) {
         access->flow.l1_missed_requests = access->requests * (1 - all_hit_l1) / loads;
         access->flow.l2_missed_requests = access->requests * (1 - all_hit_l2) / loads;
     }

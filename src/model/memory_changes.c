@@ -103,7 +103,9 @@ void ww_workload_move(ww_workload *workload, ww_work_access *access, ww_record_s
     access->space = space;
     access->cost = cost * access->requests;
     access->ideal_cost = access->requests;
-    access->flow = (ww_cache_flow){.lanes = access->flow.lanes, .lines = access->requests};
+    access->flow = (ww_cache_flow){.lanes = access->flow.lanes,
+                                   .block_repeats = access->flow.block_repeats,
+                                   .lines = access->requests};
 }
 
 typedef struct {
@@ -178,21 +180,21 @@ static double needed_bytes(const ww_work_access *access) {
 static void coalesce_all(ww_workload *workload, const bool *chosen, ww_record_operation operation) {
     movement moved = {0};
     double needed = 0;
-    WW_EACH_CHOSEN(access, workload, chosen, WW_RECORD_GLOBAL)
-    if (access->operation == operation) {
-        movement own = movement_of(access);
-        moved = (movement){moved.l2 + own.l2, moved.dram + own.dram, moved.cold + own.cold};
-        needed += needed_bytes(access);
-    }
+    WW_EACH_CHOSEN (access, workload, chosen, WW_RECORD_GLOBAL)
+        if (access->operation == operation) {
+            movement own = movement_of(access);
+            moved = (movement){moved.l2 + own.l2, moved.dram + own.dram, moved.cold + own.cold};
+            needed += needed_bytes(access);
+        }
     double cold = fmin(share_of(moved.cold, needed), 1);
     movement rate = {fmin(share_of(moved.l2, needed), 1),
                      cold * fmin(share_of(moved.dram, moved.cold), 1), cold};
-    WW_EACH_CHOSEN(access, workload, chosen, WW_RECORD_GLOBAL)
-    if (access->operation == operation) {
-        double bytes = needed_bytes(access);
-        put_in_order(access, access->ideal_cost);
-        set_movement(access, (movement){rate.l2 * bytes, rate.dram * bytes, rate.cold * bytes});
-    }
+    WW_EACH_CHOSEN (access, workload, chosen, WW_RECORD_GLOBAL)
+        if (access->operation == operation) {
+            double bytes = needed_bytes(access);
+            put_in_order(access, access->ideal_cost);
+            set_movement(access, (movement){rate.l2 * bytes, rate.dram * bytes, rate.cold * bytes});
+        }
 }
 
 void ww_workload_coalesce(ww_workload *workload, const bool *chosen) {
@@ -275,7 +277,7 @@ void ww_workload_stage(ww_workload *workload, const bool *chosen, const bool *wi
     double fills = 0, uses = 0, most_warps = 0, warps = ww_workload_warps(workload);
     uint32_t busiest = 0, width_bytes = WORD_BYTES;
     ww_workload_coalesce(workload, chosen);
-    WW_EACH_CHOSEN(access, workload, chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, chosen, WW_RECORD_GLOBAL) {
         uint32_t index = access->instruction;
         fills += (access->operation == WW_RECORD_LOAD ? fresh_lanes(access) : access->flow.lanes) /
                  LANES;
@@ -302,7 +304,7 @@ void ww_workload_stage(ww_workload *workload, const bool *chosen, const bool *wi
 
 /* What stood outside the loops is now done by every warp for one element. */
 void ww_workload_warp_for_thread(ww_workload *workload) {
-    WW_EACH_CHOSEN(access, workload, NULL, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, NULL, WW_RECORD_GLOBAL) {
         bool broadcast = access->cost <= access->requests;
         if (!is_in_loop(workload, access->instruction)) {
             movement bytes = movement_of(access);
@@ -333,9 +335,9 @@ void ww_workload_warp_for_thread(ww_workload *workload) {
 }
 
 static ww_work_access *global_access_of(ww_workload *workload, uint32_t instruction) {
-    WW_EACH_CHOSEN(access, workload, NULL, WW_RECORD_GLOBAL)
-    if (access->instruction == instruction)
-        return access;
+    WW_EACH_CHOSEN (access, workload, NULL, WW_RECORD_GLOBAL)
+        if (access->instruction == instruction)
+            return access;
     return NULL;
 }
 

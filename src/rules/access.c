@@ -199,9 +199,7 @@ static size_t find_ancestors(const ww_run_kernel *kernel, uint32_t start,
     return count;
 }
 
-bool ww_derives_from(ww_check *check, const ww_run_kernel *kernel, uint32_t instruction,
-                     const char *prefix) {
-    (void)check;
+bool ww_derives_from(const ww_run_kernel *kernel, uint32_t instruction, const char *prefix) {
     uint32_t ancestors[MAX_ANCESTORS];
     size_t count = find_ancestors(kernel, instruction, ancestors);
     for (size_t i = 0; i < count; i++) {
@@ -210,6 +208,12 @@ bool ww_derives_from(ww_check *check, const ww_run_kernel *kernel, uint32_t inst
             return true;
     }
     return false;
+}
+
+bool ww_address_is_fixed(const ww_record_instruction *code, uint32_t access) {
+    uint32_t base = code[access].depends_on[0];
+    return base == WW_RECORD_NO_INSTRUCTION || code[base].symbol ||
+           (ww_starts_with(code[base].spelling, "cvta") && !ww_is_looped(&code[access]));
 }
 
 bool ww_address_is_data(const ww_run_kernel *kernel, const ww_record_access *access) {

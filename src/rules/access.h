@@ -48,8 +48,9 @@ static inline bool ww_is_looped(const ww_record_instruction *instruction) {
 /* For each instruction, whether it computes on data, and not on addresses or a loop's counter. */
 const bool *ww_value_work(ww_check *check, const ww_run_kernel *kernel);
 /* Whether an instruction that names a symbol beginning with `prefix` feeds this one. */
-bool ww_derives_from(ww_check *check, const ww_run_kernel *kernel, uint32_t instruction,
-                     const char *prefix);
+bool ww_derives_from(const ww_run_kernel *kernel, uint32_t instruction, const char *prefix);
+/* Whether it is a pointer as the kernel was given it, or a variable, plus a constant. */
+bool ww_address_is_fixed(const ww_record_instruction *code, uint32_t access);
 /* Whether the address was computed from a value that was loaded. */
 bool ww_address_is_data(const ww_run_kernel *kernel, const ww_record_access *access);
 

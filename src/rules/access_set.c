@@ -8,7 +8,10 @@
 
 #include <string.h>
 
-enum { LEAST_VISITS = 4 };
+enum {
+    LEAST_VISITS = 4,
+    INDEXED_CONSTANT_BYTES = 512 /* a loop over more is slower than from global memory */
+};
 
 void ww_access_set_add(ww_check *check, const ww_run_kernel *kernel, ww_access_set *set,
                        const ww_run_access *access) {
@@ -86,9 +89,12 @@ bool ww_array_suits_constant(const ww_check *check, const ww_array *array) {
     if (!check->gpu || array->written || !loads->members.count || !array->buffer->size_bytes ||
         (double)array->buffer->size_bytes > check->gpu->rates.constant_bytes)
         return false;
-    const ww_record_sample *sample = &ww_access_set_leader(loads)->is.first;
+    const ww_record_access *is = &ww_access_set_leader(loads)->is;
+    if (array->buffer->size_bytes > INDEXED_CONSTANT_BYTES &&
+        !ww_address_is_fixed(is->kernel->instructions, is->instruction))
+        return false;
     return loads->total.cost == loads->total.requests && loads->lanes > loads->total.requests &&
-           ww_lane_pattern_of(sample).distinct == 1;
+           ww_lane_pattern_of(&is->first).distinct == 1;
 }
 
 /* For each register, the one instruction that writes it, plus 1; else 0 or UINT32_MAX. */

@@ -38,8 +38,8 @@ static bool is_result_used(const ww_run_kernel *kernel, uint32_t atomic) {
 
 static double sum_of_requests(ww_workload *workload, const contention *it, ww_record_space space) {
     double requests = 0;
-    WW_EACH_CHOSEN(access, workload, it->atomics->chosen, space)
-    requests += access->requests;
+    WW_EACH_CHOSEN (access, workload, it->atomics->chosen, space)
+        requests += access->requests;
     return requests;
 }
 
@@ -71,7 +71,7 @@ static void add_warp_sums(ww_workload *workload, uint32_t beside, double count) 
 static void reduce_in_warps(ww_workload *workload, const void *context) {
     const contention *it = context;
     ww_record_space space = ww_access_set_leader(it->atomics)->is.space;
-    WW_EACH_CHOSEN(access, workload, it->atomics->chosen, space) {
+    WW_EACH_CHOSEN (access, workload, it->atomics->chosen, space) {
         leave_one_lane(workload, access, 1);
         add_warp_sums(workload, access->instruction, access->requests);
     }
@@ -83,8 +83,8 @@ static void reduce_in_blocks(ww_workload *workload, const void *context) {
     double warps = ww_workload_warps(workload);
     /* A counter's places are needed at once, so a loop takes some in each round. */
     double rounds = it->result_used ? fmax(requests / warps, 1) : 1;
-    WW_EACH_CHOSEN(access, workload, it->atomics->chosen, WW_RECORD_GLOBAL)
-    leave_one_lane(workload, access, fmin(rounds * workload->blocks / requests, 1));
+    WW_EACH_CHOSEN (access, workload, it->atomics->chosen, WW_RECORD_GLOBAL)
+        leave_one_lane(workload, access, fmin(rounds * workload->blocks / requests, 1));
     if (!it->result_used)
         add_warp_sums(workload, it->leader, warps + workload->blocks);
     add_shared(workload, it->leader, it->result_used ? WW_RECORD_ATOMIC : WW_RECORD_STORE,
@@ -101,7 +101,7 @@ static double private_copies(const ww_workload *workload, const contention *it) 
     needs.shared_bytes += it->size_bytes;
     double held =
         (double)workload->gpu->sm_count * WW_MAX(ww_occupancy_of(workload->gpu, needs).blocks, 1);
-    return it->own_part ? workload->blocks : fmin(workload->blocks, held);
+    return it->own_part || it->result_used ? workload->blocks : fmin(workload->blocks, held);
 }
 
 /* Each block's copy is added to the array in order, a whole warp of elements at a time. */
@@ -136,7 +136,7 @@ static void privatise(ww_workload *workload, const void *context) {
             .wavefronts;
     workload->blocks = private_copies(workload, it);
     workload->needs.shared_bytes += it->size_bytes;
-    WW_EACH_CHOSEN(access, workload, it->atomics->chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, it->atomics->chosen, WW_RECORD_GLOBAL) {
         double queues = access->flow.longest_queues;
         ww_workload_move(workload, access, WW_RECORD_SHARED,
                          fmax(passes, queues / access->requests));
@@ -145,6 +145,13 @@ static void privatise(ww_workload *workload, const void *context) {
                             strstr(spelling, ".f") ? "atom.shared.add.f32" : "atom.shared.add.u32");
     }
     add_flush(workload, it, is->width_bytes);
+    if (!it->result_used)
+        return;
+    /* A second pass adds to each result the start that its block was given. */
+    double requests = sum_of_requests(workload, it, WW_RECORD_SHARED);
+    ww_workload_add(workload, it->leader, "add.s32", INDEX_INSTRUCTIONS * requests);
+    add_shared(workload, it->leader, WW_RECORD_LOAD, requests, passes);
+    ww_workload_add_barriers(workload, it->leader, ww_workload_warps(workload));
 }
 
 /* Findings */
@@ -192,7 +199,7 @@ static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, co
         it->size_bytes = (uint64_t)ceil(fresh / launches / workload->blocks) * width_bytes;
     double blocks = private_copies(workload, it);
     double left = blocks * (double)it->size_bytes / WW_SECTOR_BYTES;
-    if (it->result_used || !it->size_bytes || it->size_bytes > MOST_PRIVATE_BYTES ||
+    if (!it->size_bytes || it->size_bytes > MOST_PRIVATE_BYTES ||
         LEAST_SAVING * left > (double)it->atomics->total.cost / launches)
         return;
     const char *name;
@@ -202,7 +209,8 @@ static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, co
                ww_say_count(check->arena, it->size_bytes / width_bytes, "element"), name);
     finding->help = WW_SAY(
         check, "update a `__shared__` copy in each block, and add that to %s at the end%s", name,
-        blocks < workload->blocks
+        it->result_used ? "; add what that returns to the block's own results"
+        : blocks < workload->blocks
             ? WW_SAY(check, "; launch about %s blocks, which loop over the data",
                      ww_say_number(check->arena, (uint64_t)blocks))
             : "");

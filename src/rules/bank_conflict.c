@@ -135,7 +135,7 @@ static relaid try_on_run(const ww_access_run *run, const ww_bank_fix *fix) {
 static void lay_out_again(ww_workload *workload, const void *context) {
     const relayout *fix = context;
     workload->needs.shared_bytes += fix->more_bytes;
-    WW_EACH_CHOSEN(access, workload, fix->chosen, WW_RECORD_SHARED) {
+    WW_EACH_CHOSEN (access, workload, fix->chosen, WW_RECORD_SHARED) {
         relaid change = fix->changes[access->instruction];
         double ideal = fmin(access->ideal_cost, access->cost);
         access->cost =

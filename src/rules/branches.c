@@ -66,7 +66,7 @@ static bool is_in_maths_function(const ww_run_kernel *kernel, const ww_record_in
     return computes && test->place && test->reads_data;
 }
 
-static ww_split_cause cause_of(ww_check *check, const ww_run_kernel *kernel, uint32_t index) {
+static ww_split_cause cause_of(const ww_run_kernel *kernel, uint32_t index) {
     const ww_record_instruction *instruction = &kernel->instructions[index];
     uint64_t splits = kernel->tallies[index].divergent_warps;
     bool scattered = changes_of(instruction) > 2;
@@ -78,11 +78,11 @@ static ww_split_cause cause_of(ww_check *check, const ww_run_kernel *kernel, uin
     }
     if (is_in_maths_function(kernel, instruction))
         return WW_SPLIT_HARMLESS;
-    bool by_block = ww_derives_from(check, kernel, index, "%ctaid");
+    bool by_block = ww_derives_from(kernel, index, "%ctaid");
     if (!scattered && splits <= kernel->launches && (by_block || instruction->reads_data))
         return WW_SPLIT_HARMLESS;
     /* Comparing the thread's index with a loaded count is still a test of bounds. */
-    if (instruction->reads_data && (scattered || !ww_derives_from(check, kernel, index, "%tid")))
+    if (instruction->reads_data && (scattered || !ww_derives_from(kernel, index, "%tid")))
         return WW_SPLIT_DATA;
     if (scattered)
         return WW_SPLIT_LANE_PARITY;
@@ -136,7 +136,7 @@ ww_branches ww_branches_of(const ww_outline *outline) {
                 (ww_branch){.index = i,
                             .span = instruction->apart_end - instruction->apart_first,
                             .predicated = outline->work->items[i].op.predicated,
-                            .cause = judged ? cause_of(check, kernel, i) : WW_SPLIT_HARMLESS,
+                            .cause = judged ? cause_of(kernel, i) : WW_SPLIT_HARMLESS,
                             .at = ww_location_of(instruction->place)});
     }
     if (all.count)

@@ -11,7 +11,7 @@ static void read_through_l1(ww_workload *workload, const void *context) {
     const ww_access_set *loads = context;
     const ww_record_access *is = &ww_access_set_leader(loads)->is;
     ww_spread spread = ww_spread_of(is->worst.addresses, is->worst.warp.lanes, is->width_bytes);
-    WW_EACH_CHOSEN(access, workload, loads->chosen, WW_RECORD_CONSTANT) {
+    WW_EACH_CHOSEN (access, workload, loads->chosen, WW_RECORD_CONSTANT) {
         double share = access->cost / access->requests / WW_MAX(is->worst.cost, 1);
         ww_workload_move(workload, access, WW_RECORD_GLOBAL, WW_MAX(share * spread.sectors, 1));
         access->flow.lines = access->requests * WW_MAX(share * spread.lines, 1);

@@ -14,7 +14,7 @@ typedef struct {
 static void keep_in_registers(ww_workload *workload, const void *context) {
     const accumulators *all = context;
     uint64_t loads = all->accesses.lanes - all->stores.lanes;
-    WW_EACH_CHOSEN(access, workload, all->accesses.chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, all->accesses.chosen, WW_RECORD_GLOBAL) {
         uint64_t visits = access->operation == WW_RECORD_STORE ? all->stores.lanes : loads;
         if (visits > all->addresses)
             ww_workload_thin(workload, access, (double)all->addresses / (double)visits);

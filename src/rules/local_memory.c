@@ -63,7 +63,7 @@ typedef struct {
 /* A variable index becomes a comparison and a selection for each element. */
 static void to_registers(ww_workload *workload, const void *context) {
     const local_array *array = context;
-    WW_EACH_CHOSEN(access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
+    WW_EACH_CHOSEN (access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
         double selections = array->indexed[access->instruction] * array->words * access->requests;
         ww_workload_respell(workload, access->instruction, NULL);
         ww_workload_add(workload, access->instruction, "selp.b32", 1.5 * selections);
@@ -75,7 +75,7 @@ static void to_registers(ww_workload *workload, const void *context) {
 
 static void to_shared(ww_workload *workload, const void *context) {
     const local_array *array = context;
-    WW_EACH_CHOSEN(access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
+    WW_EACH_CHOSEN (access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
         double words = WW_MAX(access->width_bytes / WORD_BYTES, 1);
         access->requests = workload->items[access->instruction].warps;
         ww_workload_move(workload, access, WW_RECORD_SHARED, words);
@@ -100,9 +100,8 @@ static bool is_indexed(ww_check *check, const ww_run_kernel *kernel, const ww_ru
     return is_scattered(access) || data_ends_its_loop(kernel, access) ||
            ww_address_is_data(kernel, &access->is) ||
            (address != WW_RECORD_NO_INSTRUCTION &&
-            (ww_derives_from(check, kernel, address, "%") ||
-             ww_derives_from(check, kernel, address,
-                             WW_SAY(check, "%s_param", kernel->code->name))));
+            (ww_derives_from(kernel, address, "%") ||
+             ww_derives_from(kernel, address, WW_SAY(check, "%s_param", kernel->code->name))));
 }
 
 static void advise(ww_check *check, ww_finding *finding, local_array *array) {

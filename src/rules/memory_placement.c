@@ -32,14 +32,12 @@ static void move_to_constant(ww_workload *workload, const void *context) {
     const ww_access_set *loads = context;
     const ww_record_instruction *code = workload->kernel->instructions;
     uint32_t first = loads->members.items[0]->is.instruction;
-    WW_EACH_CHOSEN(access, workload, loads->chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, loads->chosen, WW_RECORD_GLOBAL) {
         if (access->instruction == first && !ww_is_looped(&code[first]))
             continue;
-        uint32_t base = code[access->instruction].depends_on[0];
-        bool known = base == WW_RECORD_NO_INSTRUCTION || code[base].symbol ||
-                     !strncmp(code[base].spelling, "cvta", 4);
         ww_workload_move(workload, access, WW_RECORD_CONSTANT, 1);
-        if (known) {
+        workload->items[access->instruction].op.is_uniform = true;
+        if (ww_address_is_fixed(code, access->instruction)) {
             ww_work_access_scale(access, 0);
             ww_workload_respell(workload, access->instruction, NULL);
         }
@@ -72,8 +70,8 @@ static void copy_to_shared(ww_workload *workload, const void *context) {
     double passes = (1 + (PASSES_AT_RANDOM - 1) * others / (WW_RECORD_LANES - 1)) *
                     (is->width_bytes > 4 ? is->width_bytes / 4 : 1);
     ww_work_access fill = {is->instruction, WW_RECORD_GLOBAL, WW_RECORD_LOAD, .width_bytes = 4};
-    WW_EACH_CHOSEN(access, workload, array->loads.chosen, WW_RECORD_GLOBAL)
-    ww_workload_move(workload, access, WW_RECORD_SHARED, passes);
+    WW_EACH_CHOSEN (access, workload, array->loads.chosen, WW_RECORD_GLOBAL)
+        ww_workload_move(workload, access, WW_RECORD_SHARED, passes);
     fill.requests = fill.flow.lines = fill.flow.l1_passes =
         workload->blocks * (double)ww_divide_up(array->buffer->size_bytes, WW_LINE_BYTES);
     fill.cost = fill.ideal_cost = fill.requests * WW_LINE_BYTES / WW_SECTOR_BYTES;
@@ -112,8 +110,8 @@ static bool check_table(ww_check *check, const ww_run_kernel *kernel, const ww_a
 
 static void move_to_device(ww_workload *workload, const void *context) {
     const ww_access_set *loads = context;
-    WW_EACH_CHOSEN(access, workload, loads->chosen, WW_RECORD_GLOBAL)
-    access->flow.host_sectors = 0;
+    WW_EACH_CHOSEN (access, workload, loads->chosen, WW_RECORD_GLOBAL)
+        access->flow.host_sectors = 0;
 }
 
 static bool check_on_host(ww_check *check, const ww_run_kernel *kernel, const ww_array *array) {
@@ -137,8 +135,8 @@ static bool check_on_host(ww_check *check, const ww_run_kernel *kernel, const ww
 
 static void promise_no_aliases(ww_workload *workload, const void *context) {
     const ww_access_set *loads = context;
-    WW_EACH_CHOSEN(access, workload, loads->chosen, WW_RECORD_GLOBAL)
-    workload->items[access->instruction].op.part = WW_PART_STABLE_READ;
+    WW_EACH_CHOSEN (access, workload, loads->chosen, WW_RECORD_GLOBAL)
+        workload->items[access->instruction].op.part = WW_PART_STABLE_READ;
 }
 
 static bool follows_store(const ww_run_kernel *kernel, const ww_run_access *load) {

@@ -20,7 +20,7 @@ typedef struct {
 
 static void hoist(ww_workload *workload, const void *context) {
     const reloads *all = context;
-    WW_EACH_CHOSEN(access, workload, all->loads.chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, all->loads.chosen, WW_RECORD_GLOBAL) {
         ww_workload_thin(workload, access, (double)all->addresses / (double)all->loads.lanes);
         workload->items[access->instruction].op.part = WW_PART_STABLE_READ;
     }

@@ -87,7 +87,7 @@ static void widen(ww_workload *workload, const void *context) {
             ww_workload_repeat(workload, i, i + 1, fix->length);
     workload->blocks = fix->grid_stride ? blocks : workload->blocks;
     workload->needs.registers += 2 * fix->length;
-    WW_EACH_CHOSEN(access, workload, fix->streams.chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, fix->streams.chosen, WW_RECORD_GLOBAL) {
         workload->items[access->instruction].op.count[WW_UNIT_MEMORY] /= (float)fix->length;
         access->width_bytes *= fix->length;
         access->requests /= fix->length;

@@ -20,13 +20,14 @@ enum {
 
 static const double MOST_OPERATIONS_PER_VALUE = 1.5; /* a tile of 4 x 4 has 2 */
 
-typedef enum { UNSHARED, COEFFICIENTS, BY_LANES, BY_ROWS, WINDOW, SHARINGS } sharing;
+typedef enum { UNSHARED, BY_LANES, BY_ROWS, WINDOW, SHARINGS } sharing;
 
 typedef struct {
     ww_access_set loads[SHARINGS];
     double window;  /* its length along one axis */
     double results; /* of each thread, now */
     const bool *is_work;
+    bool has_coefficients; /* in global memory, which should move to constant memory first */
 } survey;
 
 typedef struct {
@@ -69,10 +70,9 @@ static void survey_space(ww_check *check, const ww_run_kernel *kernel, ww_record
         const ww_array *array = &arrays.items[i];
         if (space == WW_RECORD_GLOBAL)
             all->results += ww_access_set_per_thread(kernel, &array->stores);
-        if (space == WW_RECORD_GLOBAL && ww_array_suits_constant(check, array)) {
-            ww_access_set_add_all(check, kernel, &all->loads[COEFFICIENTS], &array->loads);
-            continue;
-        }
+        all->has_coefficients |= space == WW_RECORD_GLOBAL &&
+                                 ww_array_suits_constant(check, array) &&
+                                 ww_access_set_per_thread(kernel, &array->loads) >= LEAST_REUSE;
         for (size_t k = 0; k < array->loads.members.count; k++) {
             const ww_run_access *load = array->loads.members.items[k];
             ww_access_set_add(check, kernel,
@@ -119,7 +119,7 @@ static float copies_of(const ww_run_kernel *kernel, const survey *all, const pla
         return (float)((all->window + tile->rows - 1) / all->window);
     if (is_shared_as(all, BY_LANES, index))
         return product ? (float)tile->rows : 1;
-    if (access->is.space == WW_RECORD_CONSTANT || is_shared_as(all, COEFFICIENTS, index))
+    if (access->is.space == WW_RECORD_CONSTANT)
         return access->total.cost > access->total.requests ? threads : 1;
     /* The other operand of a product, and what fills its tiles. */
     bool filling = ww_is_looped(&kernel->instructions[index]) &&
@@ -157,7 +157,10 @@ bool ww_find_register_tile(ww_check *check, const ww_run_kernel *kernel, ww_regi
     if (product)
         ww_access_set_add_all(check, kernel, &tile->loads, &all.loads[BY_ROWS]);
     if (ww_access_set_per_thread(kernel, &tile->loads) < LEAST_REUSE || !all.results ||
-        !ww_kernel_is_users(kernel))
+        all.has_coefficients || !ww_kernel_is_users(kernel))
+        return false;
+    /* With nothing of their own to use a common value on, threads would gain nothing real. */
+    if (!product && !tile->slides && !all.loads[UNSHARED].lanes)
         return false;
     tile->operations_per_value = operations_of(kernel, &all) / words_of(kernel, &tile->loads);
     if (tile->operations_per_value >= MOST_OPERATIONS_PER_VALUE)

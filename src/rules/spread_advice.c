@@ -40,7 +40,7 @@ static double elements_of(ww_record_extent block, int64_t x_bytes, int64_t y_byt
 /* Every access of the kernel changes, those that were fine too. */
 static void swap_axes(ww_workload *workload, const void *context) {
     const ww_spread_group *all = context;
-    WW_EACH_CHOSEN(access, workload, NULL, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, NULL, WW_RECORD_GLOBAL) {
         const ww_record_sample *sample = sample_of(all, access);
         ww_record_extent block = sample->warp.block_size;
         ww_steps steps = ww_steps_of(sample);
@@ -59,7 +59,7 @@ static void swap_axes(ww_workload *workload, const void *context) {
 /* Sorted indices are as far apart as the array is larger than their number. */
 static void sort_indices(ww_workload *workload, const void *context) {
     const ww_spread_group *all = context;
-    WW_EACH_CHOSEN(access, workload, all->set.chosen, WW_RECORD_GLOBAL) {
+    WW_EACH_CHOSEN (access, workload, all->set.chosen, WW_RECORD_GLOBAL) {
         double size_bytes = (double)sample_of(all, access)->buffer.size_bytes;
         double lanes =
             (double)all->set.lanes / (double)all->kernel->launches / (double)all->set.members.count;
