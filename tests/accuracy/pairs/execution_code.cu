@@ -342,3 +342,31 @@ PAIR(one_sum_on_many_warps, "loop-overhead") {
   run_map(after ? quadrature<4> : quadrature<1>, 1 << 20,
           [](float v, size_t) { return 512 * v * v; }, 512);
 }
+
+// ---- Slow code behind slower memory ----
+
+template <float (*FORMULA)(float, int)>
+__global__ void apply_to_vectors(float* out, const float* in, int count) {
+  float4 v = reinterpret_cast<const float4*>(in)[thread_index()];
+  reinterpret_cast<float4*>(out)[thread_index()] =
+      make_float4(FORMULA(v.x, count), FORMULA(v.y, count), FORMULA(v.z, count), FORMULA(v.w, count));
+}
+
+template <float (*SLOW)(float, int), float (*FAST)(float, int)>
+static void run_on_vectors(bool after, int count, float (*want)(float, int)) {
+  const int n = 3 << 22;
+  auto host = random_reals(n);
+  Buffer<float> in(host), out(n);
+  (after ? apply_to_vectors<FAST> : apply_to_vectors<SLOW>)<<<n / 1024, 256>>>(out, in, count);
+  auto got = out.download();
+  EXPECT_SAMPLED(i, n, near(got[i], want(host[i], count)));
+}
+
+__host__ __device__ inline float bucket(float x, int buckets) { return int(x * 4096) % buckets; }
+__device__ float bucket_of_100(float x, int) { return bucket(x, 100); }
+
+PAIR(one_remainder, "slow-math") { run_on_vectors<bucket, bucket_of_100>(after, 100, bucket); }
+
+PAIR(doubles_behind_dram, "double-precision") {
+  run_on_vectors<spring_double, spring_float>(after, 1, spring_double);
+}

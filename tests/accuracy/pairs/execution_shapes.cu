@@ -368,3 +368,99 @@ PAIR(blocks_of_1024, "barrier-wait") {
   auto got = out.download();
   EXPECT_SAMPLED(i, n, near(got[i], host[i] - (i % block ? host[i - 1] : 0)));
 }
+
+// ---- More items for a thread, and scans ----
+
+template <int ROWS>
+__global__ void gradient(float* out, const float* in, int width) {
+  int x = thread_index(), first = blockIdx.y * ROWS;
+  float left[ROWS], right[ROWS];
+  for (int r = 0; r < ROWS; r++) {
+    left[r] = in[(first + r) * width + max(x - 1, 0)];
+    right[r] = in[(first + r) * width + min(x + 1, width - 1)];
+  }
+  for (int r = 0; r < ROWS; r++) out[(first + r) * width + x] = right[r] - left[r];
+}
+
+PAIR(one_pixel_each, "exposed-latency") {
+  const int side = 3072;
+  auto host = random_reals(side * side);
+  Buffer<float> in(host), out(side * side);
+  (after ? gradient<4> : gradient<1>)<<<dim3(side / 128, after ? side / 4 : side), 128>>>(out, in, side);
+  auto got = out.download();
+  EXPECT_SAMPLED(y, side, near(got[y * side + 5], host[y * side + 6] - host[y * side + 4]));
+}
+
+__global__ void scan_by_steps(int* out, const int* in) {
+  __shared__ int part[256];
+  int t = threadIdx.x;
+  part[t] = in[thread_index()];
+  __syncthreads();
+  for (int step = 1; step < blockDim.x; step *= 2) {
+    int left = t >= step ? part[t - step] : 0;
+    __syncthreads();
+    part[t] += left;
+    __syncthreads();
+  }
+  out[thread_index()] = part[t];
+}
+
+__device__ int scan_warp(int v) {
+  for (int step = 1; step < 32; step *= 2) {
+    int left = __shfl_up_sync(~0u, v, step);
+    if (threadIdx.x % 32 >= step) v += left;
+  }
+  return v;
+}
+
+__global__ void scan_by_shuffles(int* out, const int* in) {
+  __shared__ int totals[32];
+  int t = threadIdx.x, v = scan_warp(in[thread_index()]);
+  if (t % 32 == 31) totals[t / 32] = v;
+  __syncthreads();
+  if (t < 32) totals[t] = scan_warp(t < blockDim.x / 32 ? totals[t] : 0);
+  __syncthreads();
+  out[thread_index()] = v + (t >= 32 ? totals[t / 32 - 1] : 0);
+}
+
+PAIR(scan_of_barriers, "barrier-wait") {
+  const int n = 1 << 22;
+  auto host = random_integers(n, 100);
+  Buffer<int> in(host), out(n);
+  (after ? scan_by_shuffles : scan_by_steps)<<<n / 256, 256>>>(out, in);
+  auto got = out.download();
+  EXPECT_SAMPLED(i, n, got[i] == std::accumulate(&host[i / 256 * 256], &host[i] + 1, 0));
+}
+
+// ---- Shapes that look wrong, and cost nothing ----
+
+PAIR(blocks_of_240, "partial-warp") { run_blend(1 << 23, after ? 256 : 240); }
+
+__global__ void integrate_staged(float* out, const float* in, int steps) {
+  extern __shared__ float staged[];
+  staged[threadIdx.x] = in[thread_index()];
+  __syncthreads();
+  out[thread_index()] = orbit(staged[threadIdx.x ^ 1], steps);
+}
+
+PAIR(shared_memory_under_work, "low-occupancy") {
+  const int n = 132 * 24 * 256;
+  auto host = random_reals(n);
+  Buffer<float> in(host), out(n);
+  integrate_staged<<<n / 256, 256, after ? 1024 : 48 * 1024>>>(out, in, 300);
+  auto got = out.download();
+  EXPECT_SAMPLED(i, n, near(got[i], orbit(host[i ^ 1], 300), 1e-2));
+}
+
+__global__ void copy_vectors(float4* out, const float4* in, int n) {
+  for (int i = thread_index(); i < n; i += gridDim.x * blockDim.x) out[i] = in[i];
+}
+
+PAIR(tail_behind_dram, "tail-wave") {
+  const int n = 3 << 22;
+  auto host = random_reals(n);
+  Buffer<float> in(host), out(n);
+  copy_vectors<<<after ? 264 : 200, 1024>>>((float4*)out.data, (float4*)in.data, n / 4);
+  auto got = out.download();
+  EXPECT_SAMPLED(i, n, got[i] == host[i]);
+}

@@ -358,6 +358,29 @@ PAIR(floats_by_four, "narrow-access") { settle_all<1>(after, 12 << 20, settle_fl
 PAIR(adjacent_floats, "narrow-access") { settle_all<1>(after, 8 << 20, settle_four_each, 4); }
 PAIR(vectors_under_work, "narrow-access") { settle_all<200>(after, 3 << 20, settle_floats<200>, 1); }
 
+__global__ void triad_doubles(double* out, const double* a, const double* b) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = a[i] + 3 * b[i];
+}
+
+__global__ void triad_pairs(double2* out, const double2* a, const double2* b) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  double2 left = a[i], right = b[i];
+  out[i] = {left.x + 3 * right.x, left.y + 3 * right.y};
+}
+
+PAIR(doubles_by_two, "narrow-access") {
+  const int n = 4 << 20;
+  auto in = random_reals<double>(n);
+  Buffer<double> a(in), b(in), out(n);
+  if (after)
+    triad_pairs<<<n / 512, 256>>>((double2*)out.data, (double2*)a.data, (double2*)b.data);
+  else
+    triad_doubles<<<n / 256, 256>>>(out, a, b);
+  auto got = out.download();
+  EXPECT_SAMPLED(i, n, near(got[i], 4 * in[i]));
+}
+
 // ---- local-memory ----
 
 __global__ void mode_local(int* out, const unsigned char* votes, int rounds, int n) {

@@ -142,6 +142,42 @@ PAIR(reloads_hoisted, "missed-reuse") {
   EXPECT_SAMPLED(i, n * rows, near(got[i], x[i % n] * (i / n) + y[i % n]));
 }
 
+__host__ __device__ float pull_of(float4 other, float4 own) {
+  float dx = other.x - own.x, dy = other.y - own.y, dz = other.z - own.z;
+  float inverse = rsqrtf(dx * dx + dy * dy + dz * dz + 0.01f);
+  return other.w * inverse * inverse * inverse * (dx + 2 * dy + 3 * dz);
+}
+
+template <bool TILED>
+__global__ void attract(float* force, const float4* bodies, int sources) {
+  __shared__ float4 tile[TILED ? 256 : 1];
+  float4 own = bodies[global_index()];
+  float sum = 0;
+  for (int first = 0; first < sources; first += 256) {
+    if (TILED) {
+      tile[threadIdx.x] = bodies[first + threadIdx.x];
+      __syncthreads();
+    }
+    for (int j = 0; j < 256; j++) sum += pull_of(TILED ? tile[j] : bodies[first + j], own);
+    if (TILED) __syncthreads();
+  }
+  force[global_index()] = sum;
+}
+
+PAIR(bodies_tile, "missed-reuse") {
+  const int n = 1056 * 256, sources = 256;
+  auto values = random_reals(4 * n);
+  Buffer<float> bodies(values), force(n);
+  (after ? attract<true> : attract<false>)<<<n / 256, 256>>>(force, (float4*)bodies.data, sources);
+  auto got = force.download();
+  auto want = [&, host = (const float4*)values.data()](size_t i) {
+    double sum = 0;
+    for (int j = 0; j < sources; j++) sum += pull_of(host[j], host[i]);
+    return sum;
+  };
+  EXPECT_SAMPLED(i, n, near(got[i], want(i), 1e-2));
+}
+
 // ---- global-accumulator ----
 
 __global__ void gemm_in_place(float* c, const float* a, const float* b, int n, int depth) {
@@ -261,6 +297,50 @@ PAIR(columns_restrict, "memory-placement") {
   EXPECT_SAMPLED(i, n * (steps - 1), near(got[i + n], got[i] + in[i + n]));
 }
 
+__device__ void step_both(float* x, float* y, const float* vx, const float* vy) {
+  x[global_index()] += 0.5f * vx[global_index()];
+  y[global_index()] += 0.5f * vy[global_index()];
+}
+
+__global__ void step_plain(float* x, float* y, const float* vx, const float* vy) {
+  step_both(x, y, vx, vy);
+}
+
+__global__ void step_restrict(float* __restrict__ x, float* __restrict__ y,
+                              const float* __restrict__ vx, const float* __restrict__ vy) {
+  step_both(x, y, vx, vy);
+}
+
+PAIR(restrict_behind_dram, "memory-placement") {
+  const int n = 5 << 20;
+  auto start = random_reals(n);
+  Buffer<float> x(start), y(start), vx(start), vy(start);
+  (after ? step_restrict : step_plain)<<<n / 256, 256>>>(x, y, vx, vy);
+  auto got = y.download();
+  EXPECT_SAMPLED(i, n, near(got[i], 1.5 * start[i]));
+}
+
+template <bool COPIED>
+__global__ void apply_palette(float* out, const int* level, const float* palette) {
+  __shared__ float copy[COPIED ? 256 : 1];
+  if (COPIED) {
+    copy[threadIdx.x] = palette[threadIdx.x];
+    __syncthreads();
+  }
+  out[global_index()] = (COPIED ? copy : palette)[level[global_index()]];
+}
+
+PAIR(one_lookup_each, "memory-placement") {
+  const int n = 6 << 20;
+  auto palette = random_reals(256);
+  auto level = random_integers(n, 256);
+  Buffer<float> d_palette(palette), out(n);
+  Buffer<int> d_level(level);
+  (after ? apply_palette<true> : apply_palette<false>)<<<n / 256, 256>>>(out, d_level, d_palette);
+  auto got = out.download();
+  EXPECT_SAMPLED(i, n, got[i] == palette[level[i]]);
+}
+
 constexpr int ENTRIES = 2048;
 
 __host__ __device__ unsigned stir(const unsigned* table, unsigned v, int rounds, int entries) {
@@ -339,6 +419,28 @@ PAIR(dot_reduced_first, "atomic-contention") {
   const int n = 1056 * 256;
   Buffer<float> a(std::vector<float>(n, 2)), b(std::vector<float>(n, 0.5f)), total(1);
   (after ? dot_by_block : dot_by_thread)<<<n / 256, 256>>>(total, a, b);
+  EXPECT(total.download()[0] == n);
+}
+
+template <bool BY_BLOCK>
+__global__ void long_sums(float* total, const float* in, int n) {
+  __shared__ float partial[32];
+  float v = 0;
+  for (int i = global_index(); i < n; i += gridDim.x * blockDim.x) v += in[i];
+  v = warp_sum(v);
+  if (BY_BLOCK) {
+    if (threadIdx.x % 32 == 0) partial[threadIdx.x / 32] = v;
+    __syncthreads();
+    if (threadIdx.x >= 32) return;
+    v = warp_sum(threadIdx.x < blockDim.x / 32 ? partial[threadIdx.x] : 0);
+  }
+  if (threadIdx.x % 32 == 0) atomicAdd(total, v);
+}
+
+PAIR(one_update_for_each_warp, "atomic-contention") {
+  const int n = 16 << 20;
+  Buffer<float> in(std::vector<float>(n, 1)), total(1);
+  (after ? long_sums<true> : long_sums<false>)<<<264, 256>>>(total, in, n);
   EXPECT(total.download()[0] == n);
 }
 
