@@ -90,6 +90,7 @@ static void read_log(ww_arena *arena, const ww_gpu *gpu, ww_timeline *timeline) 
     for (size_t i = 0; i < record->entries[WW_ENTRY_STEP].count; i++) {
         const ww_record_step *step = record->entries[WW_ENTRY_STEP].items[i];
         timeline->measured |= step->measured != 0;
+        timeline->reads_timer |= step->activity->kind == WW_DOES_READ_TIMER;
         if (step->after)
             add_edge(arena, &graph, step);
         else
@@ -205,7 +206,7 @@ static ww_timeline *timeline_of(ww_arena *arena, const ww_gpu *gpu, const ww_run
     read_log(arena, gpu, timeline);
     bool has_work = false;
     for (size_t i = 0; i < timeline->tasks.count; i++)
-        has_work |= ww_is_gpu_work(&timeline->tasks.items[i]);
+        has_work |= timeline->tasks.items[i].is.kind <= WW_DOES_ALLOCATE;
     if (!has_work)
         return NULL;
     make_phase(arena, gpu, timeline);

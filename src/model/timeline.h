@@ -120,7 +120,7 @@ typedef struct {
 
 typedef struct {
     const ww_run_process *process;
-    bool measured;
+    bool measured, reads_timer;
     /* The first `exact_count` are the log's own. The rest are drawn from its folded steps, have
      * their addresses from the first of each, and may weigh more than 1. */
     ww_tasks tasks;
@@ -135,5 +135,5 @@ typedef struct {
 
 typedef WW_VEC(ww_timeline *) ww_timelines;
 
-/* Of the processes that gave the GPU work, the longest phase first. */
+/* Of the processes that gave the GPU work or allocated, the longest phase first. */
 ww_timelines ww_timelines_of(ww_arena *arena, const ww_gpu *gpu, const ww_run *run);

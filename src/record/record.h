@@ -456,7 +456,7 @@ typedef struct {
     /* Bytes of the host's whose pages had to be made first: those that a copy wrote, or the managed
      * ones that the host filled for this work. */
     uint64_t fresh_bytes;
-    uint64_t resent; /* how many of the copies brought the very bytes that were there */
+    uint64_t resent; /* how many of the copies brought bytes that were on that side already */
 } ww_record_step;
 
 /* The file */

@@ -25,13 +25,6 @@ static const double *part_of(const ww_time_parts *parts, size_t index) {
     return (const double *)((const char *)parts + PARTS[index].offset);
 }
 
-static bool reads_timer(const ww_timeline *timeline) {
-    for (size_t i = 0; i < timeline->tasks.count; i++)
-        if (timeline->tasks.items[i].is.kind == WW_DOES_READ_TIMER)
-            return true;
-    return false;
-}
-
 static const char *remark_on(ww_page *page, const ww_timeline *timeline, const double *part) {
     const ww_time_parts *parts = &timeline->parts;
     if (part == &parts->host_ns && !timeline->measured)
@@ -74,7 +67,7 @@ void ww_page_time_parts(ww_page *page) {
     }
     if (sum_ns > 1.05 * parts->total_ns)
         put_line(page, "the parts overlap, so they come to more than the whole");
-    if (!timeline->measured && reads_timer(timeline))
+    if (!timeline->measured && timeline->reads_timer)
         put_line(page, "cudaEventElapsedTime gave the program predicted times; its other clocks "
                        "timed the emulator");
 }
@@ -96,6 +89,6 @@ json_object *ww_json_time_parts(const ww_report *report) {
     ww_json_put(object, "untimed_launches",
                 json_object_new_int64(llround(parts->untimed_launches)));
     ww_json_put(object, "predicted_event_times",
-                json_object_new_boolean(!timeline->measured && reads_timer(timeline)));
+                json_object_new_boolean(!timeline->measured && timeline->reads_timer));
     return object;
 }

@@ -48,7 +48,6 @@ static ww_host *host_of(ww_check *check, const ww_timeline *timeline) {
     return host;
 }
 
-/* A program that only copies is measuring its copies. */
 static const hosts *hosts_of(ww_check *check) {
     if (check->hosts)
         return check->hosts;
@@ -57,8 +56,7 @@ static const hosts *hosts_of(ww_check *check) {
     check->hosts->run_ns = timelines.count ? timelines.items[0]->phase_ns : 0;
     for (size_t i = 0; i < timelines.count && !has_failure(check->run); i++) {
         const ww_timeline *timeline = timelines.items[i];
-        if (timeline->parts.kernel_ns && !timeline->parts.untimed_launches &&
-            is_new_program(check->hosts, timeline))
+        if (!timeline->parts.untimed_launches && is_new_program(check->hosts, timeline))
             WW_PUSH(check->arena, &check->hosts->programs, host_of(check, timeline));
     }
     return check->hosts;

@@ -41,20 +41,32 @@ static const char *skip_spaces(const char *text) {
     return text + strspn(text, " \t");
 }
 
-/* The text after the call's opening parenthesis, with the next lines joined on. */
+/* What follows the opening parenthesis of the first call of `function`, or NULL. */
+static const char *find_call(const char *text, const char *function) {
+    while ((text = strstr(text, function))) {
+        text = skip_spaces(text + strlen(function));
+        if (*text == '(')
+            return text + 1;
+    }
+    return NULL;
+}
+
+/* With the next lines joined on. Of two calls on one line, it is not known which is meant. */
 static const char *arguments_of(ww_host *host, const ww_task *task) {
     ww_check *check = host->check;
     ww_location at = ww_host_line(host, task);
     const char *function = task->is.function, *text = "";
+    size_t first_line_bytes = 0;
     for (uint32_t i = 0; at.file && i < CALL_LINES; i++) {
         const char *line = ww_source_line(check->sources, at.file, at.line + i);
         text = WW_SAY(check, "%s %s", text, line ? skip_spaces(line) : "");
+        first_line_bytes = i ? first_line_bytes : strlen(text);
     }
-    const char *call = function ? strstr(text, function) : NULL;
-    if (!call || memchr(text, ';', call - text))
-        return NULL;
-    call = skip_spaces(call + strlen(function));
-    return *call == '(' ? call + 1 : NULL;
+    const char *call = function && *function ? find_call(text, function) : NULL;
+    if (call && call > text + first_line_bytes)
+        return memchr(text, ';', call - text) ? NULL : call;
+    const char *second = call ? find_call(call, function) : NULL;
+    return second && second <= text + first_line_bytes ? NULL : call;
 }
 
 /* The comma or the bracket that ends what begins at `text`, or the end of the text. */
@@ -189,7 +201,7 @@ static bool has_launch(const ww_host *host, const size_t *launches, size_t count
 
 bool ww_host_is_benchmark(ww_host *host, size_t first, size_t last) {
     size_t launches[MAX_BENCHMARK_LAUNCHES], count = 0;
-    bool timed = false, repeats = false;
+    bool repeats = false;
     for (size_t i = first; i <= last; i++) {
         const ww_task *task = &host->tasks[i];
         bool brings_news = ww_is_upload(task) && task->step->resent < task->step->count;
@@ -202,8 +214,6 @@ bool ww_host_is_benchmark(ww_host *host, size_t first, size_t last) {
             return false;
         launches[count++] = i;
     }
-    for (size_t i = first; i < host->count && !timed; i++)
-        timed = host->tasks[i].is.kind == WW_DOES_READ_TIMER;
     return repeats && !feeds_back(host, launches, count) &&
-           (timed || may_have_clock_near(host, &host->tasks[launches[0]]));
+           (host->timeline->reads_timer || may_have_clock_near(host, &host->tasks[launches[0]]));
 }

@@ -121,6 +121,9 @@ ww_finding *ww_host_finding(ww_host *host, ww_call_sites sites, ww_gain gain, co
     finding->cause = cause;
     ww_finding_set_gain(finding, gain);
     finding->severity = ww_host_gain_warns(gain) ? WW_SEVERITY_WARNING : WW_SEVERITY_NOTE;
+    /* A program with timers and no kernels is measuring its calls. */
+    if (!host->timeline->parts.kernel_ns && host->timeline->reads_timer)
+        finding->severity = WW_SEVERITY_NOTE;
     return finding;
 }
 

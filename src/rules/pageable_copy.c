@@ -2,7 +2,14 @@
 #include "rules/host.h"
 #include "rules/wording.h"
 
-enum { LARGE_BYTES = 256 << 10, LEAST_ASYNC_BYTES = 32 << 10, LEAST_NOTED_NS = 100000 };
+#include <string.h>
+
+enum {
+    LARGE_BYTES = 256 << 10,
+    LEAST_ASYNC_BYTES = 32 << 10,
+    LEAST_NOTED_NS = 100000,
+    MAX_NAMES = 6
+};
 
 static bool wants_overlap(const ww_task *task) {
     return task->is.flags & WW_ASYNC_CALL && task->is.stream;
@@ -20,12 +27,29 @@ static ww_gain try_pinning(ww_host *host, const ww_indices *copies, bool where_i
     return ww_trial_end(&trial);
 }
 
-static const char *help_for(ww_host *host, const ww_task *copy, size_t site_count) {
+/* "; likewise `b`, `c`" for the buffers of the other sites. */
+static const char *say_others(ww_host *host, ww_call_sites sites) {
+    const ww_task *first = sites.items[0]->first;
+    const char *named = ww_say_argument(host, first, ww_side_argument(first, true), ""),
+               *others = "";
+    for (size_t i = 1; i < sites.count && i < MAX_NAMES; i++) {
+        const ww_task *copy = sites.items[i]->first;
+        const char *name =
+            ww_say_argument(host, copy, ww_side_argument(copy, true), "the other copies' buffers");
+        if (ww_host_address(copy) != ww_host_address(first) && !strstr(named, name) &&
+            !strstr(others, name))
+            others = WW_SAY(host->check, "%s%s %s", others, *others ? "," : "; likewise", name);
+    }
+    return others;
+}
+
+static const char *help_for(ww_host *host, ww_call_sites sites) {
+    const ww_task *copy = sites.items[0]->first;
     const char *name = ww_host_variable(host, copy, ww_side_argument(copy, true));
     return WW_SAY(host->check,
-                  "pin it once, before its first copy: `cudaHostRegister(%s, bytes, 0)`, and "
-                  "`cudaHostUnregister` after its last%s; or allocate it with `cudaMallocHost`",
-                  name ? name : "buffer", site_count > 1 ? "; likewise on the other lines" : "");
+                  "pin it once, with `cudaHostRegister(%s, bytes, 0)` before its first copy or by "
+                  "allocating it with `cudaMallocHost`%s",
+                  name ? name : "buffer", say_others(host, sites));
 }
 
 static void report(ww_host *host, ww_call_sites sites, ww_gain gain) {
@@ -42,7 +66,7 @@ static void report(ww_host *host, ww_call_sites sites, ww_gain gain) {
     finding->evidence =
         WW_SAY(check, "counted: %s of %s in all", ww_say_tasks(host, total.count, "pageable copy"),
                ww_say_bytes(check->arena, total.bytes));
-    finding->help = gain.now > 1 ? help_for(host, copy, sites.count)
+    finding->help = gain.now > 1 ? help_for(host, sites)
                                  : "leave it: pinning would cost more than these few copies save. "
                                    "It pays for a buffer that is copied again and again";
 }

@@ -7,10 +7,12 @@
 enum {
     LOOK_AROUND = 256, /* tasks */
     LEAST_UNUSED_BYTES = 4096,
-    LEAST_UNREAD_BYTES = 1 << 20 /* the host cannot read this much in a time that is only noise */
+    LEAST_UNREAD_BYTES =
+        512 << 10,                 /* the host cannot read this much in a time that is only noise */
+    LEAST_RELAYED_BYTES = 64 << 10 /* nor is it likely to read what it only sends back */
 };
 
-typedef enum { NEEDED, RESENT, SENT_BACK, OVERWRITTEN, NEVER_READ, UNREAD, WASTES } waste;
+typedef enum { NEEDED, RESENT, SENT_BACK, RELAYED, OVERWRITTEN, NEVER_READ, UNREAD, WASTES } waste;
 
 static bool crosses(const ww_task *task) {
     return (ww_is_upload(task) || ww_is_download(task)) && !task->step->touches;
@@ -20,9 +22,22 @@ static uint64_t device_end(const ww_task *task) {
     return ww_device_address(task) + (uint64_t)task->bytes;
 }
 
-static bool covers_same(const ww_task *earlier, const ww_task *task) {
-    return crosses(earlier) && ww_device_address(earlier) == ww_device_address(task) &&
-           ww_host_address(earlier) == ww_host_address(task) && earlier->bytes >= task->bytes;
+static bool shares_host_side(const ww_task *earlier, const ww_task *task) {
+    return crosses(earlier) && ww_host_address(earlier) == ww_host_address(task) &&
+           earlier->bytes >= task->bytes;
+}
+
+static bool is_unchanged(const ww_host *host, size_t earlier, size_t index) {
+    uint64_t first = ww_device_address(&host->tasks[earlier]);
+    uint64_t end = first + (uint64_t)host->tasks[index].bytes;
+    for (size_t i = earlier + 1; i < index; i++) {
+        const ww_task *task = &host->tasks[i];
+        if ((task->is.kind == WW_DOES_FREE && task->step->to == first) ||
+            ((host->uses[i].known || ww_is_download(&host->tasks[index])) &&
+             ww_may_write(host, i, first, end)))
+            return false;
+    }
+    return true;
 }
 
 /* Equal bytes may be chance, so an earlier copy must explain them. */
@@ -32,11 +47,15 @@ static waste repetition_of(const ww_host *host, size_t index) {
         return NEEDED;
     for (size_t i = index; i-- > index - WW_MIN(index, LOOK_AROUND);) {
         const ww_task *earlier = &host->tasks[i];
-        if (covers_same(earlier, task))
-            return ww_is_upload(task) && ww_is_download(earlier) ? SENT_BACK : RESENT;
-        if ((host->uses[i].known || ww_is_download(task)) &&
-            ww_may_write(host, i, ww_device_address(task), device_end(task)))
-            break;
+        if (!shares_host_side(earlier, task))
+            continue;
+        bool returns = ww_is_upload(task) && ww_is_download(earlier);
+        if (ww_device_address(earlier) == ww_device_address(task))
+            return !is_unchanged(host, i, index) ? NEEDED : returns ? SENT_BACK : RESENT;
+        if (ww_is_download(earlier))
+            return returns && earlier->is.device == task->is.device && is_unchanged(host, i, index)
+                       ? RELAYED
+                       : NEEDED;
     }
     return NEEDED;
 }
@@ -74,7 +93,8 @@ static waste fate_of_upload(const ww_host *host, size_t index) {
 static waste fate_of_download(const ww_host *host, size_t index, const waste *wastes) {
     const ww_task *task = &host->tasks[index];
     uint64_t first = ww_host_address(task), end = first + (uint64_t)task->bytes;
-    if (task->bytes < LEAST_UNREAD_BYTES || host->has_others)
+    bool is_large = task->bytes >= LEAST_UNREAD_BYTES;
+    if (task->bytes < LEAST_RELAYED_BYTES || host->has_others)
         return NEEDED;
     for (size_t i = index + 1; i < WW_MIN(host->count, index + LOOK_AROUND); i++) {
         const ww_task *later = &host->tasks[i];
@@ -82,7 +102,9 @@ static waste fate_of_download(const ww_host *host, size_t index, const waste *wa
             return NEEDED;
         if (later->is.origin == task->is.origin && ww_is_download(later) &&
             ww_host_address(later) == first)
-            return UNREAD;
+            return is_large ? UNREAD : NEEDED;
+        is_large |=
+            (wastes[i] == SENT_BACK || wastes[i] == RELAYED) && shares_host_side(task, later);
         if (!wastes[i] && host->uses[i].known && ww_may_read(host, i, first, end))
             return NEEDED;
     }
@@ -134,6 +156,14 @@ static void describe(ww_host *host, ww_finding *finding, const ww_task *copy, wa
                                "leave the data in %s, and copy it only at the start and when "
                                "the host needs it",
                                on_device);
+    } else if (kind == RELAYED) {
+        finding->message =
+            WW_SAY(check, "%s only carries data from one buffer on the GPU to another", on_host);
+        finding->help =
+            WW_SAY(check,
+                   "swap the two device pointers, or copy to %s with `cudaMemcpyDeviceToDevice`; "
+                   "copy back only when the host needs the data",
+                   on_device);
     } else if (kind == UNREAD) {
         finding->message = WW_SAY(
             check, "%s is copied back each time, and replaced before the host can have read it",
@@ -152,7 +182,7 @@ static void describe(ww_host *host, ww_finding *finding, const ww_task *copy, wa
 
 /* Copies to and fro in one loop have one cause, and are one finding. */
 static void report(ww_host *host, ww_call_sites sites, const waste *wastes, waste kind) {
-    static const char *const CAUSES[] = {NULL,          "resent",     "round trip",
+    static const char *const CAUSES[] = {NULL,          "resent",     "round trip", "round trip",
                                          "overwritten", "never read", "unread"};
     ww_check *check = host->check;
     ww_trial trial = ww_trial_begin(host);
@@ -191,12 +221,17 @@ static void check_host(ww_host *host) {
             unused_kind = unused_kind ? unused_kind : kind;
         } else if (kind) {
             WW_PUSH(arena, &repeated, all.items[i]);
-            repeated_kind = repeated_kind ? repeated_kind : kind;
+            if (!repeated_kind ||
+                (repeated_kind == UNREAD && (kind == SENT_BACK || kind == RELAYED))) {
+                repeated.items[repeated.count - 1] = repeated.items[0];
+                repeated.items[0] = all.items[i];
+                repeated_kind = kind;
+            }
         }
     }
     if (repeated.count)
         report(host, repeated, wastes, repeated_kind);
-    if (unused.count)
+    if (unused.count && host->timeline->parts.kernel_ns)
         report(host, unused, wastes, unused_kind);
 }
 
@@ -211,9 +246,11 @@ const ww_rule ww_rule_redundant_copy = {
            "take longer than all the kernels that use the buffer.",
     .fix = "Copy what does not change once, keep data on the GPU from one step to the next, and do "
            "not upload a buffer that a kernel only writes.",
-    .when = "At least half the copies of a line bring the very bytes that an earlier copy left "
-            "there; or all its uploads are overwritten or freed before any work reads them; or a "
-            "loop downloads 1 MiB or more and replaces it before the host has had time to read it.",
+    .when =
+        "At least half the copies of a line bring the very bytes that an earlier copy left there "
+        "or took from the GPU; or all its uploads are overwritten or freed before any work reads "
+        "them; or a "
+        "loop downloads 512 KiB or more and replaces it before the host has had time to read it.",
     .before = "for (int step = 0; step < steps; step++) {\n"
               "    cudaMemcpy(d_table, table, bytes, cudaMemcpyHostToDevice);\n"
               "    advance<<<blocks, 256>>>(d_state, d_table);\n"

@@ -9,7 +9,7 @@
 enum { LEAST_ROUNDS = 8, LOOK_AROUND = 256, FLAG_BYTES = 64, FLAG_PERIOD = 8 };
 
 static bool waits(const ww_task *task) {
-    return ww_is_sync(task) && !(task->is.function && strstr(task->is.function, "Query"));
+    return ww_is_sync(task) && task->is.function && strstr(task->is.function, "Synchronize");
 }
 
 /* The last work before the wait, if the host has no use for any since it last waited; or NULL. */
@@ -40,6 +40,16 @@ static bool is_needless(const ww_host *host, size_t index) {
                    !(host->claimed[i] && ww_computes(task));
     }
     return before != NULL;
+}
+
+/* Thrust waits after each of its algorithms, and the user has no such line to move. */
+static bool is_thrusts(const ww_host *host, const ww_call_site *site) {
+    const ww_task *work = work_before(host, site->tasks.items[0]);
+    const ww_record_shape *shape = work ? work->step->shape : NULL;
+    bool fetches = work && ww_is_download(work);
+    return site->first->is.kind == WW_DOES_SYNC_STREAM &&
+           (fetches || (shape && (strstr(shape->kernel->name, "3cub") ||
+                                  strstr(shape->kernel->name, "6thrust"))));
 }
 
 /* The last wait of the loop stays. */
@@ -84,7 +94,7 @@ static void check_waits(ww_host *host) {
     ww_check *check = host->check;
     ww_call_sites all = ww_call_sites_of(host, waits), sites = {0};
     for (size_t i = 0; i < all.count; i++)
-        if (may_go(host, all.items[i]))
+        if (may_go(host, all.items[i]) && !is_thrusts(host, all.items[i]))
             WW_PUSH(check->arena, &sites, all.items[i]);
     if (!sites.count)
         return;
@@ -92,7 +102,7 @@ static void check_waits(ww_host *host) {
     if (ww_host_gain_is_slight(gain))
         return;
     const ww_call_site *site = sites.items[0];
-    const char *function = site->first->is.function ? site->first->is.function : "the wait";
+    const char *function = site->first->is.function;
     ww_finding *finding = ww_host_finding(host, sites, gain, "wait");
     finding->message = WW_SAY(check, "the host waits for %s %s, and needs nothing from it",
                               ww_say_work(host, work_before(host, site->tasks.items[0])),

@@ -135,7 +135,7 @@ static void report(ww_host *host, const launches *found, bool joins) {
     const ww_call_site *site = sites.items[0];
     ww_finding *finding = ww_host_finding(host, sites, gain, joins ? "one grid" : "graph");
     finding->message = WW_SAY(check, "%s of %s%s take %s each on the GPU, and %s each to make",
-                              ww_say_tasks(host, found->count, "launch"),
+                              ww_say_tasks(host, ww_call_sites_total(sites).count, "launch"),
                               ww_say_work(host, site->first), sites.count > 1 ? " and others" : "",
                               ww_say_time(check->arena, found->gpu_ns / found->count),
                               ww_say_time(check->arena, check->gpu->rates.launch_call_ns));

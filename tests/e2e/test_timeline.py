@@ -10,6 +10,7 @@ CASES = [
     ("pageable_copy", "pageable-copy", "large", "cudaHostRegister(image.data(), bytes, 0)"),
     ("redundant_copy", "redundant-copy", "resent", "copy `table` once"),
     ("output_uploaded", "redundant-copy", "overwritten", "in `d_out` is overwritten"),
+    ("relayed", "redundant-copy", "round trip", "`field` only carries data"),
     ("small_copies", "small-copies", "burst", "the pieces of `image` lie end to end"),
     ("no_overlap", "no-overlap", "batches", "16 batches of `data`"),
     ("default_stream", "default-stream", "call", "`cudaMemsetAsync` in the stream whose data"),

@@ -80,6 +80,22 @@ static void output_uploaded() {
     cudaMemcpy(result.data(), d_out, 4 * MB, DOWN);
 }
 
+// In the near miss the host changes the field on its way.
+static void relayed() {
+    std::vector<float> field(MB / 4, 1);
+    float *d_old = zeros(MB / 4), *d_new = zeros(MB / 4);
+    for (int step = 0; step < 8; step++) {
+        if (!fixed || step == 0)
+            cudaMemcpy(d_old, field.data(), MB, UP); // relayed
+        double_into<<<MB / 1024, 256>>>(d_new, d_old);
+        if (!fixed || step == 7)
+            cudaMemcpy(field.data(), d_new, MB, DOWN);
+        if (fixed)
+            std::swap(d_old, d_new);
+        field.back() += near_miss;
+    }
+}
+
 // In the near miss the host answers each result.
 static void small_copies() {
     std::vector<float> image(256 * 200, 1);
@@ -340,7 +356,7 @@ int main(int, char **argv) {
                  CASE(tiny_kernels),  CASE(managed_migration), CASE(managed_flag),
                  CASE(benchmarks),    CASE(convergence),    CASE(busy_host),
                  CASE(long_loop),     CASE(timers),         CASE(devices),
-                 CASE(threads)};
+                 CASE(threads),       CASE(relayed)};
     fixed = strcmp(argv[2], "fixed") == 0;
     near_miss = strcmp(argv[2], "near") == 0;
     for (cudaStream_t &stream : streams)

@@ -73,8 +73,7 @@ cudaError_t ww_check_copy(const ww_copy *copy) {
     return check_side(copy, copy->from, both || kind == cudaMemcpyDeviceToHost);
 }
 
-/* NULL when the program has freed the memory since it asked. */
-static uint8_t *bytes_of(const void *pointer, size_t span_bytes) {
+uint8_t *ww_bytes_of_side(const void *pointer, size_t span_bytes) {
     uint8_t *bytes = ww_host_bytes(pointer, span_bytes);
     if (bytes || ww_memory_is_reserved(ww_runtime.memory, (uintptr_t)pointer))
         return bytes;
@@ -118,18 +117,11 @@ static void pass_through_caches(const ww_copy *copy) {
                      from_host ? WW_PASS_UPLOAD : WW_PASS_WRITE);
 }
 
-bool ww_copy_changes_nothing(const ww_copy *copy, const void *staged) {
-    if (copy->height * copy->depth != 1)
-        return false;
-    const uint8_t *to = bytes_of(copy->to.pointer, copy->width_bytes);
-    const uint8_t *from = staged ? staged : bytes_of(copy->from.pointer, copy->width_bytes);
-    return to && from && memcmp(to, from, copy->width_bytes) == 0;
-}
-
 void ww_perform_copy(const ww_copy *copy, const void *staged) {
     size_t span_bytes = span_of(copy, copy->to);
-    uint8_t *to = bytes_of(copy->to.pointer, span_bytes);
-    const uint8_t *from = staged ? staged : bytes_of(copy->from.pointer, span_of(copy, copy->from));
+    uint8_t *to = ww_bytes_of_side(copy->to.pointer, span_bytes);
+    const uint8_t *from =
+        staged ? staged : ww_bytes_of_side(copy->from.pointer, span_of(copy, copy->from));
     if (!to || !from) {
         ww_fail_work(cudaErrorIllegalAddress);
         return;
@@ -181,7 +173,7 @@ cudaError_t ww_queue_copy(const ww_copy *copy, cudaStream_t stream, ww_synchrony
     if (has_room && !must_wait(type_of(copy, copy->to), from, synchrony))
         return ww_issue(queue, &work);
     ww_watch_work(queue, &work);
-    work.step = ww_time_work(queue, &work);
+    ww_time_work(queue, &work);
     ww_host_follows_queue(queue);
     WW_TRY(ww_wait(ww_stream_mark(queue->stream)));
     ww_without_lock(perform_here, &work);

@@ -42,8 +42,7 @@ void ww_perform(const ww_work *work) {
         return;
     }
     ww_begin_touching(work);
-    if (work->type == cudaGraphNodeTypeMemcpy && work->step)
-        work->step->resent += ww_copy_changes_nothing(&work->copy, work->payload);
+    ww_compare_copy(work);
     if (work->type == cudaGraphNodeTypeMemcpy)
         ww_perform_copy(&work->copy, work->payload);
     else if (work->type == cudaGraphNodeTypeMemset)
@@ -66,7 +65,7 @@ static cudaError_t issue_task(ww_queue *queue, const ww_work *work) {
     if (!created)
         return cudaErrorMemoryAllocation;
     ww_watch_work(queue, work);
-    created->work.step = ww_time_work(queue, work);
+    ww_time_work(queue, &created->work);
     if (work->type == cudaGraphNodeTypeHost)
         ww_stream_call_host(queue->stream, run_task, created);
     else

@@ -39,8 +39,10 @@ typedef struct {
     /* A kernel's parameters, a library's context, or the staged source of a copy. */
     void *payload;
     size_t payload_bytes;
-    bool synchronous;     /* a copy or a fill that was not asked for as ...Async */
-    ww_record_step *step; /* of an issued copy, or NULL */
+    bool synchronous; /* a copy or a fill that was not asked for as ...Async */
+    /* Of an issued copy, or NULL: its step, and where an upload's bytes were downloaded from. */
+    ww_record_step *step;
+    const void *source;
 } ww_work;
 
 typedef WW_VEC(cudaGraphNode_t) ww_node_handles;
@@ -126,9 +128,10 @@ bool ww_is_pageable(const void *pointer, size_t size_bytes);
 cudaError_t ww_check_copy(const ww_copy *copy);
 cudaError_t ww_check_fill(const ww_fill *fill);
 cudaError_t ww_queue_fill(const ww_fill *fill, cudaStream_t stream, ww_synchrony synchrony);
-/* These three run on any thread, without the lock. `staged` replaces the source, unless NULL. */
+/* NULL when the program has freed the memory since it asked. Needs no lock. */
+uint8_t *ww_bytes_of_side(const void *pointer, size_t span_bytes);
+/* These two run on any thread, without the lock. `staged` replaces the source, unless NULL. */
 void ww_perform_copy(const ww_copy *copy, const void *staged);
-bool ww_copy_changes_nothing(const ww_copy *copy, const void *staged);
 void ww_perform_fill(const ww_fill *fill);
 
 cudaError_t ww_check_event(cudaEvent_t event);

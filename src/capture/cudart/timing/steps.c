@@ -234,26 +234,24 @@ static ww_record_step *add_box(const ww_queue *queue, const ww_copy *box, bool s
     return made ? made->step : NULL;
 }
 
-ww_record_step *ww_time_work(const ww_queue *queue, const ww_work *work) {
+void ww_time_work(const ww_queue *queue, ww_work *work) {
     const ww_fill *fill = &work->fill;
     if (!ww_checks_host())
-        return NULL;
-    if (work->type == cudaGraphNodeTypeMemcpy)
-        return add_box(queue, &work->copy, work->synchronous);
-    if (work->type == cudaGraphNodeTypeMemset)
-        return add_box(queue,
-                       &(ww_copy){.to = fill->to,
-                                  .width_bytes = fill->width * fill->element_bytes,
-                                  .height = fill->height,
-                                  .depth = fill->depth},
-                       work->synchronous);
-    if (work->type == cudaGraphNodeTypeHost)
+        return;
+    if (work->type == cudaGraphNodeTypeMemcpy) {
+        work->step = add_box(queue, &work->copy, work->synchronous);
+        work->source = ww_source_of_upload(&work->copy);
+    } else if (work->type == cudaGraphNodeTypeMemset) {
+        ww_copy box = {fill->to, .width_bytes = fill->width * fill->element_bytes,
+                       .height = fill->height, .depth = fill->depth};
+        add_box(queue, &box, work->synchronous);
+    } else if (work->type == cudaGraphNodeTypeHost) {
         add(queue, (ww_record_activity){.kind = WW_DOES_HOST_FUNCTION}, (ww_record_step){0});
-    else
+    } else {
         add(queue,
             (ww_record_activity){.kind = WW_DOES_LIBRARY_WORK, .function = work->library.function},
             (ww_record_step){.flops = work->library.flops, .bytes = work->library.bytes});
-    return NULL;
+    }
 }
 
 void ww_time_launch(const ww_queue *queue, const ww_work *work, ww_launch *launch) {

@@ -32,8 +32,8 @@ void ww_stamp_drop(ww_stamp *stamp);
 
 typedef struct ww_pending ww_pending;
 
-/* A copy, fill, host function or library's work. Returns its step, or NULL. */
-ww_record_step *ww_time_work(const ww_queue *queue, const ww_work *work);
+/* A copy, fill, host function or library's work. A copy is given its `step` and `source`. */
+void ww_time_work(const ww_queue *queue, ww_work *work);
 /* Before the launch is queued, and after. */
 void ww_time_launch(const ww_queue *queue, const ww_work *work, ww_launch *launch);
 void ww_time_launch_queued(const ww_queue *queue, const ww_launch *launch);
@@ -97,6 +97,13 @@ void ww_touch_arguments(const ww_work *work, ww_touches *touches);
 /* Replaces those that the footprint knows better; false when it lacks some. Needs no lock. */
 bool ww_touch_footprint(const ww_footprint *footprint, ww_touches *touches);
 void ww_memo_learn(ww_launch_memo *memo, ww_touches *touches);
+
+/* contents.c */
+
+/* Is shown each copy as it is issued. NULL unless it uploads what a recent one downloaded. */
+const void *ww_source_of_upload(const ww_copy *copy);
+/* Just before any work is performed, without the lock. */
+void ww_compare_copy(const ww_work *work);
 
 /* migration.c: where managed pages are. These are called in the host's order, as work finishes. */
 
