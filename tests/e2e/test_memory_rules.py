@@ -1,4 +1,4 @@
-"""The rules about memory fire where they should, with the right cause and weight, and only there."""
+"""The rules about memory fire only where they should, with the right cause and weight."""
 
 import re
 
@@ -91,8 +91,9 @@ def test_a_fix_that_does_not_is_a_note(run, kernel):
     assert 0 < finding["gain_at_scale"] < 1.05
 
 
-def test_one_launch_does_not_repay_sorting(run):
-    (finding,) = of_memory(run, "gather")
+@pytest.mark.parametrize("kernel", ["gather", "left_edge"])
+def test_no_gain_is_promised_for_a_fix_that_costs_more_elsewhere(run, kernel):
+    (finding,) = of_memory(run, kernel)
     assert (finding["severity"], finding["gain"]) == ("note", None)
 
 
@@ -111,6 +112,8 @@ def test_one_cause_on_two_lines_is_one_finding(run):
     [
         ("structures", "`bodies`"),
         ("own_rows", "give each row to a warp"),
+        ("own_series", "store the data transposed"),
+        ("ranked_bins", "add what that returns"),
         ("own_runs", "interleave"),
         ("sum_in_place", "write it to `out` once"),
         ("one_byte", "`uchar4`"),

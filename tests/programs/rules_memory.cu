@@ -45,6 +45,19 @@ __global__ void own_rows(float* out, const float* in, int length) {
   out[i] = sum;
 }
 
+// No warp could share out these rounds, because each needs the one before.
+__global__ void own_series(float* out, const float* in, int length) {
+  int i = thread_index();
+  float state = 0;
+  for (int k = 0; k < length; k++)
+    state = state * state / 8 + in[i * length + k];  // fires: own_series uncoalesced-access stride
+  out[i] = state;
+}
+
+__global__ void left_edge(float* out) {
+  out[thread_index() * N] = 0;  // fires: left_edge uncoalesced-access stride
+}
+
 __global__ void swapped(float* out, const float* in) {
   int at = thread_index() * N + row_index();
   out[at] = 2 * in[at];  // fires: swapped uncoalesced-access swapped axes
@@ -392,6 +405,11 @@ __global__ void global_bins(int* bins, const int* index) {
   atomicAdd(&bins[bin], 1);  // fires: global_bins atomic-contention few addresses
 }
 
+__global__ void ranked_bins(int* ranks, int* bins, const int* index) {
+  int i = thread_index(), bin = index[i] % 64;
+  ranks[i] = atomicAdd(&bins[bin], 1);  // fires: ranked_bins atomic-contention few addresses
+}
+
 __global__ void shared_bins(int* bins, const int* index) {
   __shared__ int own[64];
   if (threadIdx.x < 64) own[threadIdx.x] = 0;
@@ -431,6 +449,8 @@ int main() {
   reversed<<<blocks, 256>>>(out, in);
   own_runs<<<blocks, 256>>>(out, in, 16);
   own_rows<<<4, 256>>>(out, in, 256);
+  own_series<<<4, 256>>>(out, in, 256);
+  left_edge<<<2, N / 2>>>(out);
   swapped<<<wide_grid, wide>>>(out, in);
   unswapped<<<wide_grid, wide>>>(out, in);
   row_broadcast<<<square_grid, square>>>(out, in, 16);
@@ -492,6 +512,7 @@ int main() {
   shared_total<<<blocks, 256>>>(out, in);
   queue<<<blocks, 256>>>((int*)out, upload(std::vector<int>(1)));
   global_bins<<<blocks, 256>>>(upload(std::vector<int>(64)), d_random);
+  ranked_bins<<<blocks, 256>>>((int*)out, upload(std::vector<int>(64)), d_random);
   shared_bins<<<blocks, 256>>>(upload(std::vector<int>(64)), d_random);
   spread_updates<<<blocks, 256>>>(out, d_random);
 
