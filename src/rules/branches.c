@@ -5,6 +5,7 @@
 
 #include "base/bits.h"
 #include "rules/access.h"
+#include "rules/maths_calls.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -125,13 +126,14 @@ ww_branches ww_branches_of(const ww_outline *outline) {
     ww_check *check = outline->check;
     const ww_run_kernel *kernel = outline->kernel;
     ww_branches all = {0};
+    ww_maths_calls maths = ww_maths_calls_of(outline);
     double *busy = WW_NEW(check->arena, double, kernel->instruction_count);
     for (uint32_t i = 0; i < kernel->instruction_count; i++) {
         const ww_record_instruction *instruction = &kernel->instructions[i];
         busy[i] = lanes_at(kernel, i);
         if (!instruction->conditional || !kernel->tallies[i].divergent_warps)
             continue;
-        bool judged = instruction->split.lanes && ww_is_users_text(outline, i);
+        bool judged = instruction->split.lanes && ww_is_users_text(outline, i) && !maths.call_of[i];
         WW_PUSH(check->arena, &all,
                 (ww_branch){.index = i,
                             .span = instruction->apart_end - instruction->apart_first,

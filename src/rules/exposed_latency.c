@@ -180,11 +180,11 @@ static void choose_copies(stall *it, uint32_t end) {
     }
 }
 
-/* A kernel in which few threads load anything is not one of an item for each thread. */
-static bool has_busy_lanes(const stall *it) {
+/* Most threads load, and there are enough of them to fill the GPU when they are fewer. */
+static bool has_threads_to_spare(const stall *it) {
     const ww_record_tally *tallies = it->outline->tallies;
     return 2 * tallies[it->load].threads >= tallies[0].threads &&
-           it->outline->work->blocks >= BATCH;
+           ww_predict(it->outline->work, NULL).waves >= BATCH * FULL_WAVE;
 }
 
 static void check_items(stall it) {
@@ -194,8 +194,8 @@ static void check_items(stall it) {
     bool sums = is_a_sum(outline, exchange);
     it.factor = sums ? VALUES_FOR_A_SUM : BATCH;
     choose_copies(&it, sums ? exchange : outline->count);
-    if (!sums &&
-        (exchange < outline->count || it.words > MOST_WORDS_IN_FLIGHT || !has_busy_lanes(&it)))
+    if (!sums && (exchange < outline->count || it.words > MOST_WORDS_IN_FLIGHT ||
+                  !has_threads_to_spare(&it)))
         return;
     ww_gain gain = ww_gain_of(check, outline->kernel, take_more, &it);
     if (gain.at_scale < (sums ? WW_CLEAR_GAIN : GAIN_FOR_MORE_ITEMS) ||
@@ -238,9 +238,10 @@ const ww_rule ww_rule_exposed_latency = {
     .fix = "Make several loads before using any: take a few trips of a loop at a time, or give "
            "each thread several items. In a sum, let each thread add up several values first, "
            "which also shares the cost of the shuffles and barriers among them.",
-    .when = "Warps spend a quarter of their life waiting for memory, and the fix gains 15%, or 30% "
-            "for more items a thread. A kernel with a warning about its accesses, its shape or its "
-            "barriers is told about that first.",
+    .when =
+        "Warps spend a quarter of their life waiting for memory, and the fix gains 15%, or 30% for "
+        "more items a thread, which is offered only to a grid of several waves. A kernel with a "
+        "warning about its accesses, its shape or its barriers is told about that first.",
     .before = "for (int i = first; i < n; i += stride)\n"
               "  if (in[i] > limit) keep(i);\n",
     .after =

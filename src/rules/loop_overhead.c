@@ -63,12 +63,21 @@ static bool is_a_size(const ww_outline *outline, ww_origin bound) {
     return false;
 }
 
+/* An inner loop that never goes round has had its trips laid out in the outer one. */
+static double source_trips(const ww_outline *outline, size_t index) {
+    const ww_loop *loop = &outline->loops.items[index];
+    bool holds_another = index + 1 < outline->loops.count && loop[1].first < loop->end;
+    return loop->trips * (holds_another ? 1 : loop->copies);
+}
+
 static bool is_short_nest(const ww_outline *outline, const ww_loop *outer) {
-    for (const ww_loop *loop = outline->loops.items;
-         loop < outline->loops.items + outline->loops.count; loop++) {
+    for (size_t i = 0; i < outline->loops.count; i++) {
+        const ww_loop *loop = &outline->loops.items[i];
         ww_origin bound = ww_origin_of_sources(outline, loop->exit);
-        if (loop->first >= outer->first && loop->end <= outer->end &&
-            (loop->trips * loop->copies > SHORT_TRIPS ||
+        bool belongs = (loop->first >= outer->first && loop->end <= outer->end) ||
+                       bound.parameters & ww_origin_of_sources(outline, outer->exit).parameters;
+        if (belongs &&
+            (source_trips(outline, i) > SHORT_TRIPS ||
              bound.kinds & (WW_FROM_WHERE | WW_FROM_GRID_SIZE) || is_a_size(outline, bound)))
             return false;
     }

@@ -15,19 +15,19 @@ static const char POW_ROUTINE[] = "__internal_accurate_pow";
 
 /* The last row is known by the routine that it calls. */
 static const ww_maths_function FUNCTIONS[] = {
-    {"expf exp", false, {3, 1, 1}, 0x3BBB989D, 0x32A57060, 0, 4},
-    {"exp10f exp10", false, {3, 1, 1}, 0x3C57FA62, 0x33979A37, 0, 4},
-    {"sinf cosf sincosf sin cos sincos", false, {1, 0, 1}, 0x3F22F983, 0xBE2AAAA8, 0, 7},
-    {"tanf tan", false, {4, 1, 3}, 0x3F22F983, 0x3A00B43C, 0, 6},
-    {"logf log10f log log10", false, {3, 1, 1}, 0x4B000000, 0x3EAAAA78, 1, 10},
-    {"log2f log2", false, {2, 1, 1}, 0x4B000000, 0xBF38AA3B, 1, 10},
-    {"tanhf tanh", false, {0, 0, 1}, 0x4038AA3B, 0x3F19999A, 1, 1},
-    {"powf pow", false, {5, 2, 2}, 0x4B800000, 0x43180000, 6, 7},
-    {"exp", true, {6, 1, 1}, 0x3FF71547652B82FE, 0x4086232B, 0, 1},
-    {"log log2 log10", true, {15, 9, 0}, 0x4350000000000000, 0x3C7ABC9E3B39803F, 2, 2},
-    {"sin cos sincos", true, {12, 13, 1}, 0x3FE45F306DC9C883, 0x3DE5DB65F9785EBA, 3, 17},
-    {"tanh", true, {9, 5, 2}, 0x3FE4F92224DD2F1A, 0x3FE4F92224DD2F1A, 1, 1},
-    {"pow", true, {40, 24, 4}, 0, 0, 4, 11}};
+    {"expf exp", false, {3, 1, 1}, 0x3BBB989D, 0x32A57060, 0, 4, 0},
+    {"exp10f exp10", false, {3, 1, 1}, 0x3C57FA62, 0x33979A37, 0, 4, 0},
+    {"sinf cosf sincosf sin cos sincos", false, {1, 0, 1}, 0x3F22F983, 0xBE2AAAA8, 0, 7, 0},
+    {"tanf tan", false, {4, 1, 3}, 0x3F22F983, 0x3A00B43C, 0, 6, 0},
+    {"logf log10f log log10", false, {3, 1, 1}, 0x4B000000, 0x3EAAAA78, 1, 10, 0},
+    {"log2f log2", false, {2, 1, 1}, 0x4B000000, 0xBF38AA3B, 1, 10, 0},
+    {"tanhf tanh", false, {0, 0, 1}, 0x4038AA3B, 0x3F19999A, 1, 1, 0},
+    {"powf pow", false, {5, 2, 2}, 0x4B800000, 0x43180000, 6, 20, 1},
+    {"exp", true, {6, 1, 1}, 0x3FF71547652B82FE, 0x4086232B, 0, 1, 0},
+    {"log log2 log10", true, {15, 9, 0}, 0x4350000000000000, 0x3C7ABC9E3B39803F, 2, 2, 0},
+    {"sin cos sincos", true, {12, 13, 1}, 0x3FE45F306DC9C883, 0x3DE5DB65F9785EBA, 3, 17, 0},
+    {"tanh", true, {9, 5, 2}, 0x3FE4F92224DD2F1A, 0x3FE4F92224DD2F1A, 1, 1, 0},
+    {"pow", true, {40, 24, 4}, 0, 0, 4, 18, 2}};
 
 static bool calls_pow(const ww_outline *outline, uint32_t at) {
     const char *symbol = outline->code[at].symbol;
@@ -74,14 +74,15 @@ static uint32_t find_first(const ww_outline *outline, const ww_maths_function *f
 /* What a branch of the function skips is part of it, and of no fixed length. */
 static uint32_t find_end(const ww_outline *outline, const ww_maths_function *function,
                          uint32_t closing) {
-    uint32_t end = closing + 1, skipped_to = 0;
-    for (uint32_t left = function->tail; end < outline->count && (left || end < skipped_to);
-         end++) {
+    uint32_t end = closing + 1, skipped_to = 0, left = function->tail, branches = 0;
+    for (; end < outline->count && (left || end < skipped_to); end++) {
         const ww_record_instruction *it = &outline->code[end];
         if (end - closing > LONGEST_INSTRUCTIONS || it->leaves_loop)
             break;
         if (end >= skipped_to)
-            left -= counts(outline, end);
+            left = it->conditional && ++branches == function->branches
+                       ? 0
+                       : left - counts(outline, end);
         if (it->conditional && is_on_line_of(outline, end, closing))
             skipped_to = WW_MAX(skipped_to, it->apart_end);
     }
@@ -107,12 +108,18 @@ static double value_of(const ww_form *form, int64_t bits) {
     return form->bits == 64 ? value.wide : value.narrow;
 }
 
-/* A power passes on a NaN by adding its two arguments. */
+/* powf multiplies a logarithm by the exponent; pow adds its two arguments to look for a NaN. */
 static double simple_exponent(const ww_outline *outline, const ww_maths_call *call) {
+    bool wide = call->function->is_double;
     int64_t bits;
-    for (uint32_t at = call->anchor; at < call->end; at++) {
+    for (uint32_t at = wide ? call->anchor : call->first; at < (wide ? call->end : call->anchor);
+         at++) {
         const ww_form *form = &outline->listing.forms[at];
-        if (!ww_starts_with(form->spelling, "add.rn.") || !ww_literal_at(outline, at, 1, &bits))
+        bool fits = strcmp(form->spelling, wide ? "add.f64" : "mul.rn.f32") == 0;
+        bool literal = fits && ww_literal_at(outline, at, 1, &bits);
+        if (fits && !literal && wide)
+            return 0;
+        if (!literal)
             continue;
         double exponent = value_of(form, bits);
         bool simple = fabs(exponent) <= LARGEST_EXPONENT && 2 * exponent == round(2 * exponent);

@@ -15,6 +15,7 @@ typedef struct {
     /* Literals near the start and the end of its code, and the instructions beyond them. */
     uint64_t opening, closing;
     uint8_t lead, tail;
+    uint8_t branches; /* unless 0, the tail ends sooner, with this many tests of special cases */
 } ww_maths_function;
 
 typedef struct {

@@ -177,10 +177,8 @@ __global__ void rare_path(unsigned* data, const int* index) {  // fires: rare_pa
   if (index[index[thread_index()]] == 0) churn<64>(data, 2);
 }
 
-// With the cap, what is left is that each thread has one chain of loads.
 __global__ void __launch_bounds__(256, 4) rare_path_capped(unsigned* data, const int* index) {
-  if (index[index[thread_index()]] == 0)  // fires: rare_path_capped exposed-latency one item
-    churn<64>(data, 2);
+  if (index[index[thread_index()]] == 0) churn<64>(data, 2);
 }
 
 // ---- small-grid and tail-wave ----
@@ -343,6 +341,11 @@ __global__ void sum_of_vectors(float* out, const float4* in, int n) {
   sum_by_shuffles(out, mine);
 }
 
+__global__ void to_grey(unsigned char* grey, const unsigned char* rgb) {
+  int i = thread_index();
+  grey[i] = (rgb[3 * i] + rgb[3 * i + 1] + rgb[3 * i + 2]) / 3;  // fires: to_grey exposed-latency one item
+}
+
 __global__ void scan_for_peaks(int* count, const float* in, int each) {
   for (int k = 0; k < each; k++) {
     float v = in[(blockIdx.x * each + k) * blockDim.x + threadIdx.x];  // fires: scan_for_peaks exposed-latency loop
@@ -500,6 +503,7 @@ int main() {
   butterflies<<<blocks, 256>>>(out, in);
   sum_of_one_each<<<blocks, 256>>>(out, in);
   sum_of_vectors<<<1056, 256>>>(out, (float4*)in, 1056 * 256 * 2);
+  to_grey<<<8192, 256>>>((unsigned char*)out, (unsigned char*)in);
   scan_for_peaks<<<blocks, 256>>>((int*)out, in, 16);
   scan_four_ahead<<<blocks, 256>>>((int*)out, in, 16);
 
