@@ -149,8 +149,12 @@ static void make_phase(ww_arena *arena, const ww_gpu *gpu, ww_timeline *timeline
     }
     timeline->phase = (ww_tasks){ww_arena_copy(arena, tasks->items, tasks->count * sizeof(ww_task)),
                                  tasks->count, tasks->count};
-    for (size_t i = 0; i < tasks->count; i++)
-        timeline->phase.items[i].host_ns = usual_ns(before[i]);
+    for (size_t i = 0; i < tasks->count; i++) {
+        ww_task *task = &timeline->phase.items[i];
+        task->host_ns = usual_ns(before[i]);
+        /* A call that was measured once may have had to start the driver. */
+        task->call_ns = before[i]->rounds < LEAST_LOOP_ROUNDS ? 0 : task->call_ns;
+    }
     timeline->phase_ns = ww_tasks_play(gpu, &timeline->phase, NULL);
     ww_arena_release(&scratch);
 }

@@ -1,6 +1,9 @@
 /* The processes that the rules about the host look at, and their tasks by call site. */
 #include "rules/host.h"
 
+#include "base/file.h"
+#include "base/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +33,18 @@ static bool is_new_program(const hosts *known, const ww_timeline *timeline) {
     return known->programs.count < MAX_PROGRAMS;
 }
 
+/* On a GPU, NVIDIA's libraries make calls of their own. cuBLAS's copies are of the user's data. */
+static bool is_librarys(const ww_task *task) {
+    static const char *const LIBRARIES[] = {"libcufft",    "libcudnn", "libcurand", "libcusolver",
+                                            "libcusparse", "libnccl",  "libcublas"};
+    size_t count = WW_COUNT_OF(LIBRARIES) - (task->is.kind == WW_DOES_COPY);
+    for (uint32_t i = 0; i < ww_record_length(task->is.origin); i++)
+        for (size_t k = 0; k < count; k++)
+            if (ww_starts_with(ww_path_name(task->is.origin[i].module), LIBRARIES[k]))
+                return true;
+    return false;
+}
+
 static ww_host *host_of(ww_check *check, const ww_timeline *timeline) {
     ww_host *host = WW_NEW(check->arena, ww_host, 1);
     *host = (ww_host){.timeline = timeline,
@@ -39,6 +54,8 @@ static ww_host *host_of(ww_check *check, const ww_timeline *timeline) {
                       .has_others = timeline->process->record.process->rank >= 0,
                       .claimed = WW_NEW(check->arena, bool, timeline->phase.count),
                       .uses = ww_uses_of_tasks(check->arena, &timeline->phase)};
+    for (size_t i = 0; timeline->measured && i < host->count; i++)
+        host->claimed[i] = !ww_computes(&host->tasks[i]) && is_librarys(&host->tasks[i]);
     const ww_task *before = NULL;
     for (const ww_task *task = host->tasks; task < host->tasks + host->count; task++)
         if (ww_is_gpu_work(task)) {

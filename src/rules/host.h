@@ -13,7 +13,7 @@ typedef struct {
     size_t count;
     size_t exact_count; /* after these, addresses are only samples */
     bool has_others;    /* other threads give the GPU work, or MPI may use its memory unseen */
-    bool *claimed;      /* tasks that an earlier warning would do away with */
+    bool *claimed;      /* tasks of a library, or that an earlier warning would do away with */
     struct ww_uses *uses;
     ww_map lines; /* of origins, once one is asked for */
 } ww_host;

@@ -47,9 +47,14 @@ static int by_host_address(const void *left, const void *right, void *tasks) {
     return (a > b) - (a < b);
 }
 
-static ww_task pinned_copy(ww_task task) {
-    *(ww_is_upload(&task) ? &task.is.from : &task.is.to) = WW_MEMORY_PINNED;
+/* What a measured copy took beyond the model, as in making fresh pages, pinning does not save. */
+static ww_task pinned_copy(const ww_gpu *gpu, ww_task task) {
+    double measured_ns = task.gpu_ns;
     task.gpu_ns = 0;
+    double excess_ns = measured_ns - ww_task_gpu_ns(gpu, &task);
+    *(ww_is_upload(&task) ? &task.is.from : &task.is.to) = WW_MEMORY_PINNED;
+    if (excess_ns > 0)
+        task.gpu_ns = ww_task_gpu_ns(gpu, &task) + excess_ns;
     return task;
 }
 
@@ -60,7 +65,7 @@ static const size_t *weigh_buffer(const ww_trial *trial, const size_t *copy, con
     double first = (double)ww_host_address(&trial->tasks[*copy]), last = first;
     for (; copy < end && (double)ww_host_address(&trial->tasks[*copy]) <= last; copy++) {
         const ww_task *task = &trial->tasks[*copy];
-        ww_task pinned = pinned_copy(*task);
+        ww_task pinned = pinned_copy(gpu, *task);
         last = WW_MAX(last, (double)ww_host_address(task) + task->bytes);
         *saved_ns += task->weight * (ww_task_gpu_ns(gpu, task) - ww_task_gpu_ns(gpu, &pinned));
     }
@@ -81,7 +86,7 @@ void ww_trial_pin(ww_trial *trial, const ww_indices *copies, bool where_it_pays,
             continue;
         trial->cost_ns += cost_ns;
         for (; copy < next; copy++) {
-            trial->tasks[*copy] = pinned_copy(trial->tasks[*copy]);
+            trial->tasks[*copy] = pinned_copy(trial->host->check->gpu, trial->tasks[*copy]);
             if (pinned)
                 pinned[*copy] = true;
         }

@@ -42,7 +42,7 @@ static bool is_needless(const ww_host *host, size_t index) {
     return before != NULL;
 }
 
-/* Thrust waits after each of its algorithms, and the user has no such line to move. */
+/* Thrust waits after each of its algorithms and copies, and the user has no such line to move. */
 static bool is_thrusts(const ww_host *host, const ww_call_site *site) {
     const ww_task *work = work_before(host, site->tasks.items[0]);
     const ww_record_shape *shape = work ? work->step->shape : NULL;

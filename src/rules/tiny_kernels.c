@@ -32,8 +32,7 @@ static bool goes_on(const ww_host *host, size_t first, size_t index) {
 
 static bool is_one_grid(const ww_host *host, row each) {
     for (size_t i = each.first; i < each.end; i++) {
-        if (host->tasks[i].is.kind != WW_DOES_KERNEL ||
-            host->tasks[i].is.origin != host->tasks[each.first].is.origin)
+        if (host->tasks[i].is.kind != WW_DOES_KERNEL)
             return false;
         for (size_t k = i; k-- > each.first && i - k <= LOOK_BACK;)
             if (ww_may_conflict(host, i, k))
@@ -146,22 +145,35 @@ static void report(ww_host *host, const launches *found, bool joins) {
             "if this loop is there to be timed, it times the launches more than the kernel");
 }
 
-static void check_host(ww_host *host) {
-    launches found[2] = {{.marks = WW_NEW(host->check->arena, bool, host->count)},
-                         {.marks = WW_NEW(host->check->arena, bool, host->count)}};
-    ww_map seen[2][2] = {{{0}}};
-    for (row each = {0, 1}; each.first < host->count; each.first = each.end++) {
-        if (!is_queued(host, each.first))
-            continue;
-        while (each.end < host->count && goes_on(host, each.first, each.end))
+static row row_from(const ww_host *host, size_t first, const bool *taken, bool of_one_site) {
+    row made = {first, first + 1};
+    while (made.end < host->count && !taken[made.end] && goes_on(host, first, made.end) &&
+           (!of_one_site || host->tasks[made.end].is.origin == host->tasks[first].is.origin))
+        made.end++;
+    return made;
+}
+
+/* `taken` marks the launches of the rows that the other fix has. */
+static launches find_rows(const ww_host *host, const bool *taken, bool joins) {
+    launches found = {.marks = WW_NEW(host->check->arena, bool, host->count)};
+    ww_map seen[2] = {{0}};
+    for (row each = {0}; each.end < host->count;) {
+        if (taken[each.end] || !is_queued(host, each.end)) {
             each.end++;
-        if (!is_tiny(host, each))
             continue;
-        bool joins = is_one_grid(host, each);
-        add_row(host, &found[joins], each, seen[joins]);
+        }
+        each = row_from(host, each.end, taken, joins);
+        if (is_tiny(host, each) && (!joins || is_one_grid(host, each)))
+            add_row(host, &found, each, seen);
     }
-    report(host, &found[false], false);
-    report(host, &found[true], true);
+    return found;
+}
+
+static void check_host(ww_host *host) {
+    launches joined = find_rows(host, host->claimed, true);
+    launches replayed = find_rows(host, joined.marks, false);
+    report(host, &joined, true);
+    report(host, &replayed, false);
 }
 
 static void check_run(ww_check *check) {

@@ -170,9 +170,21 @@ static double pinned_life_ns(size_t bytes) {
     return call_ns([&] { CHECK(cudaMallocHost(&made, bytes)), CHECK(cudaFreeHost(made)); }, 1);
 }
 
-static double registered_life_ns(std::vector<char> &memory, size_t bytes) {
-    char *at = memory.data();
-    return call_ns([&] { CHECK(cudaHostRegister(at, bytes, 0)), CHECK(cudaHostUnregister(at)); }, 1);
+/* A program registers a buffer once, so each run takes a new one, and the first copy's delay
+ * counts. */
+static double registered_life_ns(size_t bytes) {
+    char *on_device;
+    CHECK(cudaMalloc(&on_device, bytes));
+    double ns = median([=] {
+        std::vector<char> memory(bytes, 1);
+        auto copy = [&] { CHECK(cudaMemcpy(on_device, memory.data(), bytes, cudaMemcpyDefault)); };
+        double first_ns =
+            clocked([&] { CHECK(cudaHostRegister(memory.data(), bytes, 0)), copy(); });
+        double later_ns = clocked(copy);
+        return first_ns - later_ns + clocked([&] { CHECK(cudaHostUnregister(memory.data())); });
+    });
+    CHECK(cudaFree(on_device));
+    return positive(ns);
 }
 
 /* Reports the cost at MIDDLE_BYTES, and the rate from there on. */
@@ -183,14 +195,12 @@ template <class Cost> static void report_line(const char *base, const char *rate
 
 static void measure_allocations() {
     void *neighbour, *made;
-    std::vector<char> pageable(LARGE_BYTES, 1);
     CHECK(cudaMalloc(&neighbour, SMALL_BYTES));
     report("small_allocation_ns", device_life_ns(SMALL_BYTES));
     CHECK(cudaFree(neighbour));
     report_line("allocation_ns", "allocation_rate", device_life_ns);
     report_line("pinning_ns", "pinning_rate", pinned_life_ns);
-    report_line("registering_ns", "registering_rate",
-                [&](size_t bytes) { return registered_life_ns(pageable, bytes); });
+    report_line("registering_ns", "registering_rate", registered_life_ns);
     report("pool_allocation_ns", call_ns([&] {
                CHECK(cudaMallocAsync(&made, MB, stream));
                CHECK(cudaFreeAsync(made, stream));
@@ -209,6 +219,12 @@ static void prefetch(float *data, size_t bytes, cudaMemLocationType type) {
     wait();
 }
 
+/* What doing it for the first time adds. */
+template <class Work> static double first_time_ns(Work work) {
+    double first_ns = clocked(work);
+    return first_ns - clocked(work);
+}
+
 struct managed_times {
     double fault_in, fault_out, prefetch_in, prefetch_out;
 };
@@ -224,10 +240,16 @@ static managed_times time_managed(size_t bytes) {
     };
     auto in = [&] { prefetch(data, bytes, cudaMemLocationTypeDevice); };
     auto out = [&] { prefetch(data, bytes, cudaMemLocationTypeHost); };
-    managed_times times = {median([&] { return on_host(), clocked(on_gpu) - clocked(on_gpu); }, 3),
-                           median([&] { return on_gpu(), clocked(on_host) - clocked(on_host); }, 3),
+    managed_times times = {median([&] { return on_host(), first_time_ns(on_gpu); }, 3),
+                           median([&] { return on_gpu(), first_time_ns(on_host); }, 3),
                            median([&] { return on_host(), clocked(in); }, 3),
-                           median([&] { return on_gpu(), clocked(out); }, 3)};
+                           median(
+                               [&] {
+                                   on_gpu();
+                                   double ns = clocked(out);
+                                   return ns + first_time_ns(on_host);
+                               },
+                               3)};
     CHECK(cudaFree(data));
     return times;
 }
@@ -240,22 +262,26 @@ static double touch_ns(char *fresh, size_t bytes) {
 }
 
 static double managed_touch_ns(size_t bytes) {
-    return median([=] {
-        char *data;
-        CHECK(cudaMallocManaged(&data, bytes));
-        double ns = touch_ns(data, bytes);
-        CHECK(cudaFree(data));
-        return ns;
-    }, 3);
+    return median(
+        [=] {
+            char *data;
+            CHECK(cudaMallocManaged(&data, bytes));
+            double ns = touch_ns(data, bytes);
+            CHECK(cudaFree(data));
+            return ns;
+        },
+        3);
 }
 
 /* The C library maps a block of this size afresh each time. */
 static void measure_pages() {
     size_t bytes = 2 * LARGE_BYTES;
-    report("page_touch_rate", bytes / median([=] {
-        std::unique_ptr<char[]> fresh(new char[bytes]);
-        return touch_ns(fresh.get(), bytes);
-    }, 3));
+    report("page_touch_rate", bytes / median(
+                                          [=] {
+                                              std::unique_ptr<char[]> fresh(new char[bytes]);
+                                              return touch_ns(fresh.get(), bytes);
+                                          },
+                                          3));
 }
 
 static void measure_managed() {
@@ -264,8 +290,8 @@ static void measure_managed() {
         return LARGE_BYTES / 2 / std::max(large_ns - page_ns, 1e3);
     };
     double page_ns = report("managed_touch_ns", managed_touch_ns(4096));
- report("managed_touch_rate", rate(managed_touch_ns(LARGE_BYTES / 2), page_ns));
- report("fault_in_ns", positive(page.fault_in));
+    report("managed_touch_rate", rate(managed_touch_ns(LARGE_BYTES / 2), page_ns));
+    report("fault_in_ns", positive(page.fault_in));
     report("fault_in_rate", rate(large.fault_in, page.fault_in));
     report("fault_out_ns", positive(page.fault_out));
     report("fault_out_rate", rate(large.fault_out, page.fault_out));
@@ -282,7 +308,7 @@ static void measure_host() {
     host::measure_graphs();
     host::measure_copies();
     host::measure_allocations();
- host::measure_pages();
+    host::measure_pages();
     if (device.concurrentManagedAccess)
         host::measure_managed();
     CHECK(cudaStreamDestroy(host::stream));
