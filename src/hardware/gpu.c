@@ -172,7 +172,7 @@ static bool read_text(draft *draft, const char *text, ww_error *err) {
     reader from = {.draft = draft, .gpu = draft->gpu};
     char *rest = ww_arena_strdup(draft->arena, text);
     for (unsigned number = 1; rest; number++) {
-        char *line = strsep(&rest, "\n");
+        char *line = strsep(&rest, strchr(text, '\n') ? "\n" : "\r");
         *strchrnul(line, '#') = '\0';
         char *key = trimmed(strsep(&line, "="));
         if (!line && *key)
@@ -257,12 +257,15 @@ static void scale_rates(const draft *draft) {
 
 static bool load(ww_arena *arena, const char *name, ww_gpu *gpu, ww_error *err) {
     const char *text, *known = built_in_name(arena, name);
+    size_t size_bytes;
     if (known)
         text = built_in_text(known);
     else if (!ww_path_has_extension(name, ".gpu"))
         return refuse_name(name, err);
-    else if (!(text = ww_file_read(arena, name, FILE_LIMIT_BYTES, NULL, err)))
+    else if (!(text = ww_file_read(arena, name, FILE_LIMIT_BYTES, &size_bytes, err)))
         return false;
+    else if (strlen(text) != size_bytes)
+        return ww_error_set(err, "%s holds a NUL byte; save it as UTF-8 text", name);
 
     *gpu = (ww_gpu){0};
     draft draft = {.arena = arena, .gpu = gpu};
