@@ -68,7 +68,8 @@ def test_notes_wait_for_all_and_name_the_consumer_gpu(analyse, tmp_path):
     source.write_text(
         "__global__ void scale(float* x) {\n"
         "  float v = x[blockIdx.x * 256 + threadIdx.x];\n"
-        "  x[blockIdx.x * 256 + threadIdx.x] = ((0.3 * v + 0.1) * v + 0.7) * v + 0.9;\n"
+        "  v = ((((((0.3 * v + 0.1) * v + 0.7) * v + 0.9) * v + 0.2) * v + 0.6) * v + 0.4) * v;\n"
+        "  x[blockIdx.x * 256 + threadIdx.x] = v;\n"
         "}\n"
         "int main() { float* x; cudaMalloc(&x, 1 << 20); cudaMemset(x, 0, 1 << 20);\n"
         "  scale<<<1024, 256>>>(x); return cudaFree(x); }\n"
