@@ -16,6 +16,7 @@ static const double LOW = 0.5, DENSE_ARITHMETIC_SHARE = 0.4;
 typedef struct {
     ww_gain gain;
     const char *help; /* NULL when there is no such way */
+    bool doubtful;    /* the gain is within what the model misses of a cap's costs */
 } remedy;
 
 /* Register tiles and tensor cores trade warps for independent work within each, on purpose. */
@@ -51,9 +52,10 @@ static remedy other_block(const ww_outline *outline, uint32_t threads) {
                                    threads / needs.threads)
                           : "";
     needs.threads = threads;
-    return (remedy){ww_gain_of(outline->check, outline->kernel, ww_resize_blocks, &threads),
-                    WW_SAY(outline->check, "launch blocks of %u threads%s, which gives %u warps",
-                           threads, how, ww_occupancy_of(outline->check->gpu, needs).warps)};
+    return (remedy){.gain = ww_gain_of(outline->check, outline->kernel, ww_resize_blocks, &threads),
+                    .help = WW_SAY(outline->check,
+                                   "launch blocks of %u threads%s, which gives %u warps", threads,
+                                   how, ww_occupancy_of(outline->check->gpu, needs).warps)};
 }
 
 static void set_shared(ww_workload *workload, const void *bytes) {
@@ -83,14 +85,17 @@ static remedy less_shared(const ww_outline *outline, ww_cliff cliff) {
     const char *bytes = ww_say_number(check->arena, needs.shared_bytes);
     unsigned warps = ww_occupancy_of(check->gpu, needs).warps;
     return (remedy){
-        ww_gain_of(check, outline->kernel, set_shared, &needs.shared_bytes),
-        unused
-            ? WW_SAY(check, "a block writes only %s bytes of it: asking for no more gives %u warps",
-                     bytes, warps)
-            : WW_SAY(check,
-                     "%s bytes of shared memory a block give %u warps: use a smaller tile, or let "
-                     "more threads share this one",
-                     bytes, warps)};
+        .gain = ww_gain_of(check, outline->kernel, set_shared, &needs.shared_bytes),
+        .help =
+            unused
+                ? WW_SAY(check,
+                         "a block writes only %s bytes of it: asking for no more gives %u warps",
+                         bytes, warps)
+                : WW_SAY(
+                      check,
+                      "%s bytes of shared memory a block give %u warps: use a smaller tile, or let "
+                      "more threads share this one",
+                      bytes, warps)};
 }
 
 static const char *say_spills(ww_check *check, const ww_record_trial *trial) {
@@ -113,10 +118,12 @@ static remedy fewer_registers(const ww_outline *outline, ww_cliff cliff) {
     if (shared.trial)
         help = WW_SAY(check, "%s, or %s with " WW_SPILL_TO_SHARED ", which spills to shared memory",
                       help, say_spills(check, shared.trial));
+    bool doubtful = cap.trial->spill_store_bytes && ww_gain_most(gain) < WW_CLEAR_GAIN;
     const char *verdict = !ww_gain_pays(gain) ? "that is not worth it"
-                          : to_shared         ? "with that, it is worth it"
-                                              : "the cap is worth it";
-    return (remedy){gain, WW_SAY(check, "%s; %s", help, verdict)};
+                          : doubtful  ? "that gains too little to be sure of, so time it first"
+                          : to_shared ? "with that, it is worth it"
+                                      : "the cap is worth it";
+    return (remedy){gain, WW_SAY(check, "%s; %s", help, verdict), doubtful};
 }
 
 static remedy best_remedy(const ww_outline *outline, const ww_occupancy *now,
@@ -194,6 +201,8 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     if (now.limiter == WW_LIMITER_REGISTERS)
         ww_finding_relate_peak(check, finding);
     ww_finding_set_gain(finding, best.gain);
+    if (best.doubtful)
+        finding->severity = WW_SEVERITY_NOTE;
 }
 
 const ww_rule ww_rule_low_occupancy = {
@@ -207,7 +216,8 @@ const ww_rule ww_rule_low_occupancy = {
            "with the cap, so the spills that it names are real ones and are counted in the gain. "
            "The other ways down are to spill to shared memory, and to split the kernel at the line "
            "where most values are live.",
-    .when = "A cap, less shared memory or another block size gains 5%. It is a note when the "
+    .when = "Less shared memory or a cap gains 5%; a cap that spills, or another block size, must "
+            "gain 15%. It is a note when the "
             "kernel is just over a step of registers, or when half of the warps or fewer fit and "
             "the grid has more. Kernels that use tensor cores or register tiles draw no warning, "
             "and those of CUB and Thrust are left alone.",
