@@ -170,12 +170,13 @@ static const char *say_limit(const ww_outline *outline, const ww_occupancy *now,
     return WW_SAY(check, "blocks of %u threads %s", needs.threads, room);
 }
 
+/* A kernel just over a step of registers is always told what a cap would do. */
 static bool is_worth_telling(const ww_outline *outline, const ww_occupancy *now, remedy best) {
     const ww_workload *work = outline->work;
-    if (ww_gain_pays(best.gain))
-        return !is_register_tiled(outline) && work->blocks >= LEAST_BLOCKS_TO_SCALE;
     if (now->limiter == WW_LIMITER_REGISTERS && best.gain.now)
         return true;
+    if (ww_gain_pays(best.gain))
+        return work->blocks >= LEAST_BLOCKS_TO_SCALE;
     return now->theoretical <= LOW && work->blocks > (double)now->blocks * work->gpu->sm_count;
 }
 
@@ -201,7 +202,7 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     if (now.limiter == WW_LIMITER_REGISTERS)
         ww_finding_relate_peak(check, finding);
     ww_finding_set_gain(finding, best.gain);
-    if (best.doubtful)
+    if (best.doubtful || is_register_tiled(outline))
         finding->severity = WW_SEVERITY_NOTE;
 }
 

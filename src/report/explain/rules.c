@@ -17,7 +17,7 @@ static void put_code(ww_text *out, const char *title, const char *code) {
 static const char *severity_of(const ww_rule *rule) {
     if (rule->only_warns)
         return ww_severity_name(WW_SEVERITY_WARNING);
-    return ww_severity_name(rule->finds_errors ? WW_SEVERITY_ERROR : WW_SEVERITY_NOTE);
+    return rule->finds_errors ? ww_severity_name(WW_SEVERITY_ERROR) : "warning or note";
 }
 
 static void explain_rule(const ww_rule *rule, ww_text *out) {
