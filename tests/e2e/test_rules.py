@@ -99,8 +99,8 @@ def test_33_registers_are_told_what_32_would_give(speed):
     (finding,) = speed.findings("low-occupancy", "just_over")
     assert re.match("33 registers .* 48 of an SM's 64 warps; 32 would give 64", finding["message"])
     assert re.match(
-        r"`__launch_bounds__\(256, 8\)` .* spills \d+ bytes a thread to local memory, or nothing with "
-        ".*enable_smem_spilling.* not worth it",
+        r"`__launch_bounds__\(256, 8\)` .* spills \d+ bytes a thread to local memory, "
+        "or nothing with .*enable_smem_spilling.* not worth it",
         finding["help"],
     )
     lines = (PROGRAMS / "rules_speed.cu").read_text().splitlines()
