@@ -85,8 +85,6 @@ static void check_host(ww_host *host) {
         return;
     ww_gain gain = try_moving(host, sites, partners);
     const ww_task *task = sites.items[0]->first;
-    if (ww_host_gain_is_slight(gain) && sites.items[0]->count < 2)
-        return;
     ww_finding *finding = ww_host_finding(host, sites, gain, ww_computes(task) ? "launch" : "call");
     finding->message = WW_SAY(
         check, "%s is in the default stream: it waits for all other streams, and they for it",

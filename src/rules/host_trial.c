@@ -10,7 +10,7 @@
 enum {
     FIRST_NEW_STREAM = 1 << 29,
     LEAST_WARNING_NS = 200000, /* a context takes a thousand times as long to make */
-    LEAST_NOTE_NS = 50000,
+    LEAST_NOTE_NS = 20000,
     MAX_RELATED = 16
 };
 

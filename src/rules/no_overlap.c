@@ -253,10 +253,12 @@ static void report(ww_host *host, const overlap_plan *plan) {
     ww_gain gain = try_plan(host, plan, &copies, false);
     ww_gain pinning = try_plan(host, plan, &copies, true);
     ww_gain own = {gain.now / fmax(1, pinning.now), .saved_ns = gain.saved_ns - pinning.saved_ns};
-    if (pageable ? !ww_host_gain_warns(own) : ww_host_gain_is_slight(own))
+    if (ww_host_gain_is_slight(own))
         return;
     ww_finding *finding = ww_host_finding(host, ww_call_sites_marked(host, marks), gain,
                                           plan->numbers.count ? "batches" : "chunks");
+    if (!ww_host_gain_warns(own))
+        finding->severity = WW_SEVERITY_NOTE;
     describe(host, finding, plan, pageable);
 }
 
@@ -302,7 +304,7 @@ const ww_rule ww_rule_no_overlap = {
     .when = "Three or more rounds of uploads, kernels and downloads take different data from the "
             "host in one stream; or one kernel with a one-dimensional grid goes through each large "
             "buffer that is copied exactly once. With pageable buffers the gain is net of pinning "
-            "them, and must be 5% more than pinning alone would give.",
+            "them, and for a warning must be 5% more than pinning alone would give.",
     .before = "for (int i = 0; i < batches; i++) {\n"
               "    cudaMemcpy(d_batch, data + i * n, bytes, cudaMemcpyHostToDevice);\n"
               "    process<<<blocks, 256>>>(d_batch);\n"

@@ -8,6 +8,7 @@ enum {
     LARGE_BYTES = 256 << 10,
     LEAST_ASYNC_BYTES = 32 << 10,
     LEAST_NOTED_NS = 100000,
+    LEAST_SAVED_ONCE_NS = 1000000,
     MAX_NAMES = 6
 };
 
@@ -52,12 +53,22 @@ static const char *help_for(ww_host *host, ww_call_sites sites) {
                   name ? name : "buffer", say_others(host, sites));
 }
 
+/* Whether pinning for one copy each way pays depends on the host, so it must pay well. */
+static bool is_marginal(ww_call_sites sites, ww_gain gain) {
+    bool once = true;
+    for (size_t i = 0; i < sites.count; i++)
+        once &= sites.items[i]->count < 2;
+    return once && gain.now < 1.5 && gain.saved_ns < LEAST_SAVED_ONCE_NS;
+}
+
 static void report(ww_host *host, ww_call_sites sites, ww_gain gain) {
     ww_check *check = host->check;
     ww_call_site total = ww_call_sites_total(sites);
     const ww_task *copy = total.first;
     bool overlaps = wants_overlap(copy);
     ww_finding *finding = ww_host_finding(host, sites, gain, overlaps ? "asynchronous" : "large");
+    if (is_marginal(sites, gain))
+        finding->severity = WW_SEVERITY_NOTE;
     finding->message = WW_SAY(
         check, "%s is pageable memory, so %s",
         ww_say_argument(host, copy, ww_side_argument(copy, true), "the host's side of this copy"),
@@ -105,7 +116,8 @@ const ww_rule ww_rule_pageable_copy = {
            "`cudaMallocHost`, and keep it for all its copies.",
     .when = "A copy of 256 KiB or more, or of 32 KiB in `cudaMemcpyAsync` with a stream, has a "
             "pageable side. The gain is net of pinning and unpinning each buffer, and buffers that "
-            "would not repay that are left out.",
+            "would not repay that are left out. Where no line copies twice, a warning must save 1 "
+            "ms or gain 1.5 times.",
     .before = "for (int frame = 0; frame < frames; frame++) {\n"
               "    cudaMemcpy(d_image, image, bytes, cudaMemcpyHostToDevice);\n"
               "    filter<<<blocks, 256>>>(d_image);\n"

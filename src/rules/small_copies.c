@@ -130,6 +130,8 @@ static void report(ww_host *host, ww_call_sites sites, pattern kind) {
         fix(&trial, sites.items[i], kind);
     ww_gain gain = ww_trial_end(&trial);
     ww_call_site total = ww_call_sites_total(sites);
+    if (ww_host_gain_is_slight(gain) && total.bytes > SMALL_BYTES / 4.0 * total.count)
+        return;
     ww_finding *finding = ww_host_finding(host, sites, gain, CAUSES[kind]);
     finding->message = WW_SAY(check, "%s of %s each: the calls cost more than the bytes",
                               ww_say_tasks(host, total.count, "copy"),
