@@ -21,6 +21,11 @@ typedef struct {
     ww_location at;
 } ww_notice;
 
+typedef struct {
+    const ww_finding *finding;
+    const char *reason; /* may be empty */
+} ww_allowed;
+
 struct ww_report {
     ww_arena *arena;
     ww_run_facts facts;
@@ -34,10 +39,13 @@ struct ww_report {
     const ww_timeline *timeline; /* of the longest process that gave the GPU work, or NULL */
     size_t timeline_count;
     ww_findings findings;
+    WW_VEC(ww_allowed) allowed;
     WW_VEC(ww_notice) notices;
 };
 
 void ww_report_add_notices(ww_report *report);
+/* Moves the findings that a comment silences to `allowed`. Host lines must be known by now. */
+void ww_report_set_allowed_aside(ww_report *report);
 /* It also marks what the findings about kernels have counted as sampled. */
 void ww_report_add_gpu_notices(ww_report *report);
 bool ww_report_has_notice(const ww_report *report, ww_notice_kind kind);

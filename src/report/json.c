@@ -173,29 +173,40 @@ static json_object *related(const writer *w, const ww_finding *finding) {
     return array;
 }
 
+static void put_finding(const writer *w, json_object *object, const ww_finding *finding) {
+    put(object, "rule", string(w, finding->rule->name));
+    put(object, "severity", string(w, ww_severity_name(finding->severity)));
+    put(object, "kernel", string(w, finding->kernel ? finding->kernel->name : NULL));
+    put_location(w, object, finding->at);
+    put(object, "column", integer_if(finding->at.column, finding->at.column));
+    put(object, "related", related(w, finding));
+    put(object, "message", string(w, finding->message));
+    put(object, "cause", string(w, finding->cause));
+    put(object, "label", string(w, finding->label));
+    put(object, "evidence", string(w, finding->evidence));
+    put(object, "help", string(w, finding->help));
+    put(object, "waste", integer_if(finding->waste_unit, finding->waste));
+    put(object, "waste_unit", string(w, finding->waste_unit));
+    ww_gain gain = finding->gain;
+    put(object, "gain", ww_json_number_if(gain.now > 0, gain.now));
+    put(object, "gain_at_scale", ww_json_number_if(gain.at_scale > 0, gain.at_scale));
+    put(object, "gain_on_consumer", ww_json_number_if(gain.on_consumer > 0, gain.on_consumer));
+    put(object, "saved_ns", ww_json_number_if(gain.now > 0, gain.saved_ns));
+}
+
 static json_object *findings(const writer *w) {
     json_object *array = json_object_new_array();
-    for (size_t i = 0; i < w->report->findings.count; i++) {
-        const ww_finding *finding = w->report->findings.items[i];
+    for (size_t i = 0; i < w->report->findings.count; i++)
+        put_finding(w, ww_json_add_object(array), w->report->findings.items[i]);
+    return array;
+}
+
+static json_object *allowed(const writer *w) {
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < w->report->allowed.count; i++) {
         json_object *object = ww_json_add_object(array);
-        put(object, "rule", string(w, finding->rule->name));
-        put(object, "severity", string(w, ww_severity_name(finding->severity)));
-        put(object, "kernel", string(w, finding->kernel ? finding->kernel->name : NULL));
-        put_location(w, object, finding->at);
-        put(object, "column", integer_if(finding->at.column, finding->at.column));
-        put(object, "related", related(w, finding));
-        put(object, "message", string(w, finding->message));
-        put(object, "cause", string(w, finding->cause));
-        put(object, "label", string(w, finding->label));
-        put(object, "evidence", string(w, finding->evidence));
-        put(object, "help", string(w, finding->help));
-        put(object, "waste", integer_if(finding->waste_unit, finding->waste));
-        put(object, "waste_unit", string(w, finding->waste_unit));
-        ww_gain gain = finding->gain;
-        put(object, "gain", ww_json_number_if(gain.now > 0, gain.now));
-        put(object, "gain_at_scale", ww_json_number_if(gain.at_scale > 0, gain.at_scale));
-        put(object, "gain_on_consumer", ww_json_number_if(gain.on_consumer > 0, gain.on_consumer));
-        put(object, "saved_ns", ww_json_number_if(gain.now > 0, gain.saved_ns));
+        put_finding(w, object, w->report->allowed.items[i].finding);
+        put(object, "reason", string(w, w->report->allowed.items[i].reason));
     }
     return array;
 }
@@ -305,6 +316,7 @@ void ww_report_write_json(const ww_report *report, ww_text *out) {
     put(root, "program", program(report));
     put(root, "timeline", ww_json_time_parts(report));
     put(root, "findings", findings(w));
+    put(root, "allowed", allowed(w));
     put(root, "notices", notices(w));
     put(root, "kernels", kernels(w));
     put(root, "other_kernels", other_kernels(w));

@@ -90,6 +90,7 @@ bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **res
     report->timeline_count = timelines.count;
     ww_report_add_notices(report);
     locate_host_calls(report);
+    ww_report_set_allowed_aside(report);
     *result = report;
     return true;
 }

@@ -234,6 +234,8 @@ static void put_totals(ww_page *page, size_t warnings_left_out) {
                 shown   ? shown
                 : notes ? "no errors or warnings"
                         : "no findings in what was analysed");
+    if (page->report->allowed.count)
+        ww_page_put(page, WW_INK_PLAIN, "; %zu allowed by comments", page->report->allowed.count);
     if (hidden)
         ww_page_put(page, WW_INK_PLAIN, "; --all shows %s%s", warnings_left_out ? "the other " : "",
                     hidden);
