@@ -1,7 +1,8 @@
 /* Data that is loaded many times, as a ladder of three fixes. A thread that reloads one address
  * should keep it in a register. A block that reloads global data may gain from a shared tile,
  * though L1 often serves it as well. And where threads still load an operand for each operation,
- * each should compute several results. A kernel is told of the first of these that pays. */
+ * each should compute several results. A kernel is told of the first of these that pays, but a
+ * window needs no shared tile before its register tile. */
 #include "rules/access_set.h"
 
 #include "base/bits.h"
@@ -131,8 +132,9 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
             ww_access_set_add_all(check, kernel, &loads, &arrays.items[i].loads);
     ww_gain gain = loads.members.count ? ww_gain_of_tile(check, kernel, &loads) : (ww_gain){0};
     ww_register_tile tile;
-    if (!ww_gain_pays(gain) && !ww_earlier_warning(check, kernel, "bank-conflict") &&
-        ww_find_register_tile(check, kernel, &tile))
+    if (!ww_earlier_warning(check, kernel, "bank-conflict") &&
+        ww_find_register_tile(check, kernel, &tile) &&
+        (!ww_gain_pays(gain) || (tile.slides && tile.gain.at_scale > gain.at_scale)))
         report_register_tile(check, kernel, &tile);
     else if (loads.members.count)
         report_tile(check, kernel, &loads, gain);
