@@ -59,7 +59,10 @@ static const char *arguments_of(ww_host *host, const ww_task *task) {
     size_t first_line_bytes = 0;
     for (uint32_t i = 0; at.file && i < CALL_LINES; i++) {
         const char *line = ww_source_line(check->sources, at.file, at.line + i);
-        text = WW_SAY(check, "%s %s", text, line ? skip_spaces(line) : "");
+        line = line ? skip_spaces(line) : "";
+        const char *comment = strstr(line, "//");
+        text = WW_SAY(check, "%s %.*s", text, comment ? (int)(comment - line) : (int)strlen(line),
+                      line);
         first_line_bytes = i ? first_line_bytes : strlen(text);
     }
     const char *call = function && *function ? find_call(text, function) : NULL;

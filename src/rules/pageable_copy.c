@@ -8,7 +8,7 @@ enum {
     LARGE_BYTES = 256 << 10,
     LEAST_ASYNC_BYTES = 32 << 10,
     LEAST_NOTED_NS = 100000,
-    LEAST_SAVED_ONCE_NS = 1000000,
+    LEAST_SAVED_ONCE_NS = 500000,
     MAX_NAMES = 6
 };
 
@@ -114,10 +114,11 @@ const ww_rule ww_rule_pageable_copy = {
            "thread does that work even in a `cudaMemcpyAsync`.",
     .fix = "Pin the buffer once, with `cudaHostRegister` or by allocating it with "
            "`cudaMallocHost`, and keep it for all its copies.",
-    .when = "A copy of 256 KiB or more, or of 32 KiB in `cudaMemcpyAsync` with a stream, has a "
-            "pageable side. The gain is net of pinning and unpinning each buffer, and buffers that "
-            "would not repay that are left out. Where no line copies twice, a warning must save 1 "
-            "ms or gain 1.5 times.",
+    .when =
+        "A copy of 256 KiB or more, or of 32 KiB in `cudaMemcpyAsync` with a stream, has a "
+        "pageable side. The gain is net of pinning and unpinning each buffer, and buffers that "
+        "would not repay that are left out. Where no line copies twice, a warning must save 0.5 "
+        "ms or gain 1.5 times.",
     .before = "for (int frame = 0; frame < frames; frame++) {\n"
               "    cudaMemcpy(d_image, image, bytes, cudaMemcpyHostToDevice);\n"
               "    filter<<<blocks, 256>>>(d_image);\n"

@@ -150,3 +150,31 @@ def test_a_program_without_host_lines_still_gets_advice(analyse, compile_cuda):
     (finding,) = run.findings("redundant-copy")
     assert (finding["severity"], finding["line"]) == ("warning", None)
     assert "build with `-g`" in run.stderr
+
+
+def test_names_are_read_from_a_source_as_people_save_it(analyse, tmp_path):
+    lines = [
+        "#include <cublas_v2.h>",
+        "#include <cstdio>",
+        "int main() {",
+        "\tstatic float rows[64][256]; float *d_rows, one = 1, ms; cublasHandle_t blas;",
+        "\tcudaEvent_t start, end; cudaEventCreate(&start); cudaEventCreate(&end);",
+        "\tcublasCreate(&blas); cudaMalloc(&d_rows, 32 << 20); cudaMemset(d_rows, 0, 32 << 20);",
+        "\tfor (int y = 0; y < 64; y++)",
+        "\t\tcudaMemcpy(d_rows + 256 * y, // 行",
+        "\t\t\t(void *)rows[y], 1024, cudaMemcpyHostToDevice);",
+        "\tfor (int y = 0; y < 64; y++)",
+        "\t\tcudaMemcpy((void *)rows[y],",
+        "\t\t\td_rows + 256 * y, 1024, cudaMemcpyDeviceToHost);",
+        "\tcudaEventRecord(start); cublasSscal(blas, 8 << 20, &one, d_rows, 1);",
+        "\tcudaEventRecord(end);",
+        '\tcudaEventSynchronize(end); cudaEventElapsedTime(&ms, start, end); printf("%f", ms);',
+        "}",
+    ]
+    source = tmp_path / "my rows.cu"
+    source.write_bytes("\r\n".join(lines).encode("gbk"))
+    run = analyse(source)
+    (finding,) = run.findings("small-copies")
+    assert "the pieces of `rows` lie end to end" in finding["help"]
+    dram_ms = 2 * (32 << 20) / 3e9
+    assert dram_ms < float(run.stdout) < 2 * dram_ms
