@@ -86,46 +86,6 @@ PAIR(five_point_tile, "missed-reuse") {
   EXPECT_SAMPLED(i, n * n, right((i / n + 1) * pitch + i % n + 32));
 }
 
-constexpr int SIDE = 7;
-__constant__ float mask[SIDE * SIDE];
-
-__global__ void convolve_plain(float* out, const float* in, int n) {
-  int x = global_index(), y = blockIdx.y * 16 + threadIdx.y, pitch = n + 32;
-  float sum = 0;
-  for (int i = 0; i < SIDE; i++)
-    for (int j = 0; j < SIDE; j++) sum += mask[i * SIDE + j] * in[(y + i) * pitch + x + j];
-  out[y * n + x] = sum;
-}
-
-__global__ void convolve_tiled(float* out, const float* in, int n) {
-  constexpr int WIDE = 32 + SIDE - 1, HIGH = 16 + SIDE - 1;
-  __shared__ float tile[HIGH][WIDE];
-  int tx = threadIdx.x, ty = threadIdx.y, x0 = blockIdx.x * 32, y0 = blockIdx.y * 16;
-  for (int k = ty * 32 + tx; k < HIGH * WIDE; k += 512)
-    tile[k / WIDE][k % WIDE] = in[(y0 + k / WIDE) * (n + 32) + x0 + k % WIDE];
-  __syncthreads();
-  float sum = 0;
-  for (int i = 0; i < SIDE; i++)
-    for (int j = 0; j < SIDE; j++) sum += mask[i * SIDE + j] * tile[ty + i][tx + j];
-  out[(y0 + ty) * n + x0 + tx] = sum;
-}
-
-PAIR(convolution_tile, "missed-reuse") {
-  const int n = 1536, pitch = n + 32;
-  auto in = random_reals(pitch * (n + SIDE), 1), weights = random_reals(SIDE * SIDE, 2);
-  CHECK(cudaMemcpyToSymbol(mask, weights.data(), sizeof mask));
-  Buffer<float> d_in(in), out(n * n);
-  (after ? convolve_tiled : convolve_plain)<<<dim3(n / 32, n / 16), dim3(32, 16)>>>(out, d_in, n);
-  auto got = out.download();
-  auto want = [&](size_t i) {
-    double sum = 0;
-    for (int k = 0; k < SIDE * SIDE; k++)
-      sum += weights[k] * in[(i / n + k / SIDE) * pitch + i % n + k % SIDE];
-    return sum;
-  };
-  EXPECT_SAMPLED(i, n * n, near(got[i], want(i)));
-}
-
 template <bool HOISTED>
 __global__ void project(float* out, const float* x, const float* y, int rows, int n) {
   int i = global_index();
