@@ -7,7 +7,30 @@
 typedef bool ww_command_function(ww_arena *arena, const ww_options *options, int *status,
                                  ww_error *err);
 
-ww_command_function ww_command_run; /* and exec */
-ww_command_function ww_command_device;
-ww_command_function ww_command_occupancy;
-ww_command_function ww_command_calibrate;
+#define WW_COMMAND(id, name, function, ...) ww_command_function function;
+#include "cli/commands.def"
+
+/* What the shell offers for an operand or an option's value. */
+typedef enum {
+    WW_OPERAND_NOTHING,
+    WW_OPERAND_FILE,
+    WW_OPERAND_PROGRAM, /* a source file or a command: see options.c */
+    WW_OPERAND_RULE,
+    WW_OPERAND_GPU,
+    WW_OPERAND_RECIPE,
+    WW_OPERAND_WORD, /* one of the usage's "a | b | c" */
+} ww_operand;
+
+typedef struct {
+    ww_command_id id;
+    ww_operand operand;
+    const char *name;
+    ww_command_function *function;
+    size_t max_operands;
+    const char *summary, *usage, *examples;
+} ww_subcommand;
+
+/* NULL past the last. */
+const ww_subcommand *ww_subcommand_at(size_t index);
+/* NULL when there is none. */
+const ww_subcommand *ww_subcommand_named(const char *name);

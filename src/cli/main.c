@@ -1,82 +1,15 @@
 /* The warpwise command: finds the subcommand, parses its options and reports its failure. */
-#include "cli/commands.h"
+#include "base/spelling.h"
+#include "cli/help.h"
 #include "cli/output.h"
-#include "report/report.h"
 
-#include <limits.h>
 #include <string.h>
 
-enum { STATUS_COULD_NOT_WORK = 2, MOST_TOPIC_WORDS = 100, ANY_NUMBER = INT_MAX };
+enum { STATUS_COULD_NOT_WORK = 2 };
 
-static bool explain(ww_arena *arena, const ww_options *options, int *status, ww_error *err) {
-    (void)status;
+static bool print_help(ww_arena *arena, const ww_subcommand *only, ww_error *err) {
     ww_text text = {0};
-    if (options->values[WW_OPTION_ALL] && !options->words.count) {
-        ww_explain_markdown(&text);
-        return ww_output_write("-", &text, err);
-    }
-    const char *topic = NULL;
-    for (size_t i = 0; i < options->words.count; i++)
-        topic =
-            ww_arena_printf(arena, "%s%s%s", i ? topic : "", i ? " " : "", options->words.items[i]);
-    return ww_explain(topic, &text, err) && ww_output_write("-", &text, err);
-}
-
-typedef struct {
-    const char *name;
-    ww_command_id id;
-    ww_command_function *function;
-    size_t max_operands;
-    const char *summary, *usage;
-} command;
-
-#define PROGRAM_USAGE(name)                                                                        \
-    "warpwise " name " [options] app.cu [more sources] [nvcc flags] [-- arguments]\n"              \
-    "       warpwise " name " [options] ./app [arguments]"
-
-static const command commands[] = {
-    {"run", WW_COMMAND_RUN, ww_command_run, ANY_NUMBER,
-     "Run a CUDA program on the CPU and say, line by line, why it is slow or wrong",
-     PROGRAM_USAGE("run")},
-    {"exec", WW_COMMAND_EXEC, ww_command_run, ANY_NUMBER, "Only run it: no analysis and no report",
-     PROGRAM_USAGE("exec")},
-    {"explain", WW_COMMAND_EXPLAIN, explain, MOST_TOPIC_WORDS,
-     "Explain a rule, a term of the report, a CUDA or cuBLAS error, or a profiler's counter",
-     "warpwise explain [RULE | TERM | ERROR | COUNTER | terms | errors | counters | --all]"},
-    {"device", WW_COMMAND_DEVICE, ww_command_device, 1, "Print a GPU's resources, or list the GPUs",
-     "warpwise device [options] [GPU]"},
-    {"occupancy", WW_COMMAND_OCCUPANCY, ww_command_occupancy, 0,
-     "Give the occupancy of a launch, its limiter and the nearest cliffs",
-     "warpwise occupancy [--gpu NAME] --block N [--registers N] [--shared BYTES]"},
-    {"calibrate", WW_COMMAND_CALIBRATE, ww_command_calibrate, 1,
-     "Measure this machine's GPU, and write a description of it for --gpu",
-     "warpwise calibrate [FILE.gpu]    (default: local.gpu; - is standard output)"},
-};
-
-static const command *find_command(const char *name) {
-    for (size_t i = 0; i < WW_COUNT_OF(commands); i++)
-        if (strcmp(name, commands[i].name) == 0)
-            return &commands[i];
-    return NULL;
-}
-
-/* Of one command, or of all when that is NULL. */
-static bool print_help(const command *only, ww_error *err) {
-    ww_text text = {0};
-    if (only) {
-        ww_text_printf(&text, "%s.\n\nUsage: %s\n\nOptions:\n", only->summary, only->usage);
-        ww_options_help(only->id, &text);
-    } else {
-        ww_text_printf(&text, "Usage: %s\n\nCommands:\n", commands[0].usage);
-        for (size_t i = 0; i < WW_COUNT_OF(commands); i++)
-            ww_text_printf(&text, "  %-10s %s\n", commands[i].name, commands[i].summary);
-        ww_text_printf(&text, "\n`warpwise COMMAND --help` lists a command's options, and "
-                              "`warpwise --version` gives the release.\n");
-    }
-    if (!only || only->id == WW_COMMAND_RUN)
-        ww_text_printf(&text,
-                       "\nExit status: 0 fine; 1 a finding at or above --fail-on; 2 warpwise "
-                       "could not do its job;\n3 the program failed.\n");
+    ww_help_write(arena, only, &text);
     return ww_output_write("-", &text, err);
 }
 
@@ -91,17 +24,22 @@ static bool refuse_command(const char *name, ww_error *err) {
         return ww_error_set(err, "give a command, such as `warpwise run app.cu`; see --help");
     if (ww_is_source(name) || strchr(name, '/'))
         return ww_error_set(err, "the command is missing: warpwise run %s", name);
-    return ww_error_set(err, "unknown command `%s`; `warpwise --help` lists them", name);
+    ww_spelling spelling = {.typed = name};
+    for (size_t i = 0; ww_subcommand_at(i); i++)
+        ww_spelling_offer(&spelling, ww_subcommand_at(i)->name);
+    ww_spelling_offer(&spelling, "--help");
+    ww_spelling_offer(&spelling, "--version");
+    ww_error_set(err, "unknown command `%.200s`", name);
+    return ww_spelling_suggest(&spelling, "`warpwise --help` lists them", err);
 }
 
 static bool dispatch(ww_arena *arena, char **arguments, int *status, ww_error *err) {
     const char *name = arguments[0];
-    if (name &&
-        (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0))
-        return print_help(arguments[1] ? find_command(arguments[1]) : NULL, err);
+    if (name && ww_word_index(name, "--help -h help") >= 0)
+        return print_help(arena, arguments[1] ? ww_subcommand_named(arguments[1]) : NULL, err);
     if (name && strcmp(name, "--version") == 0)
         return print_version(err);
-    const command *chosen = name ? find_command(name) : NULL;
+    const ww_subcommand *chosen = name ? ww_subcommand_named(name) : NULL;
     if (!chosen)
         return refuse_command(name, err);
 
@@ -109,10 +47,11 @@ static bool dispatch(ww_arena *arena, char **arguments, int *status, ww_error *e
     if (!ww_options_parse(arena, arguments + 1, &options, err))
         return false;
     if (options.values[WW_OPTION_HELP])
-        return print_help(chosen, err);
+        return print_help(arena, chosen, err);
     if (options.words.count > chosen->max_operands)
         return ww_error_set(err, "unexpected `%s`; usage: %s",
-                            options.words.items[chosen->max_operands], chosen->usage);
+                            options.words.items[chosen->max_operands],
+                            ww_help_usages(arena, chosen).items[0]);
     const char *json_path = options.values[WW_OPTION_JSON];
     return (!json_path || ww_output_check(json_path, err)) &&
            chosen->function(arena, &options, status, err);

@@ -4,24 +4,19 @@
 #include "cli/options.h"
 
 #include "base/file.h"
+#include "base/spelling.h"
 #include "record/settings.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum {
-    RUN = WW_COMMAND_RUN,
-    EXEC = WW_COMMAND_EXEC,
-    DEVICE = WW_COMMAND_DEVICE,
-    OCCUPANCY = WW_COMMAND_OCCUPANCY,
-    EXPLAIN = WW_COMMAND_EXPLAIN,
-    CALIBRATE = WW_COMMAND_CALIBRATE,
+#define WW_COMMAND(id, ...) id = WW_COMMAND_##id,
+#include "cli/commands.def"
+    EVERY_COMMAND = INT_MAX
 };
 
-static const struct {
-    const char *spelling, *value_name;
-    unsigned commands;
-    const char *help;
-} table[WW_OPTION_COUNT] = {
+const ww_option_row ww_option_rows[WW_OPTION_COUNT] = {
 #define WW_OPTION(id, spelling, value, commands, help) {spelling, value, commands, help},
 #include "cli/options.def"
 };
@@ -32,13 +27,13 @@ typedef struct {
     char **next;
 } parser;
 
-static ww_option find_option(const char *word) {
+ww_option ww_option_named(const char *word) {
     if (strcmp(word, "-h") == 0)
         return WW_OPTION_HELP;
     size_t length = strcspn(word, "=");
     ww_option option = 0;
-    while (option < WW_OPTION_COUNT && (strlen(table[option].spelling) != length ||
-                                        !ww_starts_with(word, table[option].spelling)))
+    while (option < WW_OPTION_COUNT && (strlen(ww_option_rows[option].spelling) != length ||
+                                        !ww_starts_with(word, ww_option_rows[option].spelling)))
         option++;
     return option;
 }
@@ -58,11 +53,12 @@ static bool is_bare_json(const parser *self, ww_option option) {
 }
 
 static bool read_option(parser *self, ww_option option, const char *word, ww_error *err) {
-    const char *spelling = table[option].spelling, *equals = strchr(word, '='), *value = "";
-    if (!(table[option].commands & self->options->command))
+    const char *spelling = ww_option_rows[option].spelling, *equals = strchr(word, '='),
+               *value = "";
+    if (!(ww_option_rows[option].commands & self->options->command))
         return ww_error_set(err, "%s is not an option of `warpwise %s`", spelling,
                             self->options->command_name);
-    if (!table[option].value_name) {
+    if (!ww_option_rows[option].value_name) {
         if (equals)
             return ww_error_set(err, "%s takes no value", spelling);
     } else if (equals) {
@@ -72,7 +68,7 @@ static bool read_option(parser *self, ww_option option, const char *word, ww_err
     } else if (!*self->next ||
                (option != WW_OPTION_NVCC_FLAGS && ww_starts_with(*self->next, "--"))) {
         return ww_error_set(err, "%s needs a value: %s %s", spelling, spelling,
-                            table[option].value_name);
+                            ww_option_rows[option].value_name);
     } else {
         value = *self->next++;
     }
@@ -81,13 +77,28 @@ static bool read_option(parser *self, ww_option option, const char *word, ww_err
            ww_words_split(self->arena, value, &self->options->compiler_flags, err);
 }
 
+static bool refuse_option(const parser *self, const char *word, ww_error *err) {
+    const ww_options *options = self->options;
+    ww_spelling spelling = {.typed = ww_arena_strndup(self->arena, word, strcspn(word, "="))};
+    for (ww_option option = 0; option < WW_OPTION_COUNT; option++)
+        if (ww_option_rows[option].commands & options->command)
+            ww_spelling_offer(&spelling, ww_option_rows[option].spelling);
+    ww_error_set(err, "unknown option %.200s", word);
+    ww_spelling_suggest(
+        &spelling,
+        ww_arena_printf(self->arena, "`warpwise %s --help` lists them.", options->command_name),
+        err);
+    if (options->inputs.count)
+        ww_error_set(err, "%s The program's own go after `--`",
+                     ww_arena_strdup(self->arena, err->message));
+    return false;
+}
+
 static bool read_compiler_flag(parser *self, const char *word, ww_error *err) {
     ww_options *options = self->options;
     size_t count = runs_a_program(options) ? ww_flag_word_count(word) : 0;
     if (!count)
-        return ww_error_set(err, "unknown option %s; `warpwise %s --help` lists them%s", word,
-                            options->command_name,
-                            options->inputs.count ? ". The program's own go after `--`" : "");
+        return refuse_option(self, word, err);
     WW_PUSH(self->arena, &options->compiler_flags, word);
     if (count == 2 && *self->next)
         WW_PUSH(self->arena, &options->compiler_flags, *self->next++);
@@ -121,7 +132,7 @@ bool ww_options_parse(ww_arena *arena, char **arguments, ww_options *options, ww
     bool fine = true;
     while (fine && *self.next) {
         const char *word = *self.next++;
-        ww_option option = find_option(word);
+        ww_option option = ww_option_named(word);
         if (strcmp(word, "--") == 0)
             take_the_rest(&self);
         else if (option != WW_OPTION_COUNT)
@@ -140,7 +151,7 @@ bool ww_option_count(const ww_options *options, ww_option option, unsigned least
     int64_t number = *value;
     if (text && !ww_parse_integer(text, least, most, &number))
         return ww_error_set(err, "%s takes a whole number from %u to %u, not `%s`",
-                            table[option].spelling, least, most, text);
+                            ww_option_rows[option].spelling, least, most, text);
     *value = (unsigned)number;
     return true;
 }
@@ -156,7 +167,7 @@ bool ww_option_choice(const ww_options *options, ww_option option, const char *c
     ww_text listed = {0};
     for (size_t i = 0; choices[i]; i++)
         ww_text_printf(&listed, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
-    ww_error_set(err, "%s takes %s, not `%s`", table[option].spelling, listed.bytes, text);
+    ww_error_set(err, "%s takes %s, not `%s`", ww_option_rows[option].spelling, listed.bytes, text);
     ww_text_release(&listed);
     return false;
 }
@@ -165,12 +176,8 @@ const char *ww_option_gpu(const ww_options *options) {
     return options->values[WW_OPTION_GPU] ? options->values[WW_OPTION_GPU] : ww_settings_read().gpu;
 }
 
-void ww_options_help(ww_command_id command, ww_text *out) {
-    enum { COLUMN = 19 };
-    for (ww_option option = 0; option < WW_OPTION_COUNT; option++) {
-        const char *spelling = table[option].spelling, *value_name = table[option].value_name;
-        if (table[option].commands & command)
-            ww_text_printf(out, "  %s %-*s %s\n", spelling, COLUMN - (int)strlen(spelling),
-                           value_name ? value_name : "", table[option].help);
-    }
+const char *ww_option_synopsis(ww_arena *arena, ww_option option) {
+    const ww_option_row *row = &ww_option_rows[option];
+    return row->value_name ? ww_arena_printf(arena, "%s %s", row->spelling, row->value_name)
+                           : row->spelling;
 }

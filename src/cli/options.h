@@ -6,13 +6,15 @@
 #include "hardware/gpu.h"
 #include "toolchain/flags.h"
 
+enum {
+#define WW_COMMAND(id, ...) WW_COMMAND_INDEX_##id,
+#include "cli/commands.def"
+};
+
+/* One bit each. */
 typedef enum {
-    WW_COMMAND_RUN = 1,
-    WW_COMMAND_EXEC = 2,
-    WW_COMMAND_DEVICE = 4,
-    WW_COMMAND_OCCUPANCY = 8,
-    WW_COMMAND_EXPLAIN = 16,
-    WW_COMMAND_CALIBRATE = 256,
+#define WW_COMMAND(id, ...) WW_COMMAND_##id = 1 << WW_COMMAND_INDEX_##id,
+#include "cli/commands.def"
 } ww_command_id;
 
 typedef enum {
@@ -20,6 +22,19 @@ typedef enum {
 #include "cli/options.def"
     WW_OPTION_COUNT
 } ww_option;
+
+typedef struct {
+    const char *spelling, *value_name;
+    unsigned commands;
+    const char *help;
+} ww_option_row;
+
+extern const ww_option_row ww_option_rows[WW_OPTION_COUNT];
+
+/* For "--gpu" or "--gpu=t4"; WW_OPTION_COUNT when it is none of ours. */
+ww_option ww_option_named(const char *word);
+/* "--gpu NAME". */
+const char *ww_option_synopsis(ww_arena *arena, ww_option option);
 
 typedef struct {
     ww_command_id command;
@@ -42,6 +57,3 @@ bool ww_option_choice(const ww_options *options, ww_option option, const char *c
                       unsigned *index, ww_error *err);
 /* --gpu, or else $WARPWISE_GPU, or else NULL. */
 const char *ww_option_gpu(const ww_options *options);
-
-/* A line for each option of the command. */
-void ww_options_help(ww_command_id command, ww_text *out);

@@ -5,6 +5,7 @@
 #include "hardware/gpu.h"
 
 #include "base/file.h"
+#include "base/spelling.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -233,10 +234,21 @@ static const char *built_in_name(ww_arena *arena, const char *spelling) {
 }
 
 static bool refuse_name(const char *name, ww_error *err) {
+    ww_spelling spelling = {.typed = name};
     ww_text known = {0};
-    for (size_t i = 0; ww_gpu_name(i); i++)
+    ww_text_printf(&known, "choose from ");
+    for (size_t i = 0; ww_gpu_name(i); i++) {
         ww_text_printf(&known, "%s, ", ww_gpu_name(i));
-    ww_error_set(err, "unknown GPU `%s`; choose from %sor give a .gpu file", name, known.bytes);
+        ww_spelling_offer(&spelling, ww_gpu_name(i));
+    }
+    ww_text_printf(&known, "or give a .gpu file");
+    ww_error_set(err, "unknown GPU `%.200s`", name);
+    ww_spelling_suggest(&spelling, known.bytes, err);
+    /* A GPU with a like name may be very different. */
+    if (*spelling.nearest) {
+        ww_error said = *err;
+        ww_error_set(err, "%s Else %s", said.message, known.bytes);
+    }
     ww_text_release(&known);
     return false;
 }

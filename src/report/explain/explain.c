@@ -45,6 +45,7 @@ bool ww_question_names(ww_question *question, const char *names) {
         const char *plain = ww_plain_spelling(question->arena, names, length);
         if (is_same(question, plain))
             return true;
+        ww_spelling_offer(&question->spelling, ww_arena_strndup(question->arena, names, length));
         if (strlen(question->plain) >= LEAST_NEAR_LETTERS && strstr(plain, question->plain) &&
             question->near_count++ < MOST_NEAR)
             ww_text_printf(&question->near, "%s%.*s", question->near.length ? ", " : "",
@@ -75,10 +76,11 @@ static bool answer(ww_question *question, ww_error *err) {
             KINDS[i].answer(question);
     if (question->out->length > before)
         return true;
-    return ww_error_set(err, "there is no rule `%.200s`, nor such a term, error or counter; %s%s",
-                        question->text,
-                        question->near.length ? "try " : "`warpwise explain` lists them",
-                        question->near.length ? question->near.bytes : "");
+    ww_error_set(err, "there is no rule `%.200s`, nor such a term, error or counter%s%s",
+                 question->text, question->near.length ? "; try " : "",
+                 question->near.length ? question->near.bytes : "");
+    return !question->near.length &&
+           ww_spelling_suggest(&question->spelling, "`warpwise explain` lists them", err);
 }
 
 bool ww_explain(const char *topic, ww_text *out, ww_error *err) {
@@ -94,7 +96,8 @@ bool ww_explain(const char *topic, ww_text *out, ww_error *err) {
     ww_question question = {.arena = &arena,
                             .text = topic,
                             .plain = ww_plain_spelling(&arena, topic, strlen(topic)),
-                            .out = out};
+                            .out = out,
+                            .spelling.typed = topic};
     bool answered = answer(&question, err);
     if (answered && ww_ends_with(out->bytes, "\n\n"))
         out->bytes[--out->length] = '\0';

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/spelling.h"
 #include "base/text.h"
 
 enum { WW_TERMINAL_COLUMNS = 80 };
@@ -14,6 +15,7 @@ typedef struct {
     ww_text *out;
     ww_text near; /* names that hold it, between commas */
     size_t near_count;
+    ww_spelling spelling;
 } ww_question;
 
 const char *ww_plain_spelling(ww_arena *arena, const char *text, size_t length);
