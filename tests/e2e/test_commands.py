@@ -78,7 +78,7 @@ def test_bad_usage_gives_one_message_and_status_2(warpwise, tmp_path, arguments,
 
 def test_the_manual_has_every_option_of_the_help(warpwise):
     manual = "".join((ROOT / "docs" / page).read_text() for page in ("commands.md", "gpus.md"))
-    commands = re.findall(r"^  (\w+) ", warpwise("--help").stdout, re.MULTILINE)
+    commands = re.findall(r"^  (\w+)  ", warpwise("--help").stdout, re.MULTILINE)
     assert "run" in commands
     for command in commands:
         assert f"warpwise {command}" in manual
