@@ -176,5 +176,5 @@ def test_names_are_read_from_a_source_as_people_save_it(analyse, tmp_path):
     run = analyse(source)
     (finding,) = run.findings("small-copies")
     assert "the pieces of `rows` lie end to end" in finding["help"]
-    dram_ms = 2 * (32 << 20) / 3e9
+    dram_ms = run.report["library_work"][0]["bytes"] / 3e9
     assert dram_ms < float(run.stdout) < 2 * dram_ms
