@@ -189,7 +189,8 @@ static void use_measurements(ww_timeline *timeline) {
         const ww_task *task = &timeline->tasks.items[i];
         const ww_record_step *step = task->step;
         double *clock = &thread_ns[task->is.thread % WW_COUNT_OF(thread_ns)];
-        double start_ns = (*clock ? *clock : thread_ns[0]) + task->weight * task->host_ns;
+        double host_ns = step->host_ns / (double)step->count;
+        double start_ns = (*clock ? *clock : thread_ns[0]) + task->weight * host_ns;
         *clock = start_ns + task->weight * task->call_ns;
         total_ns = fmax(total_ns, *clock);
         if (i >= timeline->exact_count)
@@ -198,7 +199,7 @@ static void use_measurements(ww_timeline *timeline) {
         double gpu_start_ns =
             start_ns + (ran ? (double)(step->gpu_start_ns - step->call_start_ns) : 0);
         timeline->spans[i] = (ww_span){start_ns, *clock, timeline->spans[i].busy_ns, gpu_start_ns,
-                                       gpu_start_ns + task->gpu_ns};
+                                       gpu_start_ns + step->gpu_ns};
     }
     timeline->parts.total_ns = total_ns;
 }

@@ -22,21 +22,31 @@ double ww_share_of(const ww_gpu *gpu, const ww_record_shape *shape) {
     return fmin(1, sms / gpu->sm_count);
 }
 
+/* A profiler times only the bus. The driver's own copying is in the call, but so is any wait. */
+static double with_staging_ns(const ww_gpu *gpu, ww_task copy) {
+    double bus_ns = copy.gpu_ns;
+    copy.gpu_ns = 0;
+    return fmax(bus_ns, fmin(copy.call_ns, ww_task_gpu_ns(gpu, &copy)));
+}
+
 ww_task ww_task_of(const ww_gpu *gpu, const ww_record_step *step) {
     double count = (double)step->count;
-    return (ww_task){.step = step,
-                     .is = *step->activity,
-                     .bytes = (double)step->bytes / count,
-                     .flops = (double)step->flops / count,
-                     .host_ns = step->host_ns / count,
-                     .gpu_ns = step->gpu_ns / count,
-                     .call_ns = step->call_ns / count,
-                     .share = ww_share_of(gpu, step->shape),
-                     .faulted_in_bytes = (double)step->faulted_in_bytes / count,
-                     .faulted_out_bytes = (double)step->faulted_out_bytes / count,
-                     .fresh_bytes = (double)step->fresh_bytes / count,
-                     .weight = 1,
-                     .measured = step->measured != 0};
+    ww_task task = {.step = step,
+                    .is = *step->activity,
+                    .bytes = (double)step->bytes / count,
+                    .flops = (double)step->flops / count,
+                    .host_ns = step->host_ns / count,
+                    .gpu_ns = step->gpu_ns / count,
+                    .call_ns = step->call_ns / count,
+                    .share = ww_share_of(gpu, step->shape),
+                    .faulted_in_bytes = (double)step->faulted_in_bytes / count,
+                    .faulted_out_bytes = (double)step->faulted_out_bytes / count,
+                    .fresh_bytes = (double)step->fresh_bytes / count,
+                    .weight = 1,
+                    .measured = step->measured != 0};
+    if (task.measured && ww_is_pageable_copy(&task) && ww_task_blocks(&task))
+        task.gpu_ns = with_staging_ns(gpu, task);
+    return task;
 }
 
 bool ww_task_blocks(const ww_task *task) {

@@ -159,10 +159,12 @@ static bool reads_clock(const char *line) {
     return false;
 }
 
+/* With no source to look at, launches that are known to change nothing can have no other purpose.
+ * On a GPU it is not known what they change. */
 static bool may_have_clock_near(ww_host *host, const ww_task *task) {
     ww_location at = ww_host_line(host, task);
     if (!at.file || !ww_source_line(host->check->sources, at.file, at.line))
-        return true;
+        return !task->measured;
     for (uint32_t i = at.line > NEAR_LINES ? at.line - NEAR_LINES : 1; i <= at.line + NEAR_LINES;
          i++)
         if (reads_clock(ww_source_line(host->check->sources, at.file, i)))
