@@ -148,8 +148,50 @@ static void check_host(ww_host *host) {
         report(host, small, false);
 }
 
+static bool is_prefetched_back(const ww_task *task) {
+    return task->is.kind == WW_DOES_PREFETCH && ww_is_host_memory(task->is.to) &&
+           task->bytes > 4 * SMALL_BYTES;
+}
+
+/* Each prefetch becomes a copy, and each buffer has a pinned twin on the host. */
+static ww_gain try_copying(ww_host *host) {
+    ww_trial trial = ww_trial_begin(host);
+    ww_map buffers = {0};
+    for (ww_task *task = trial.tasks; task < trial.tasks + host->count; task++) {
+        if (task->is.kind != WW_DOES_PREFETCH || !task->bytes)
+            continue;
+        task->is.kind = WW_DOES_COPY;
+        task->is.from = ww_is_host_memory(task->is.to) ? WW_MEMORY_DEVICE : WW_MEMORY_PINNED;
+        task->gpu_ns = 0;
+        if (!ww_map_get(&buffers, &task->step->to, sizeof task->step->to))
+            trial.cost_ns += ww_registering_ns(host->check->gpu, task->bytes);
+        ww_map_put(&trial.arena, &buffers, &task->step->to, sizeof task->step->to, task);
+    }
+    return ww_trial_end(&trial);
+}
+
+static void check_prefetches(ww_host *host) {
+    ww_call_sites sites = ww_call_sites_of(host, is_prefetched_back);
+    ww_gain gain =
+        sites.count && sites.items[0]->count >= LEAST_BOUNCES ? try_copying(host) : (ww_gain){0};
+    if (!ww_host_gain_warns(gain))
+        return;
+    const char *name = ww_say_argument(host, sites.items[0]->first, 0, "managed memory");
+    ww_finding *finding = ww_host_finding(host, sites, gain, "prefetched back");
+    /* The program has done what managed memory allows, so the rewrite must be worth much. */
+    if (gain.now < 1.5)
+        finding->severity = WW_SEVERITY_NOTE;
+    finding->message =
+        WW_SAY(host->check, "%s is prefetched to the host %s, which is slower than a copy", name,
+               ww_say_tasks(host, sites.items[0]->count, "time"));
+    finding->help =
+        "keep a buffer from `cudaMalloc` and a pinned one on the host, and copy between "
+        "them with `cudaMemcpyAsync`";
+}
+
 static void check_run(ww_check *check) {
     ww_host_check(check, check_host);
+    ww_host_check(check, check_prefetches);
 }
 
 const ww_rule ww_rule_managed_migration = {
@@ -161,7 +203,8 @@ const ww_rule ww_rule_managed_migration = {
     .fix = "Prefetch each buffer to the side that is about to use it. Keep a flag or a counter "
            "that both sides use in device memory, and copy it.",
     .when = "Kernels touch more than 256 KiB of managed memory that is not on the GPU, or the host "
-            "writes to it between 3 or more launches. Memory that has been given advice with "
+            "writes to it between 3 or more launches, or a line prefetches that much to the host 3 "
+            "times. Memory that has been given advice with "
             "`cudaMemAdvise` is left alone.",
     .before = "fill_on_host(data, n);\n"
               "scale<<<blocks, 256>>>(data, n);\n",

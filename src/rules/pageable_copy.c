@@ -53,12 +53,16 @@ static const char *help_for(ww_host *host, ww_call_sites sites) {
                   name ? name : "buffer", say_others(host, sites));
 }
 
-/* Whether pinning for one copy each way pays depends on the host, so it must pay well. */
-static bool is_marginal(ww_call_sites sites, ww_gain gain) {
+static bool is_once(ww_call_sites sites) {
     bool once = true;
     for (size_t i = 0; i < sites.count; i++)
         once &= sites.items[i]->count < 2;
-    return once && gain.now < 1.5 && gain.saved_ns < LEAST_SAVED_ONCE_NS;
+    return once;
+}
+
+/* Whether pinning for one copy each way pays depends on the host, so it must pay well. */
+static bool pays_once(ww_gain gain) {
+    return gain.now >= (gain.saved_ns < LEAST_SAVED_ONCE_NS ? 1.5 : 1.2);
 }
 
 static void report(ww_host *host, ww_call_sites sites, ww_gain gain) {
@@ -67,7 +71,7 @@ static void report(ww_host *host, ww_call_sites sites, ww_gain gain) {
     const ww_task *copy = total.first;
     bool overlaps = wants_overlap(copy);
     ww_finding *finding = ww_host_finding(host, sites, gain, overlaps ? "asynchronous" : "large");
-    if (is_marginal(sites, gain))
+    if (is_once(sites) && !pays_once(gain))
         finding->severity = WW_SEVERITY_NOTE;
     finding->message = WW_SAY(
         check, "%s is pageable memory, so %s",
@@ -80,6 +84,8 @@ static void report(ww_host *host, ww_call_sites sites, ww_gain gain) {
     finding->help = gain.now > 1 ? help_for(host, sites)
                                  : "leave it: pinning would cost more than these few copies save. "
                                    "It pays for a buffer that is copied again and again";
+    if (gain.now > 1 && is_once(sites))
+        finding->help = WW_SAY(check, "unless this only sets up a test, %s", finding->help);
 }
 
 /* Overlap may pay for buffers that do not pay by their own copies' speed. */
@@ -114,11 +120,10 @@ const ww_rule ww_rule_pageable_copy = {
            "thread does that work even in a `cudaMemcpyAsync`.",
     .fix = "Pin the buffer once, with `cudaHostRegister` or by allocating it with "
            "`cudaMallocHost`, and keep it for all its copies.",
-    .when =
-        "A copy of 256 KiB or more, or of 32 KiB in `cudaMemcpyAsync` with a stream, has a "
-        "pageable side. The gain is net of pinning and unpinning each buffer, and buffers that "
-        "would not repay that are left out. Where no line copies twice, a warning must save 0.5 "
-        "ms or gain 1.5 times.",
+    .when = "A copy of 256 KiB or more, or of 32 KiB in `cudaMemcpyAsync` with a stream, has a "
+            "pageable side. The gain is net of pinning and unpinning each buffer, and buffers that "
+            "would not repay that are left out. Where no line copies twice, a warning must gain "
+            "1.2 times, or 1.5 when it saves under 0.5 ms.",
     .before = "for (int frame = 0; frame < frames; frame++) {\n"
               "    cudaMemcpy(d_image, image, bytes, cudaMemcpyHostToDevice);\n"
               "    filter<<<blocks, 256>>>(d_image);\n"

@@ -19,6 +19,12 @@ CASES = [
     ("sync_in_loop", "sync-in-loop", "wait", "waits for `slow` 100 times"),
     ("tiny_kernels", "tiny-kernels", "graph", "320 launches of `slow`"),
     ("managed_migration", "managed-migration", "first touch", "cudaMemPrefetchAsync(field,"),
+    (
+        "prefetched_back",
+        "managed-migration",
+        "prefetched back",
+        "`field` is prefetched to the host",
+    ),
     ("managed_flag", "managed-migration", "flag", "allocate `counter` with `cudaMalloc`"),
 ]
 HOST_RULES = {rule for _, rule, _, _ in CASES}

@@ -200,6 +200,30 @@ static void managed_migration() {
     add_one<<<MB / 256, 256>>>(field); // managed-migration
 }
 
+// The near miss fetches its result once.
+static void prefetched_back() {
+    std::vector<float> twin(MB);
+    float *field;
+    if (fixed) {
+        cudaMalloc(&field, 4 * MB);
+        cudaHostRegister(twin.data(), 4 * MB, 0);
+    } else {
+        cudaMallocManaged(&field, 4 * MB);
+    }
+    for (int step = 0; step < 100; step++) {
+        if (fixed)
+            cudaMemcpyAsync(field, twin.data(), 4 * MB, UP);
+        else
+            cudaMemPrefetchAsync(field, 4 * MB, {cudaMemLocationTypeDevice, 0}, 0);
+        add_one<<<1, 256>>>(field);
+        if (fixed)
+            cudaMemcpyAsync(twin.data(), field, 4 * MB, DOWN);
+        else if (!near_miss || step == 99)
+            cudaMemPrefetchAsync(field, 4 * MB, {cudaMemLocationTypeHost, 0}, 0); // prefetched-back
+        cudaDeviceSynchronize();
+    }
+}
+
 static void managed_flag() {
     float *counter, value = 0;
     if (fixed)
@@ -356,7 +380,7 @@ int main(int, char **argv) {
                  CASE(tiny_kernels),  CASE(managed_migration), CASE(managed_flag),
                  CASE(benchmarks),    CASE(convergence),    CASE(busy_host),
                  CASE(long_loop),     CASE(timers),         CASE(devices),
-                 CASE(threads),       CASE(relayed)};
+                 CASE(threads),       CASE(relayed),        CASE(prefetched_back)};
     fixed = strcmp(argv[2], "fixed") == 0;
     near_miss = strcmp(argv[2], "near") == 0;
     for (cudaStream_t &stream : streams)
