@@ -83,7 +83,7 @@ void ww_report_add_gpu_notices(ww_report *report) {
         if (saw_only_zeros(run->kernels.items[i]))
             join(report, &zeros, ww_kernel_short_name(report->arena, run->kernels.items[i]));
     for (size_t i = 0; i < run->shapes.count; i++) {
-        launches += run->shapes.items[i]->launches;
+        launches += run->shapes.items[i]->timed_launches ? run->shapes.items[i]->launches : 0;
         timed_launches += run->shapes.items[i]->timed_launches;
     }
     for (size_t i = 0; i < report->findings.count; i++)

@@ -43,7 +43,7 @@ static bool lacks_host_line(const ww_finding *finding) {
     for (size_t i = 0; finding->rule->finds_errors && i < finding->related.count; i++)
         if (finding->related.items[i].at.origin)
             return true;
-    return finding->at.origin != NULL;
+    return finding->at.origin && !ww_origin_is_in_python(finding->at.origin);
 }
 
 static void locate_host_calls(ww_report *report) {

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MOST_SHAPES = 6 };
+enum { MOST_SHAPES = 6, MOST_UNDERESTIMATE = 4 };
 
 /* A workload as it is, and its time. */
 typedef struct {
@@ -107,6 +107,14 @@ static double what_remains(baseline before, ww_fix *fix, const void *context) {
     return ns > 0 && before.ns > 0 ? ns / before.ns : 1;
 }
 
+/* A measured time far beyond the model's has another cause, such as page faults, that no fix of
+ * the kernel touches. */
+static double explained_ns(const ww_record_time *time) {
+    return time->measured_launches && time->predicted_launches
+               ? fmin(time->measured_ns, MOST_UNDERESTIMATE * time->predicted_ns)
+               : ww_time_ns(time);
+}
+
 ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, const void *context) {
     const modelled_kernel *shapes = model_of(check, kernel);
     double before = 0, after = 0, after_at_scale = 0;
@@ -114,7 +122,8 @@ ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, co
         const modelled_shape *modelled = &shapes->items[i];
         double ns = ww_time_ns(&modelled->shape->time);
         before += ns;
-        after += ns * what_remains(modelled->now, fix, context);
+        after += ns - explained_ns(&modelled->shape->time) *
+                          (1 - what_remains(modelled->now, fix, context));
         after_at_scale += ns * what_remains(modelled->at_scale, fix, context);
     }
     if (before <= 0)

@@ -35,14 +35,8 @@ static bool is_new_program(const hosts *known, const ww_timeline *timeline) {
 
 /* On a GPU, NVIDIA's libraries make calls of their own. cuBLAS's copies are of the user's data. */
 static bool is_librarys(const ww_task *task) {
-    static const char *const LIBRARIES[] = {"libcufft",    "libcudnn", "libcurand", "libcusolver",
-                                            "libcusparse", "libnccl",  "libcublas"};
-    size_t count = WW_COUNT_OF(LIBRARIES) - (task->is.kind == WW_DOES_COPY);
-    for (uint32_t i = 0; i < ww_record_length(task->is.origin); i++)
-        for (size_t k = 0; k < count; k++)
-            if (ww_starts_with(ww_path_name(task->is.origin[i].module), LIBRARIES[k]))
-                return true;
-    return false;
+    const char *library = ww_origin_library(task->is.origin);
+    return library && (task->is.kind != WW_DOES_COPY || strcmp(library, "libcublas") != 0);
 }
 
 static ww_host *host_of(ww_check *check, const ww_timeline *timeline) {

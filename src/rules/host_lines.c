@@ -32,16 +32,40 @@ typedef struct {
     WW_VEC(module_calls *) modules;
 } call_table;
 
+static const char *name_among(const char *path, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (ww_starts_with(ww_path_name(path), names[i]))
+            return names[i];
+    return NULL;
+}
+
+static const char *library_of(const char *path) {
+    static const char *const NAMES[] = {"libcublas",   "libcufft",    "libcurand", "libcudnn",
+                                        "libcusolver", "libcusparse", "libnccl"};
+    return name_among(path, NAMES, WW_COUNT_OF(NAMES));
+}
+
 /* Opening the C library's debugging information alone would take a noticeable time. */
 static bool is_library_module(const char *path) {
     static const char *const NAMES[] = {"libc.so",    "ld-linux",     "libstdc++",   "libgomp",
                                         "libpthread", "libcudart.so", "libwarpwise", "libcuda.so",
-                                        "libcupti",   "libcublas",    "libcufft",    "libcudnn",
-                                        "libtorch",   "libc10",       "libpython"};
-    for (size_t i = 0; i < WW_COUNT_OF(NAMES); i++)
-        if (ww_starts_with(ww_path_name(path), NAMES[i]))
+                                        "libcupti",   "libpython",    "python"};
+    return name_among(path, NAMES, WW_COUNT_OF(NAMES)) || library_of(path) ||
+           strstr(path, "/lib/warpwise/") || strstr(path, "-packages/");
+}
+
+const char *ww_origin_library(const ww_record_frame *origin) {
+    const char *library = NULL;
+    for (uint32_t i = 0; i < ww_record_length(origin); i++)
+        library = library_of(origin[i].module) ?: library;
+    return library;
+}
+
+bool ww_origin_is_in_python(const ww_record_frame *origin) {
+    for (uint32_t i = 0; i < ww_record_length(origin); i++)
+        if (strstr(origin[i].module, "-packages/"))
             return true;
-    return strstr(path, "/lib/warpwise/") != NULL;
+    return false;
 }
 
 static call_lines *call_at(call_table *table, const ww_record_frame *frame) {

@@ -22,3 +22,7 @@ bool ww_same_line(ww_location a, ww_location b);
 /* Gives each location that has an origin the user's nearest line on that stack, running addr2line
  * once for each module. Those without debugging information are left as they are. */
 void ww_locate_origins(ww_arena *arena, ww_location *const *locations, size_t count);
+/* "libcufft": the outermost of NVIDIA's libraries that the call came through, or NULL. */
+const char *ww_origin_library(const ww_record_frame *origin);
+/* Whether it came through a package of Python. */
+bool ww_origin_is_in_python(const ww_record_frame *origin);

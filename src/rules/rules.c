@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONG_NAME_BYTES = 48 };
+enum { LONG_NAME_BYTES = 48, LONGEST_NAME_BYTES = 64 };
 
 static const ww_rule *const RULES[] = {
 #define WW_RULE(id) &ww_rule_##id,
@@ -59,8 +59,10 @@ const char *ww_kernel_base_name(ww_arena *arena, const ww_run_kernel *kernel) {
 const char *ww_kernel_short_name(ww_arena *arena, const ww_run_kernel *kernel) {
     if (strlen(kernel->name) <= LONG_NAME_BYTES)
         return kernel->name;
-    return ww_arena_printf(arena, "%s%s", ww_kernel_base_name(arena, kernel),
-                           strchr(kernel->name, '<') ? "<...>" : "");
+    const char *base = ww_kernel_base_name(arena, kernel);
+    if (strlen(base) > LONGEST_NAME_BYTES)
+        return ww_arena_printf(arena, "%.*s...", LONG_NAME_BYTES, base);
+    return ww_arena_printf(arena, "%s%s", base, strchr(kernel->name, '<') ? "<...>" : "");
 }
 
 ww_location ww_kernel_location(ww_check *check, const ww_run_kernel *kernel) {

@@ -1,7 +1,6 @@
 """The GPU backend on a real GPU: `make test-gpu`. What is compared with tests/reference needs an
 H100. Each figure is printed, and with RECORD_TAPES=FOLDER the tapes for CI are made again."""
 
-import functools
 import json
 import os
 import shutil
@@ -30,6 +29,7 @@ def built(compile_cuda):
     """Every program by name, linked statically as nvcc does by default."""
     sources = {name: (REFERENCE / "programs" / f"{name}.cu", []) for name in NAMES}
     sources["features"] = ("gpu/features.cu", ["-g"])
+    sources["flood"] = ("gpu/flood.cu", [])
     sources["libraries"] = ("gpu/libraries.cu", ["-lcublas", "-lcufft"])
     sources["ranks"] = ("gpu/ranks.cu", ["-ccbin=mpicxx"])
 
@@ -157,6 +157,7 @@ def test_a_program_of_cublas_and_cufft(kinds):
     (finding,) = run.findings("uncoalesced-access")
     assert finding["line"] == line_of(SCRIPTS / "libraries.cu", "strided")
     reasons = {kernel["sampling"]["why_not"] for kernel in run.report["kernels"]}
+    assert not run.findings("pageable-copy")
     assert reasons == {None, "cuBLAS's own code", "cuFFT's own code"}
     assert all(kernel["occupancy"]["theoretical"] for kernel in run.report["kernels"])
 
@@ -276,16 +277,21 @@ def test_it_takes_a_fifth_of_the_time_of_ncu(built, name):
 
 
 def test_a_flood_of_launches_is_cheap_in_time_and_memory(built):
-    flood = functools.partial(seconds_of, WARPWISE, "run", built["features"], "flood")
-    pairs = [(seconds_of(built["features"], "flood", "100000"), flood("100000")) for _ in range(5)]
-    plain, ours = (statistics.median(pair[side][0] for pair in pairs) for side in (0, 1))
-    peaks = [int(run[1].split()[1]) // 1024 for run in (*pairs[0], flood("1000000"))]
-    print(
-        f"\n100,000 launches: {plain:.3f} s alone, {ours:.3f} s with us ({ours / plain - 1:+.1%})"
+    def flood(launches, *before):
+        seconds, output = seconds_of(*before, built["flood"], str(launches))
+        return seconds, float(output.split()[0]), int(output.split()[1]) / 1024
+
+    pairs = [(flood(100_000), flood(100_000, WARPWISE, "run")) for _ in range(5)]
+    alone, ours = (
+        [*map(statistics.median, zip(*side, strict=True))] for side in zip(*pairs, strict=True)
     )
-    print("peak MB: alone {}, with us {}, and at 1,000,000 launches {}".format(*peaks))
-    assert ours <= 1.25 * plain
-    assert peaks[2] <= peaks[1] + 16
+    longer = flood(1_000_000, WARPWISE, "run")
+    for name, figures in ("alone", alone), ("with us", ours), ("ten times as many", longer):
+        print(
+            "\nflood, {}: {:.3f} s in all, {:.3f} s of launches, {:.0f} MB".format(name, *figures)
+        )
+    assert ours[0] <= 1.25 * alone[0]
+    assert longer[2] <= ours[2] + 16
 
 
 @pytest.mark.skipif("RECORD_TAPES" not in os.environ, reason="RECORD_TAPES is not set")

@@ -8,11 +8,12 @@
 #include "capture/cupti/sampler.h"
 #include "capture/cupti/steps.h"
 #include "capture/cupti/transfers.h"
+#include "record/log.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_BLOCK_THREADS = 1024, MAX_TOUCHES = 32, LAUNCHES_WITH_TOUCHES = 4096 };
+enum { MAX_BLOCK_THREADS = 1024, MAX_TOUCHES = 32 };
 
 typedef struct {
     CUfunction function;
@@ -27,7 +28,7 @@ typedef struct {
 static _Thread_local struct {
     launch_request asked;
     ww_sample_request sample; /* its shape is NULL when the launch is not to be logged */
-    bool timed, faulted;
+    bool sampled, timed, faulted;
 } present;
 
 static bool is_launchable(const launch_request *asked) {
@@ -104,9 +105,9 @@ static void before_launch(const ww_traced_call *call, launch_request asked) {
     ww_traced_kernel *kernel = ww_kernel_of(asked.function, call->data->symbolName);
     ww_session_lock();
     sample->shape = ww_shape_of(kernel, &sample->launch);
-    bool is_due = sample->shape && claim_sample(sample->shape, &asked);
+    present.sampled = sample->shape && claim_sample(sample->shape, &asked);
     ww_session_unlock();
-    if (is_due)
+    if (present.sampled)
         take_sample(call, sample);
     present.timed = ww_activities_time_next(sample->shape);
     ww_steps_leave_out(sample->held_since_ns);
@@ -128,18 +129,29 @@ static const ww_record_touch *touches_of(const ww_traced_kernel *kernel, const u
     return ww_recorder_touches(touches, count);
 }
 
-/* Two launches are the same when `to` is. */
+/* Two launches are the same when `to` is. Folded steps keep neither that nor touches. */
 static void describe_arguments(const ww_traced_kernel *kernel, ww_record_step *amounts) {
     static _Atomic uint64_t described;
-    if (!kernel->code || described >= LAUNCHES_WITH_TOUCHES)
+    static _Thread_local struct {
+        const ww_traced_kernel *kernel;
+        uint64_t hash;
+        const ww_record_touch *touches;
+    } last;
+    if (!kernel->code || described >= WW_LOG_EXACT_STEPS)
         return;
     described++;
     uint64_t *words = pack_parameters(kernel->code, &present.asked);
-    if (words)
-        amounts->to = ww_hash(words, kernel->code->parameter_bytes) ^
-                      ww_hash(&present.asked.grid, sizeof present.asked.grid);
-    if (words && kernel->uses && !kernel->reaches_further)
-        amounts->touches = touches_of(kernel, words);
+    if (!words)
+        return;
+    amounts->to = ww_hash(words, kernel->code->parameter_bytes) ^
+                  ww_hash(&present.asked.grid, sizeof present.asked.grid);
+    if (!kernel->uses || kernel->reaches_further)
+        last.touches = NULL;
+    else if (last.kernel != kernel || last.hash != amounts->to || present.sampled)
+        last.touches = touches_of(kernel, words);
+    last.kernel = kernel;
+    last.hash = amounts->to;
+    amounts->touches = last.touches;
     free(words);
 }
 

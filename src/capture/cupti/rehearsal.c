@@ -71,7 +71,8 @@ static ww_sample_worth give_up(int verdict, ww_sample_worth worth, const char *w
 static ww_sample_worth judge(const ww_block_sample *sample, const ww_launch_result *result) {
     ww_mirror_summary seen = ww_mirror_summarise(mirror);
     const char *no_texture = ww_texture_copies_summarise().why_not;
-    outcome = (ww_rehearsal){.all_zero = seen.read_any && !seen.read_nonzero &&
+    outcome = (ww_rehearsal){.starved = sample->starved,
+                             .all_zero = seen.read_any && !seen.read_nonzero &&
                                          !ww_texture_copies_summarise().any};
     if (no_texture)
         return give_up(WW_REHEARSAL_NOT_THIS_KERNEL, WW_SAMPLE_VOID, no_texture);
@@ -156,7 +157,7 @@ static void run(ww_launch launch, ww_block_sample *sample) {
 }
 
 static void learn_uses(ww_traced_kernel *kernel, const ww_launch *launch) {
-    size_t word_count = launch->kernel->parameter_bytes / 8, explained = 0;
+    size_t word_count = launch->kernel->parameter_bytes / 8;
     ww_arena arena = {0};
     ww_map counted = {0};
     uint8_t *uses = WW_NEW(&arena, uint8_t, word_count + 1);
@@ -165,10 +166,9 @@ static void learn_uses(ww_traced_kernel *kernel, const ww_launch *launch) {
         uses[word] = region ? ww_mirror_uses(region) : 0;
         if (uses[word])
             ww_map_put(&arena, &counted, &region->address, sizeof region->address, region);
-        explained = counted.count;
     }
-    bool reaches_further =
-        explained < ww_mirror_summarise(mirror).region_count || ww_texture_copies_summarise().any;
+    bool reaches_further = counted.count < ww_mirror_summarise(mirror).region_count ||
+                           ww_texture_copies_summarise().any;
     ww_session_lock();
     kernel->reaches_further |= reaches_further;
     kernel->uses = kernel->uses ?: WW_NEW(&ww_session.arena, uint8_t, word_count + 1);

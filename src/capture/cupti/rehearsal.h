@@ -11,6 +11,7 @@ typedef struct {
         WW_REHEARSAL_FAULTED /* recorded, with the kernel marked as doubted */
     } verdict;
     ww_error why;  /* it was not counted */
+    bool starved;  /* its blocks wait for something outside them */
     bool all_zero; /* it read memory, and found nothing else */
 } ww_rehearsal;
 

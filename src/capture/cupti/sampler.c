@@ -16,7 +16,7 @@
 enum {
     DEFAULT_BUDGET_SECONDS = 10,
     STREAM_PATIENCE_SECONDS = 2,
-    MAX_TIMEOUTS = 2, /* after which busy streams get a hundredth of that */
+    MAX_TIMEOUTS = 2, /* then, or once a kernel has starved, streams get a hundredth of that */
     FAVOURED_SHAPES = 8,
     POLL_NS = 20000,
     IDLE_WITHIN_NS = 200000
@@ -79,6 +79,7 @@ static void take_outcome(ww_traced_shape *shape, const ww_rehearsal *outcome) {
     } else if (outcome->verdict != WW_REHEARSAL_NOT_THIS_SHAPE) {
         shape->kernel->why_not = ww_arena_strdup(&ww_session.arena, outcome->why.message);
     }
+    timeouts += outcome->starved ? MAX_TIMEOUTS : 0;
     ww_shape_explain(shape, outcome->why.message);
     ww_session_unlock();
 }

@@ -221,14 +221,7 @@ static void children() {
   for (int status; wait(&status) > 0;) EXPECT(status == 0);
 }
 
-static void flood(int launches) {
-  int* data = zeros();
-  for (int i = 0; i < launches; i++) add_one<<<1, 32>>>(data);
-  EXPECT(element(data, 0) == launches);
-  EXPECT(system("grep VmHWM /proc/$PPID/status") == 0);
-}
-
-int main(int count, char** arguments) {
+int main(int, char** arguments) {
 #define CASE(name) if (!strcmp(arguments[1], #name)) name()
   CASE(graphs);
   CASE(managed);
@@ -243,6 +236,5 @@ int main(int count, char** arguments) {
   CASE(threads);
   CASE(reset);
   CASE(children);
-  if (count == 3) flood(atoi(arguments[2]));
   puts("PASS");
 }
