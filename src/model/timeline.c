@@ -7,12 +7,13 @@
 
 #include "base/bits.h"
 #include "base/map.h"
+#include "record/log.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    MAX_DRAWN_TASKS = 32768,
+    MAX_DRAWN_TASKS = 8192,
     MAX_CHOICES = 64,      /* among the edges of one activity */
     LEAST_LOOP_NS = 20000, /* less of the host's time than this is noise */
     LEAST_LOOP_ROUNDS = 3
@@ -87,6 +88,9 @@ static void walk(ww_arena *arena, const ww_gpu *gpu, folds *graph, ww_tasks *tas
 static void read_log(ww_arena *arena, const ww_gpu *gpu, ww_timeline *timeline) {
     const ww_record *record = &timeline->process->record;
     folds graph = {0};
+    size_t room = record->entries[WW_ENTRY_STEP].count;
+    room += room > WW_LOG_EXACT_STEPS ? MAX_DRAWN_TASKS : 0;
+    timeline->tasks = (ww_tasks){WW_NEW(arena, ww_task, room), 0, room};
     for (size_t i = 0; i < record->entries[WW_ENTRY_STEP].count; i++) {
         const ww_record_step *step = record->entries[WW_ENTRY_STEP].items[i];
         timeline->measured |= step->measured != 0;

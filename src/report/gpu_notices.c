@@ -13,7 +13,7 @@ enum { MAX_NAMED_KERNELS = 3, MAX_REASONS = 8 };
 
 typedef struct {
     const char *why, *names;
-    size_t count;
+    size_t count, named_count; /* instances of a template may have one short name */
 } kernel_group;
 
 static void add(ww_report *report, ww_notice_kind kind, const char *message) {
@@ -21,13 +21,17 @@ static void add(ww_report *report, ww_notice_kind kind, const char *message) {
 }
 
 static void join(const ww_report *report, kernel_group *group, const char *name) {
-    if (group->count++ < MAX_NAMED_KERNELS)
-        group->names = group->names ? SAY("%s, %s", group->names, name) : name;
+    group->count++;
+    if (group->named_count == MAX_NAMED_KERNELS ||
+        (group->names && strstr(SAY(", %s,", group->names), SAY(", %s,", name))))
+        return;
+    group->named_count++;
+    group->names = group->names ? SAY("%s, %s", group->names, name) : name;
 }
 
 static const char *names_of(const ww_report *report, const kernel_group *group) {
-    return group->count > MAX_NAMED_KERNELS
-               ? SAY("%s and %zu more", group->names, group->count - MAX_NAMED_KERNELS)
+    return group->count > group->named_count
+               ? SAY("%s and %zu more", group->names, group->count - group->named_count)
                : group->names;
 }
 

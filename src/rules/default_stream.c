@@ -74,8 +74,17 @@ static ww_gain try_moving(ww_host *host, ww_call_sites sites, const uint32_t *pa
     return ww_trial_end(&trial);
 }
 
+static bool has_other_streams(const ww_host *host) {
+    for (size_t i = 0; i < host->count; i++)
+        if (host->tasks[i].is.stream)
+            return true;
+    return false;
+}
+
 static void check_host(ww_host *host) {
     ww_check *check = host->check;
+    if (!has_other_streams(host))
+        return;
     ww_call_sites all = ww_call_sites_of(host, is_legacy_work), sites = {0};
     uint32_t *partners = WW_NEW(check->arena, uint32_t, host->count);
     for (size_t i = 0; i < all.count; i++)

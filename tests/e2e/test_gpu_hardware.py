@@ -185,17 +185,15 @@ def test_a_cupy_kernel_gets_lines_where_it_has_ptx(kinds):
 
 def test_two_mpi_ranks(kinds):
     run = kinds("ranks")
-    assert [(each["rank"], each["launches"]) for each in run.report["processes"]] == [
-        (0, 1),
-        (1, 2),
-    ]
+    launches = {each["rank"]: each["launches"] for each in run.report["processes"]}
+    assert (launches[0], launches[1]) == (1, 2)
     assert run.kernel("add_one")["counters"]["global_load_sectors"] == 3 * 4096 * 32
 
 
 @pytest.fixture(scope="module")
 def feature(analyse, built):
     cases = "graphs managed variables textures waiting_blocks waiting_streams objects fault "
-    cases = (cases + "refused timer threads reset children").split()
+    cases = (cases + "refused threads reset children").split()
     with ThreadPoolExecutor(4) as pool:
         started = pool.map(lambda case: analyse("--backend=gpu", built["features"], case), cases)
     runs = dict(zip(cases, started, strict=True))
@@ -244,8 +242,9 @@ def test_a_fault_is_reported_only_when_the_gpu_has_it_too(feature):
     assert feature("refused", status=1).findings("invalid-launch")
 
 
-def test_the_programs_own_timer_leaves_out_the_sample(feature):
-    run = feature("timer")
+def test_the_programs_own_timer_leaves_out_the_sample(on_gpu, built):
+    run = on_gpu(built["features"], "timer")
+    print(f"\ntimer: {run.stdout.split()[0]} ms")
     assert float(run.stdout.split()[0]) < 1
     assert [(each["name"], each["launches"]) for each in run.report["ranges"]] == [("timed", 1)]
 

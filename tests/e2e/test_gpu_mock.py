@@ -8,8 +8,8 @@ import struct
 import subprocess
 
 import pytest
-from conftest import BUILD, PROGRAMS
-from test_reference import GLOBAL_COUNTERS, table
+from conftest import BUILD, PROGRAMS, REFERENCE
+from test_reference import GLOBAL_COUNTERS, NAMES, table
 
 MOCK = BUILD / "tests" / "gpu"
 SOURCE = PROGRAMS / "gpu" / "sampled.cu"
@@ -350,3 +350,65 @@ def test_a_profiler_within_the_program_is_an_error(play):
     run = play(*BUFFERS, COPY, env={"MOCK_SUBSCRIBED": "1"})
     assert run.status == 2
     assert "another profiler is attached" in notices(run, "unsupported")
+
+
+def largest_fatbin(program, path):
+    subprocess.run(["objcopy", "-Obinary", "-j.nv_fatbin", program, path], check=True)
+    rest, fatbins = path.read_bytes(), []
+    while rest:
+        size = sum(struct.unpack_from("<HQ", rest, 6))
+        fatbins.append(rest[:size])
+        rest = rest[size:].lstrip(b"\0")
+    path.write_bytes(max(fatbins, key=len))
+    return path
+
+
+@pytest.fixture(scope="module")
+def replays(play, compile_cuda, tmp_path_factory):
+    """The reference programs at their large size, as an H100 ran them."""
+    runs = {}
+    for name in NAMES:
+        program = compile_cuda(REFERENCE / "programs" / f"{name}.cu")
+        fatbin = largest_fatbin(program, tmp_path_factory.mktemp(name) / "code")
+        tape = (REFERENCE / "tapes" / f"{name}.tape").read_text()
+        runs[name] = play(tape, load=f"library 1 {fatbin}")
+        assert runs[name].status == 0, runs[name].stderr
+    return runs
+
+
+def test_replayed_launches_have_the_hardwares_times_and_sectors(replays):
+    errors = []
+    for row in table("h100-large.csv"):
+        measured = replays[row["program"]].kernel(row["kernel"])["time"]
+        errors.append(abs(measured["ns"] / float(row["duration_without_cache_flush"]) - 1))
+    assert sorted(errors)[len(errors) // 2] <= 0.05
+    sectors = sectors_within(replays)
+    assert sum(error <= 0.05 for error in sectors.values()) >= 0.9 * len(sectors)
+
+
+def test_replayed_launches_draw_their_warnings(replays):
+    warned = {
+        (each["rule"], each["kernel"])
+        for run in replays.values()
+        for each in run.findings()
+        if each["severity"] == "warning"
+    }
+    assert {
+        ("uncoalesced-access", "transpose_naive"),
+        ("bank-conflict", "transpose_tiled"),
+    } < warned
+    assert {("pageable-copy", None), ("no-overlap", None)} < warned
+    assert not {kernel for _, kernel in warned} & {"transpose_padded", "copy_float4"}
+
+
+def test_a_replayed_training_loop_lists_its_kernels(play):
+    tape = (REFERENCE / "tapes" / "training.tape").read_text()
+    run = play(tape, load="")
+    check_schema(run.report)
+    launches = [line.split() for line in tape.splitlines() if line.startswith("launch ")]
+    kernels = run.report["kernels"]
+    assert sum(each["launches"] for each in kernels) == len(launches)
+    assert sum(each["time"]["ns"] for each in kernels) == pytest.approx(
+        sum(int(words[13]) for words in launches)
+    )
+    assert all(each["occupancy"]["theoretical"] for each in kernels)

@@ -13,11 +13,12 @@
 
 enum { BUFFER_BYTES = 256 << 10, RING_SLOTS = 1 << 16, COLLECT_EVERY_NS = 50 * 1000 * 1000 };
 
-/* A flood is a stretch of launches of well-known shapes that come faster than this. */
+/* After a stretch of launches that come this fast, the timing of well-known shapes rests. */
 enum {
     STRETCH_LAUNCHES = 2048,
     FLOOD_NS_PER_LAUNCH = 20000,
-    UNTIMED_STRETCHES = 7,
+    RESTING_STRETCHES = 7,
+    LEAST_TIMED_IN_A_ROW = 64, /* switching costs as much as timing some tens */
     WELL_KNOWN_LAUNCHES = 64
 };
 
@@ -34,9 +35,11 @@ static uint32_t collected_correlation;
 static _Atomic uint64_t collected_ns;
 
 static struct {
-    bool untimed;
-    uint64_t launches, start_ns; /* since it last changed, or a shape was not well known */
-} flood;
+    pthread_mutex_t lock;
+    bool resting, off;
+    uint64_t launches, start_ns; /* of the stretch */
+    unsigned still_to_time;      /* even while it rests */
+} flood = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void add_to_step(awaiting_call *call, uint64_t start_ns, uint64_t end_ns) {
     uint64_t before_ns = call->end_ns - call->first_ns;
@@ -68,7 +71,7 @@ static void take_kernel(const CUpti_ActivityKernel10 *kernel) {
     if (!has_ended(kernel->start, kernel->end))
         return;
     shape->record->time.measured_ns += (double)(kernel->end - kernel->start);
-    shape->record->time.measured_launches++;
+    shape->timed_launches = ++shape->record->time.measured_launches;
     if (call) {
         add_to_step(call, kernel->start, kernel->end);
         ww_migrations_note_kernel(call->step, kernel->start, kernel->end);
@@ -120,16 +123,21 @@ static uint64_t timestamp(void) {
     return ww_clock_ns();
 }
 
-CUptiResult ww_activities_start(void) {
+static CUptiResult switch_kinds(bool on) {
     static const CUpti_ActivityKind KINDS[] = {
         CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
         CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+    CUptiResult status = CUPTI_SUCCESS;
+    for (size_t i = 0; i < WW_COUNT_OF(KINDS) && status == CUPTI_SUCCESS; i++)
+        status = (on ? ww_cupti.cuptiActivityEnable : ww_cupti.cuptiActivityDisable)(KINDS[i]);
+    return status;
+}
+
+CUptiResult ww_activities_start(void) {
     CUptiResult status = ww_cupti.cuptiActivityRegisterTimestampCallback(timestamp);
     if (status == CUPTI_SUCCESS)
         status = ww_cupti.cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
-    for (size_t i = 0; i < WW_COUNT_OF(KINDS) && status == CUPTI_SUCCESS; i++)
-        status = ww_cupti.cuptiActivityEnable(KINDS[i]);
-    return status;
+    return status ?: switch_kinds(true);
 }
 
 static void collect_now(void) {
@@ -164,28 +172,27 @@ void ww_activities_expect(const ww_traced_call *call, ww_record_step *step,
         collect_now();
 }
 
-/* Whether the launches from this one on are to go untimed. */
-static bool follow_flood(const ww_traced_shape *shape) {
-    bool well_known = shape && shape->record->time.measured_launches >= WELL_KNOWN_LAUNCHES;
-    uint64_t length = (uint64_t)STRETCH_LAUNCHES * (flood.untimed ? UNTIMED_STRETCHES : 1);
-    if (well_known && ++flood.launches < length)
-        return flood.untimed;
-    uint64_t now_ns = ww_clock_ns(), spent_ns = now_ns - flood.start_ns;
+static void count_in_stretch(void) {
+    uint64_t length = (uint64_t)STRETCH_LAUNCHES * (flood.resting ? RESTING_STRETCHES : 1);
+    if (++flood.launches < length)
+        return;
+    uint64_t now_ns = ww_clock_ns();
+    flood.resting = !flood.resting && now_ns - flood.start_ns < length * FLOOD_NS_PER_LAUNCH;
     flood.launches = 0;
     flood.start_ns = now_ns;
-    return well_known && !flood.untimed && spent_ns < length * FLOOD_NS_PER_LAUNCH;
 }
 
 bool ww_activities_time_next(const ww_traced_shape *shape) {
-    static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&switching);
-    ww_session_lock();
-    bool untimed = follow_flood(shape), changes = untimed != flood.untimed;
-    flood.untimed = untimed;
-    ww_session_unlock();
-    if (changes)
-        (untimed ? ww_cupti.cuptiActivityDisable
-                 : ww_cupti.cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    pthread_mutex_unlock(&switching);
-    return !untimed;
+    pthread_mutex_lock(&flood.lock);
+    if (shape)
+        count_in_stretch();
+    if (!shape || shape->timed_launches < WELL_KNOWN_LAUNCHES)
+        flood.still_to_time = LEAST_TIMED_IN_A_ROW;
+    bool off = flood.resting && !flood.still_to_time;
+    flood.still_to_time -= flood.still_to_time > 0;
+    if (off != flood.off)
+        switch_kinds(!off);
+    flood.off = off;
+    pthread_mutex_unlock(&flood.lock);
+    return !off;
 }

@@ -7,6 +7,8 @@
 #include "capture/cupti/streams.h"
 #include "capture/cupti/transfers.h"
 
+#define IS_TIMED(kind) ((kind) == WW_DOES_COPY || (kind) == WW_DOES_FILL || (kind) == WW_DOES_GRAPH)
+
 typedef struct {
     ww_activity_kind kind;
     unsigned flags;
@@ -81,13 +83,12 @@ static void trace(const ww_traced_call *call, request asked) {
             ww_recorder_call(origin, call->function, 0, NULL);
             return;
         }
-        ww_stream_describe(call, asked.stream, &activity);
+        ww_stream_describe(call, ww_context_of(call), asked.stream, &activity);
         describe_memory(&asked, origin, &activity, &amounts);
         activity.object = asked.event ? follow_event(&asked) : 0;
     }
     ww_record_step *step = ww_steps_log(call, origin, activity, amounts);
-    if (step &&
-        (asked.kind == WW_DOES_COPY || asked.kind == WW_DOES_FILL || asked.kind == WW_DOES_GRAPH))
+    if (step && IS_TIMED(asked.kind))
         ww_activities_expect(call, step, NULL);
     if (step && asked.memory == WW_MEMORY_MANAGED)
         ww_migrations_start();
@@ -115,7 +116,7 @@ static void after_synchronize(const ww_traced_call *call) {
     trace(call, (request){.kind = WW_DOES_SYNC_DEVICE});
 }
 
-static void before_graph(const ww_traced_call *call) {
+static void before_work(const ww_traced_call *call) {
     (void)call;
     ww_activities_time_next(NULL);
 }
@@ -127,7 +128,7 @@ static void after_managed_variable(const ww_traced_call *call) {
 
 const ww_hook ww_call_hooks[] = {
 #define WW_CALL(function, does, ...)                                                               \
-    {#function, WW_DOES_##does == WW_DOES_GRAPH ? before_graph : NULL, after_##function, true},
+    {#function, IS_TIMED(WW_DOES_##does) ? before_work : NULL, after_##function, true},
 #include "capture/cupti/calls.def"
     {"cuCtxSynchronize", NULL, after_synchronize, true},
     {"cuLibraryGetManaged", NULL, after_managed_variable, false},

@@ -4,6 +4,7 @@
 
 #include "capture/recorder_state.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 /* Past this many, the grids of one block size become one shape. */
@@ -11,11 +12,10 @@ enum { MAX_SHAPES = 20000 };
 
 typedef struct {
     ww_traced_kernel *kernel;
-    uint64_t unloads; /* how many there had been */
+    uint64_t generation;
 } known_handle;
 
 static ww_map by_handle, by_name, only_timed;
-static uint64_t unloads;
 static size_t shape_count;
 
 static ww_traced_kernel *add_kernel(ww_map *table, const char *name) {
@@ -56,26 +56,26 @@ static ww_traced_kernel *kernel_in(ww_traced_image *image, const char *name) {
     return kernel;
 }
 
-/* A context's handles go with it, and may come back for other kernels: hence the name's check. */
 ww_traced_kernel *ww_kernel_of(CUfunction function, const char *name) {
     ww_session_lock();
     known_handle *known = ww_session_find(&by_handle, function);
-    ww_traced_kernel *kernel = known && known->unloads == unloads ? known->kernel : NULL;
+    ww_traced_kernel *kernel =
+        known && known->generation == ww_session.generation ? known->kernel : NULL;
     ww_session_unlock();
-    if (kernel && strcmp(kernel->name, name) == 0)
+    if (kernel)
         return kernel;
     ww_traced_image *image = ww_session.settings.no_sampling ? NULL : ww_image_of(function);
     ww_session_lock();
     kernel = kernel_in(image, name);
     known = known ?: WW_NEW(&ww_session.arena, known_handle, 1);
-    *known = (known_handle){kernel, unloads};
+    *known = (known_handle){kernel, ww_session.generation};
     ww_session_keep(&by_handle, function, known);
     ww_session_unlock();
     return kernel;
 }
 
 void ww_kernels_forget(ww_traced_image *image) {
-    unloads++;
+    ww_session.generation++;
     for (size_t i = 0; image && i < image->kernel_list.count; i++) {
         ww_traced_kernel *kernel = image->kernel_list.items[i];
         kernel->code = NULL;
@@ -133,7 +133,8 @@ ww_traced_shape *ww_shape_of(ww_traced_kernel *kernel, const ww_launch *launch) 
         return NULL;
     shape_count++;
     shape = WW_NEW(&ww_session.arena, ww_traced_shape, 1);
-    *shape = (ww_traced_shape){kernel, record, key.grid.x ? 1 : UINT64_MAX, kernel->shapes.count};
+    *shape = (ww_traced_shape){kernel, record, kernel->shapes.count,
+                               .next_sample = key.grid.x ? 1 : UINT64_MAX};
     ww_shape_explain(shape, kernel->why_not
                                 ?: key.grid.x ? "launched only through graphs"
                                               : "the program has too many shapes");
@@ -159,6 +160,7 @@ void ww_shape_count_launch(ww_traced_shape *shape, uint32_t origin) {
         ww_recorder_unlock();
     }
     record->ended = ++record->begun;
+    atomic_store_explicit(&shape->launches, record->begun, memory_order_relaxed);
 }
 
 void ww_shape_learn_resources(ww_traced_shape *shape, const CUpti_ActivityKernel10 *activity) {

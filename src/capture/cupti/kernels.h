@@ -16,13 +16,15 @@ typedef struct ww_traced_kernel {
      * NULL before the first, and when it reaches other memory too. */
     uint8_t *uses;
     bool reaches_further;
+    bool *passes_once; /* likewise: its latest sample stood for touching each of the bytes once */
 } ww_traced_kernel;
 
 typedef struct {
     ww_traced_kernel *kernel;
     ww_record_shape *record;
-    uint64_t next_sample; /* the number of the launch, from 1 */
-    size_t rank;          /* among its kernel's shapes, from 0 */
+    size_t rank; /* among its kernel's shapes, from 0 */
+    /* These may be read without the lock. The last is the number of a launch, from 1. */
+    _Atomic uint64_t launches, timed_launches, next_sample;
 } ww_traced_shape;
 
 /* Takes the lock, and may decode the kernel. */

@@ -24,6 +24,18 @@ typedef struct {
     bool cooperative, clustered;
 } launch_request;
 
+/* What a thread last looked up for a function. */
+typedef struct {
+    CUfunction function;
+    ww_dim3 grid, block;
+    uint32_t shared_bytes;
+    uint64_t generation;
+    ww_context *context;
+    ww_traced_shape *shape;
+} recent_launch;
+
+static _Thread_local recent_launch recents[16];
+
 /* From the callback before the launch to the one after it. */
 static _Thread_local struct {
     launch_request asked;
@@ -70,13 +82,18 @@ static bool has_clusters(const ww_kernel *code, const launch_request *asked) {
 
 /* A sample that is due is claimed, so that no other thread takes it too. */
 static bool claim_sample(ww_traced_shape *shape, const launch_request *asked) {
-    if (shape->kernel->why_not || shape->record->begun + 1 < shape->next_sample)
+    if (shape->launches + 1 < shape->next_sample)
         return false;
-    shape->next_sample = UINT64_MAX;
-    if (!has_clusters(shape->kernel->code, asked))
-        return true;
-    ww_shape_explain(shape, "clusters of more than one block are not emulated");
-    return false;
+    ww_session_lock();
+    bool is_due = !shape->kernel->why_not && shape->launches + 1 >= shape->next_sample;
+    if (is_due || shape->kernel->why_not)
+        shape->next_sample = UINT64_MAX;
+    if (is_due && has_clusters(shape->kernel->code, asked)) {
+        ww_shape_explain(shape, "clusters of more than one block are not emulated");
+        is_due = false;
+    }
+    ww_session_unlock();
+    return is_due;
 }
 
 static void take_sample(const ww_traced_call *call, ww_sample_request *sample) {
@@ -88,29 +105,55 @@ static void take_sample(const ww_traced_call *call, ww_sample_request *sample) {
     free(parameters);
 }
 
-static void before_launch(const ww_traced_call *call, launch_request asked) {
-    ww_sample_request *sample = &present.sample;
-    present.asked = asked;
-    present.faulted = false;
-    *sample = (ww_sample_request){.launch = {.grid = asked.grid,
-                                             .block = asked.block,
-                                             .dynamic_shared_bytes = asked.shared_bytes,
-                                             .cooperative = asked.cooperative},
-                                  .function = asked.function,
-                                  .held_since_ns = ww_clock_ns()};
-    if (!call->data->symbolName || !is_launchable(&asked) ||
-        ww_stream_is_capturing(call, asked.stream))
-        return;
-    sample->context = ww_context_of(call);
-    ww_traced_kernel *kernel = ww_kernel_of(asked.function, call->data->symbolName);
+static bool is_like(const recent_launch *recent, const ww_traced_call *call,
+                    const launch_request *asked) {
+    return recent->shape && recent->function == asked->function &&
+           recent->context->handle == call->data->context &&
+           recent->generation == ww_session.generation &&
+           recent->shared_bytes == asked->shared_bytes &&
+           memcmp(&recent->grid, &asked->grid, sizeof asked->grid) == 0 &&
+           memcmp(&recent->block, &asked->block, sizeof asked->block) == 0;
+}
+
+/* A first launch decodes its kernel, and may wait for ptxas. */
+static void look_up(const ww_traced_call *call, const launch_request *asked,
+                    const ww_launch *launch, recent_launch *found) {
+    *found = (recent_launch){
+        asked->function,       asked->grid,         asked->block, asked->shared_bytes,
+        ww_session.generation, ww_context_of(call), NULL};
+    ww_traced_kernel *kernel = ww_kernel_of(asked->function, call->data->symbolName);
     ww_session_lock();
-    sample->shape = ww_shape_of(kernel, &sample->launch);
-    present.sampled = sample->shape && claim_sample(sample->shape, &asked);
+    found->shape = ww_shape_of(kernel, launch);
     ww_session_unlock();
-    if (present.sampled)
+}
+
+static void before_launch(const ww_traced_call *call, const launch_request *asked) {
+    ww_sample_request *sample = &present.sample;
+    present.asked = *asked;
+    present.faulted = false;
+    *sample = (ww_sample_request){.launch = {.grid = asked->grid,
+                                             .block = asked->block,
+                                             .dynamic_shared_bytes = asked->shared_bytes,
+                                             .cooperative = asked->cooperative},
+                                  .function = asked->function};
+    if (!call->data->symbolName || !is_launchable(asked) ||
+        ww_stream_is_capturing(call, asked->stream))
+        return;
+    recent_launch *recent = &recents[(uintptr_t)asked->function * 0x9E3779B97F4A7C15 >> 60];
+    if (!is_like(recent, call, asked)) {
+        sample->held_since_ns = ww_clock_ns();
+        look_up(call, asked, &sample->launch, recent);
+    }
+    sample->context = recent->context;
+    sample->shape = recent->shape;
+    present.sampled = sample->shape && claim_sample(sample->shape, asked);
+    if (present.sampled) {
+        sample->held_since_ns = sample->held_since_ns ?: ww_clock_ns();
         take_sample(call, sample);
+    }
     present.timed = ww_activities_time_next(sample->shape);
-    ww_steps_leave_out(sample->held_since_ns);
+    if (sample->held_since_ns)
+        ww_steps_leave_out(sample->held_since_ns);
 }
 
 /* The buffers that its parameters point into, used as its samples have shown. One that no sample
@@ -120,11 +163,12 @@ static const ww_record_touch *touches_of(const ww_traced_kernel *kernel, const u
     size_t count = 0;
     for (size_t i = 0; i < kernel->code->parameter_bytes / sizeof *words; i++) {
         ww_gpu_buffer buffer = words[i] >> 32 ? ww_buffer_at(words[i]) : (ww_gpu_buffer){0};
-        if (buffer.size_bytes && count == MAX_TOUCHES)
+        if (!buffer.size_bytes)
+            continue;
+        if (count == MAX_TOUCHES)
             return NULL;
-        if (buffer.size_bytes)
-            touches[count++] =
-                ww_buffer_touch(buffer, kernel->uses[i] ?: WW_USE_READ | WW_USE_WRITE);
+        touches[count] = ww_buffer_touch(buffer, kernel->uses[i] ?: WW_USE_READ | WW_USE_WRITE);
+        touches[count++].whole = present.sampled && kernel->passes_once[i];
     }
     return ww_recorder_touches(touches, count);
 }
@@ -211,7 +255,7 @@ static void after_launch(const ww_traced_call *call) {
     }
     ww_record_step amounts = {.shape = shape->record};
     activity.object = (uintptr_t)shape->kernel;
-    ww_stream_describe(call, present.asked.stream, &activity);
+    ww_stream_describe(call, present.sample.context, present.asked.stream, &activity);
     describe_arguments(shape->kernel, &amounts);
     if (!amounts.touches)
         ww_transfers_doubt();
@@ -231,11 +275,11 @@ static void after_launch(const ww_traced_call *call) {
     .shared_bytes = (of)->sharedMemBytes, .stream = (of)->hStream, .arguments = p->kernelParams
 
 WW_HOOK(before_plain, cuLaunchKernel) {
-    before_launch(call, (launch_request){GEOMETRY(p), .extra = p->extra});
+    before_launch(call, &(launch_request){GEOMETRY(p), .extra = p->extra});
 }
 
 WW_HOOK(before_cooperative, cuLaunchCooperativeKernel) {
-    before_launch(call, (launch_request){GEOMETRY(p), .cooperative = true});
+    before_launch(call, &(launch_request){GEOMETRY(p), .cooperative = true});
 }
 
 WW_HOOK(before_configured, cuLaunchKernelEx) {
@@ -248,7 +292,7 @@ WW_HOOK(before_configured, cuLaunchKernelEx) {
         if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
             asked.clustered = value->clusterDim.x * value->clusterDim.y * value->clusterDim.z > 1;
     }
-    before_launch(call, asked);
+    before_launch(call, &asked);
 }
 
 const ww_hook ww_kernel_hooks[] = {

@@ -6,6 +6,8 @@
  * first block, which serves scans, and whole for a resident grid, which serves grid barriers. */
 #include "capture/cupti/rehearsal.h"
 
+#include "analysis/cache/plan.h"
+#include "analysis/footprint.h"
 #include "analysis/sampling.h"
 #include "capture/cupti/buffers.h"
 #include "capture/cupti/textures.h"
@@ -13,6 +15,7 @@
 #include "engine/texture/texture.h"
 #include "hardware/occupancy.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MAX_FETCHED_BYTES = 1 << 30, HEAP_BYTES = 1 << 30 };
@@ -23,6 +26,7 @@ static ww_mirror *mirror;
 
 static const ww_sample_request *running;
 static ww_rehearsal outcome;
+static ww_footprint footprint;
 
 /* The engine's threads run nothing but our code, and the caller is busy already. */
 static void join_context(void) {
@@ -98,9 +102,10 @@ static ww_sample_worth judge(const ww_block_sample *sample, const ww_launch_resu
 
 static void end_launch(const ww_launch *launch, ww_observer *observer,
                        const ww_launch_result *result) {
-    if (!launch->from_device)
-        ww_recorder_sample_end(launch, observer, result, running->tag,
-                               judge(launch->sample, result));
+    if (!observer)
+        return;
+    ww_analysis_footprint(ww_analysis_of(observer), &footprint);
+    ww_recorder_sample_end(launch, observer, result, running->tag, judge(launch->sample, result));
 }
 
 static void start_engine(void) {
@@ -156,14 +161,32 @@ static void run(ww_launch launch, ww_block_sample *sample) {
     ww_marker_wait(ww_stream_mark(engine_stream));
 }
 
-static void learn_uses(ww_traced_kernel *kernel, const ww_launch *launch) {
+/* The sample reached from the buffer's first byte to its last, and moved its share of them. */
+static bool passes_once(const ww_region *region, double share) {
+    bool passes = false;
+    for (const ww_touch *it = footprint.items; it < footprint.items + footprint.count; it++) {
+        if (it->region.address != region->address)
+            continue;
+        passes = it->hull.first == region->address &&
+                 it->hull.end == region->address + region->size_bytes &&
+                 fabs((double)it->moved_bytes / (double)region->size_bytes / share - 1) < 0.01;
+        if (!passes)
+            break;
+    }
+    return passes;
+}
+
+static void learn_uses(ww_traced_kernel *kernel, const ww_launch *launch, uint64_t block_count) {
     size_t word_count = launch->kernel->parameter_bytes / 8;
     ww_arena arena = {0};
     ww_map counted = {0};
     uint8_t *uses = WW_NEW(&arena, uint8_t, word_count + 1);
+    bool *once = WW_NEW(&arena, bool, word_count + 1);
+    double share = (double)block_count / (double)ww_dim3_volume(launch->grid);
     for (size_t word = 0; word < word_count; word++) {
         ww_region *region = region_at_word(launch, word);
         uses[word] = region ? ww_mirror_uses(region) : 0;
+        once[word] = region && passes_once(region, share);
         if (uses[word])
             ww_map_put(&arena, &counted, &region->address, sizeof region->address, region);
     }
@@ -172,6 +195,8 @@ static void learn_uses(ww_traced_kernel *kernel, const ww_launch *launch) {
     ww_session_lock();
     kernel->reaches_further |= reaches_further;
     kernel->uses = kernel->uses ?: WW_NEW(&ww_session.arena, uint8_t, word_count + 1);
+    kernel->passes_once = kernel->passes_once ?: WW_NEW(&ww_session.arena, bool, word_count + 1);
+    memcpy(kernel->passes_once, once, word_count);
     for (size_t word = 0; word < word_count; word++)
         kernel->uses[word] |= uses[word];
     ww_session_unlock();
@@ -179,6 +204,8 @@ static void learn_uses(ww_traced_kernel *kernel, const ww_launch *launch) {
 }
 
 static void clear(void) {
+    ww_footprint_release(&footprint);
+    footprint = (ww_footprint){0};
     ww_texture_copies_clear();
     ww_mirror_clear(mirror);
 }
@@ -193,6 +220,7 @@ static ww_launch complete_launch(const ww_sample_request *request) {
     uint32_t sm_count = ww_session.gpu.sm_count;
     launch.kernel = kernel->code;
     launch.context = kernel->image->modules;
+    launch.wants_footprint = true;
     launch.machine =
         (ww_machine){sm_count, sm_count * ww_occupancy_of(&ww_session.gpu, needs).blocks,
                      HEAP_BYTES, request->context->device};
@@ -209,6 +237,7 @@ ww_rehearsal ww_rehearse(const ww_sample_request *request, uint64_t enough_at_ns
     if (!engine)
         start_engine();
     running = request;
+    outcome = (ww_rehearsal){WW_REHEARSAL_NOT_THIS_KERNEL, .why = {"it has no instructions"}};
     for (bool again = true; again; clear()) {
         bool from_start = kernel->from_start || launch.cooperative;
         ww_block_sample sample =
@@ -220,7 +249,7 @@ ww_rehearsal ww_rehearse(const ww_sample_request *request, uint64_t enough_at_ns
         again = sample.starved && !from_start;
         kernel->from_start |= again;
         if (outcome.verdict == WW_REHEARSAL_COUNTED)
-            learn_uses(kernel, &launch);
+            learn_uses(kernel, &launch, sample.started);
     }
     return outcome;
 }

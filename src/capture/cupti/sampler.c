@@ -42,15 +42,20 @@ static bool is_affordable(const ww_traced_shape *shape) {
             further_shapes_ns < budget_ns() / 50 + (ww_clock_ns() - first_sample_ns) / 10);
 }
 
-/* CUDA_ERROR_NOT_READY after the timeout, and the GPU's error once a kernel has failed. */
-static CUresult await_stream(const ww_sample_request *request) {
-    ww_context *context = request->context;
+static CUresult equip(ww_context *context) {
     CUresult status = CUDA_SUCCESS;
     if (!context->event)
         status = ww_driver.cuEventCreate(&context->event, CU_EVENT_DISABLE_TIMING);
     if (!status && !context->stream)
         status = ww_driver.cuStreamCreate(&context->stream, CU_STREAM_NON_BLOCKING);
-    if (status || (status = ww_driver.cuEventRecord(context->event, request->stream)))
+    return status;
+}
+
+/* CUDA_ERROR_NOT_READY after the timeout, and the GPU's error once a kernel has failed. */
+static CUresult await_stream(const ww_sample_request *request) {
+    const ww_context *context = request->context;
+    CUresult status = ww_driver.cuEventRecord(context->event, request->stream);
+    if (status)
         return status;
     uint64_t patience_ns =
         STREAM_PATIENCE_SECONDS * SECOND_NS / (timeouts < MAX_TIMEOUTS ? 1 : 100);
@@ -65,7 +70,7 @@ static CUresult await_stream(const ww_sample_request *request) {
 
 static void postpone(ww_traced_shape *shape, const char *why) {
     ww_session_lock();
-    shape->next_sample = 2 * (shape->record->begun + 1);
+    shape->next_sample = 2 * (shape->launches + 1);
     ww_shape_explain(shape, why);
     ww_session_unlock();
 }
@@ -73,8 +78,10 @@ static void postpone(ww_traced_shape *shape, const char *why) {
 static void take_outcome(ww_traced_shape *shape, const ww_rehearsal *outcome) {
     ww_session_lock();
     if (outcome->verdict == WW_REHEARSAL_COUNTED) {
-        for (shape->next_sample = 10; shape->next_sample <= shape->record->begun + 1;)
-            shape->next_sample *= 10;
+        uint64_t next = 10;
+        while (next <= shape->launches + 1)
+            next *= 10;
+        shape->next_sample = next;
         shape->record->zero_samples += outcome->all_zero;
     } else if (outcome->verdict != WW_REHEARSAL_NOT_THIS_SHAPE) {
         shape->kernel->why_not = ww_arena_strdup(&ww_session.arena, outcome->why.message);
@@ -86,8 +93,9 @@ static void take_outcome(ww_traced_shape *shape, const ww_rehearsal *outcome) {
 
 /* While the stream is at work the GPU loses nothing by our waiting, so that is no pause. */
 static bool sample(const ww_sample_request *request) {
+    CUresult status = equip(request->context);
     uint64_t asked_ns = ww_clock_ns();
-    CUresult status = await_stream(request);
+    status = status ?: await_stream(request);
     if (status) {
         postpone(request->shape, status == CUDA_ERROR_NOT_READY
                                      ? "its stream stayed busy for too long before the launch"

@@ -21,7 +21,8 @@ typedef struct {
     ww_memory *memory; /* NULL when nothing can be sampled */
     ww_gpu gpu;        /* zeroed until the first context is made */
     ww_arena arena;
-    _Atomic uint64_t paused_ns; /* for which samples have held the program up */
+    _Atomic uint64_t generation; /* changes when handles of functions may be used again */
+    _Atomic uint64_t paused_ns;  /* for which samples have held the program up */
 } ww_session_state;
 
 extern ww_session_state ww_session;

@@ -61,6 +61,7 @@ ww_context *ww_context_of(const ww_traced_call *call) {
 void ww_context_forget(CUcontext handle) {
     ww_session_lock();
     ww_session_keep(&contexts, handle, NULL);
+    ww_session.generation++;
     ww_session_unlock();
 }
 
@@ -89,9 +90,10 @@ static known_stream look_up(CUstream stream) {
     return known;
 }
 
-void ww_stream_describe(const ww_traced_call *call, CUstream stream, ww_record_activity *activity) {
+void ww_stream_describe(const ww_traced_call *call, const ww_context *context, CUstream stream,
+                        ww_record_activity *activity) {
     static _Thread_local uint32_t own_number;
-    activity->device = ww_context_of(call)->device;
+    activity->device = context->device;
     stream = ww_stream_handle(call, stream);
     if (stream == CU_STREAM_PER_THREAD) {
         activity->stream = own_number = own_number ?: ++stream_count;
