@@ -6,6 +6,7 @@ import re
 import shutil
 import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import BUILD, PROGRAMS, REFERENCE
@@ -20,6 +21,9 @@ MACHINE = {
 }
 OUT, IN, GIGABYTE = 1 << 40, 2 << 40, 1 << 30
 BUFFERS = [f"allocate device {OUT} {GIGABYTE}", f"allocate device {IN} {64 * GIGABYTE} 0000803f"]
+
+
+pytestmark = pytest.mark.skipif(not MOCK.exists(), reason="built with no CUPTI, or no tests")
 
 
 def line_of(path, mark):
@@ -314,6 +318,14 @@ def test_ranges_ranks_and_a_killed_process(play):
     assert run.kernel("strided")["time"]["ns"] == 4000
 
 
+def test_each_gpu_is_read_in_its_own_context(play):
+    wider = [launch("strided", blocks, 256, OUT, IN, 1) for blocks in (600, 700)]
+    run = play(*BUFFERS, COPY, "device 1", wider[0], "device 2", wider[1], options=["--threads=2"])
+    sectors = [each["counters"]["global_load_sectors"] for each in run.report["kernels"]]
+    assert sectors == [4 * 32, 600 * 32, 700 * 32]
+    assert "also used the h200; occupancy and gains are for the h100" in notices(run, "remark")
+
+
 def test_an_unknown_gpu_is_described_from_its_attributes(play):
     run = play(*BUFFERS, COPY, env={"MOCK_NAME": "NVIDIA H100 PCIe", "MOCK_SMS": "114"})
     assert (run.report["gpu"], run.report["calibrated"]) == ("h100-pcie", False)
@@ -339,6 +351,15 @@ def test_a_gpu_that_cannot_be_used_leaves_the_cpu(warpwise, tmp_path, change, re
     assert forced.status == 2
     assert reason in automatic.stderr
     assert reason in forced.stderr
+
+
+@pytest.mark.skipif(Path("/proc/driver/nvidia").exists(), reason="this machine has a driver")
+def test_with_no_driver_the_cpu_is_used_without_a_word(warpwise):
+    variables = {"WARPWISE_BACKEND": "auto", "LD_LIBRARY_PATH": ""}
+    assert "running on the CPU" not in warpwise("run", "true", env=variables).stderr
+    forced = warpwise("run", "--backend=gpu", "true", env=variables)
+    assert forced.status == 2
+    assert "no NVIDIA driver is installed" in forced.stderr
 
 
 def test_naming_a_gpu_asks_for_the_emulator(analyse):

@@ -37,13 +37,15 @@ typedef struct {
     WW_VEC(mock_texture) textures;
     CUstream capturing, blocked; /* or NULL */
     CUresult failure;            /* of a kernel */
+    CUdevice device;             /* the program's present one */
     uint32_t correlation;
     unsigned spoilt_captures; /* by calls that a capture forbids */
 } mock_state;
 
 extern mock_state mock;
 
-#define MOCK_CONTEXT ((CUcontext)&mock)
+/* Each device has one. */
+#define MOCK_CONTEXT ((CUcontext)(uintptr_t)(mock.device + 1))
 
 mock_buffer *mock_buffer_at(uint64_t address);
 

@@ -28,7 +28,7 @@ GIVES(cuDriverGetVersion, (int *result), setting("MOCK_VERSION", 13000))
 GIVES(cuDeviceGet, (CUdevice * result, int ordinal), ordinal)
 GIVES(cuDeviceTotalMem, (size_t * result, UNUSED CUdevice device), 80ULL << 30)
 GIVES(cuCtxGetCurrent, (CUcontext * result), current)
-GIVES(cuCtxGetDevice, (CUdevice * result), 0)
+GIVES(cuCtxGetDevice, (CUdevice * result), mock.device)
 GIVES(cuEventCreate, (CUevent * result, UNUSED unsigned flags), (CUevent)&recorded_on)
 GIVES(cuStreamCreate, (CUstream * result, UNUSED unsigned flags), (CUstream)&recorded_on)
 GIVES(cuStreamGetFlags, (UNUSED CUstream stream, unsigned *result), 0)
@@ -52,8 +52,9 @@ CUresult cuInit(UNUSED unsigned flags) {
     return (CUresult)setting("MOCK_INIT_STATUS", CUDA_SUCCESS);
 }
 
-CUresult cuDeviceGetName(char *name, int capacity, UNUSED CUdevice device) {
-    (void)snprintf(name, capacity, "%s", getenv("MOCK_NAME") ?: "NVIDIA H100 80GB HBM3");
+/* Device 2 is of another kind. */
+CUresult cuDeviceGetName(char *name, int capacity, CUdevice device) {
+    (void)snprintf(name, capacity, "%s", device == 2 ? "NVIDIA H200" : getenv("MOCK_NAME") ?: "NVIDIA H100 80GB HBM3");
     return CUDA_SUCCESS;
 }
 

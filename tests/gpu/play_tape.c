@@ -343,6 +343,11 @@ static void play_trouble(void) {
         (void)raise(SIGKILL);
 }
 
+static void play_device(void) {
+    mock.device = (CUdevice)number();
+    cuCtxSetCurrent(MOCK_CONTEXT);
+}
+
 static void play_repeat(void);
 
 static const struct {
@@ -367,6 +372,7 @@ static const struct {
     {"elapsed", "EVENT EVENT: prints the true milliseconds, and the program's", play_elapsed},
     {"migrate", "in|out BYTES", play_migrate},
     {"texture", "HANDLE WIDTH HEIGHT", play_texture},
+    {"device", "ORDINAL", play_device},
     {"range", "NAME, or nothing to leave it", play_range},
     {"trouble", "refused|faults (the next launch) | blocked STREAM | killed", play_trouble},
     {"repeat", "COUNT LINE", play_repeat}};

@@ -35,7 +35,7 @@ static void describe_gpu(CUdevice device) {
         ww_recorder_gpu(name);
     } else if (strcmp(gpu.name, ww_session.gpu.name) != 0) {
         ww_recorder_problem(WW_RECORDER_REMARK,
-                            "the program also used a %s; occupancy and gains are for the %s",
+                            "the program also used the %s; occupancy and gains are for the %s",
                             gpu.name, ww_session.gpu.name);
     }
     ww_session_unlock();
