@@ -20,7 +20,9 @@ from accuracy_programs import (
     AccuracyError,
     Builder,
     all_cases,
+    all_fixes,
     read_recording,
+    recorded_sides,
     run,
 )
 from accuracy_sets import Figure, Report, Run, Set, Table, all_sets
@@ -76,8 +78,12 @@ def chosen_runs(name: str, whole: Set, words: list[str], sets: dict[str, Set]) -
 
 def work_out(options: argparse.Namespace) -> tuple[dict[str, Table], set[str]]:
     """The chosen sets' tables, and which of them are whole."""
-    cases, recording = all_cases(), read_recording(options.recording)
-    sets = all_sets(cases, recording)
+    recording = read_recording(options.recording)
+    if missing := sorted(
+        {name for name, side in recorded_sides() if (name, side) not in recording}
+    ):
+        raise AccuracyError(f"not measured yet (scripts/accuracy_measure.py): {', '.join(missing)}")
+    sets = all_sets(all_cases(), all_fixes(), recording)
     known = {
         word for s in sets.values() for each in s.runs for word in (each.source.stem, each.name)
     }
@@ -89,10 +95,6 @@ def work_out(options: argparse.Namespace) -> tuple[dict[str, Table], set[str]]:
     runs = list(dict.fromkeys(each for runs in chosen.values() for each in runs))
     if not runs:
         raise AccuracyError("the chosen sets have no such program or case")
-    if missing := [
-        r.name for r in runs if not r.is_reference and (r.name, "before") not in recording
-    ]:
-        raise AccuracyError(f"not measured yet (scripts/accuracy_measure.py): {', '.join(missing)}")
     emulator = Emulator(options.build.resolve(), options.programs or options.build / "accuracy")
     with ThreadPoolExecutor(options.jobs) as pool:
         reports = dict(zip(runs, pool.map(emulator.report, runs), strict=True))

@@ -12,6 +12,7 @@ import statistics
 import sys
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from accuracy_programs import (
@@ -22,9 +23,13 @@ from accuracy_programs import (
     AccuracyError,
     Builder,
     Case,
+    Fix,
     Row,
     all_cases,
+    all_fixes,
+    flags_of,
     read_recording,
+    recorded_sides,
     run,
 )
 
@@ -100,35 +105,54 @@ def build_timer(builder: Builder) -> tuple[Path, dict[str, str]]:
 
 
 def write_recording(path: Path, sides: Sides) -> None:
-    """In the order of the sources. What was measured for a case that is gone is dropped."""
+    """What was measured for a case that is gone is dropped."""
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
         writer.writeheader()
-        for case in all_cases():
-            for side in ("before", "after"):
-                rows = sides.get((case.name, side), [])
-                writer.writerows(row | {"case": case.name, "side": side} for row in rows)
+        for name, side in recorded_sides():
+            rows = sides.get((name, side), [])
+            writer.writerows(row | {"case": name, "side": side} for row in rows)
 
 
-def record(cases: list[Case], builder: Builder, recording: Path) -> bool:
+@dataclass
+class Job:
+    """A program, the cases to run in it, and the name under which each side is recorded."""
+
+    source: Path
+    side: str
+    cases: list[Case]
+    names: dict[tuple[str, str], tuple[str, str]]
+
+
+def jobs_for(cases: list[Case], fixes: list[Fix], folder: Path) -> list[Job]:
+    jobs = []
+    for source in sorted({case.source for case in cases}):
+        own = [case for case in cases if case.source == source]
+        is_one_build = flags_of(source, "before") == flags_of(source, "after")
+        for sides in [("before", "after")] if is_one_build else [("before",), ("after",)]:
+            keys = [(case.name, side) for case in own for side in sides]
+            jobs.append(Job(source, sides[0], own, {key: key for key in keys}))
+    for fix in fixes:
+        names = {(fix.case.name, "before"): (fix.name, "after")}
+        jobs.append(Job(fix.apply(folder), "after", [fix.case], names))
+    return jobs
+
+
+def record(jobs: list[Job], builder: Builder, recording: Path) -> bool:
     """A program that fails is reported, and the others are still measured."""
-    sources = sorted({case.source for case in cases})
-    builds = [(source, side) for side in ("before", "after") for source in sources]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        programs = dict(zip(builds, pool.map(lambda b: builder.build(*b), builds), strict=True))
+        programs = list(pool.map(lambda job: builder.build(job.source, job.side), jobs))
     timer, env = build_timer(builder)
     sides = read_recording(recording) if recording.exists() else {}
-    measured: dict[Path, Sides] = {}
     complete = True
-    for (source, side), program in programs.items():
-        if program not in measured:
-            own = [case for case in cases if case.source == source]
-            try:
-                measured[program] = measure(program, own, timer, env)
-            except AccuracyError as error:
-                print(error, file=sys.stderr, flush=True)
-                measured[program], complete = {}, False
-        sides |= {key: rows for key, rows in measured[program].items() if key[1] == side}
+    for job, program in zip(jobs, programs, strict=True):
+        try:
+            measured = measure(program, job.cases, timer, env)
+        except AccuracyError as error:
+            print(error, file=sys.stderr, flush=True)
+            complete = False
+            continue
+        sides |= {job.names[key]: rows for key, rows in measured.items() if key in job.names}
         write_recording(recording, sides)
     return complete
 
@@ -140,17 +164,20 @@ def main() -> int:
     parser.add_argument("--programs", type=Path, default=ROOT / "build" / "accuracy")
     parser.add_argument("--recording", type=Path, default=RECORDING)
     options = parser.parse_args()
+
+    def is_chosen(path: Path, case: Case) -> bool:
+        return not options.names or bool(
+            {path.parent.name, path.stem, case.name} & {*options.names}
+        )
+
     try:
-        cases = [
-            case
-            for case in all_cases()
-            if not options.names
-            or {case.source.parent.name, case.source.stem, case.name} & set(options.names)
-        ]
-        if not cases:
-            raise AccuracyError("no set, file or case has such a name")
         builder = Builder(options.toolkit, options.programs.resolve())
-        return 0 if record(cases, builder, options.recording) else 1
+        cases = [case for case in all_cases() if is_chosen(case.source, case)]
+        fixes = [fix for fix in all_fixes() if is_chosen(fix.patch, fix.case)]
+        jobs = jobs_for(cases, fixes, builder.folder)
+        if not jobs:
+            raise AccuracyError("no set, file or case has such a name")
+        return 0 if record(jobs, builder, options.recording) else 1
     except AccuracyError as error:
         print(f"accuracy: {error}", file=sys.stderr)
         return 2

@@ -1,12 +1,14 @@
 """The programs that accuracy is judged on, their builds, and what a GPU measured for them.
 
-tests/accuracy/cases.cuh has the convention for a case. A set is a folder beside it.
+tests/accuracy/cases.cuh has the convention for a case. A set is a folder beside it. In
+`followed`, CASE.KERNEL.RULE.patch makes the fix that a warning asked for in another set's case.
 """
 
 import csv
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import threading
 from collections import defaultdict
@@ -50,6 +52,48 @@ def all_cases() -> list[Case]:
     return cases
 
 
+@dataclass(frozen=True)
+class Fix:
+    """A patch that follows what `rule` said about one kernel of a case."""
+
+    patch: Path
+    case: Case
+    kernel: str
+    rule: str
+
+    @property
+    def name(self) -> str:
+        return self.patch.stem
+
+    def apply(self, folder: Path) -> Path:
+        """A copy of the case's source with the fix made, in a folder where it can be built."""
+        source = folder / "fixed" / f"{self.name}.cu"
+        source.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(FOLDER / "cases.cuh", folder)
+        run("patch", "--fuzz=0", "--output", source, self.case.source, self.patch)
+        return source
+
+
+def all_fixes() -> list[Fix]:
+    cases = {case.name: case for case in all_cases()}
+    fixes = []
+    for patch in sorted(FOLDER.glob("followed/*.patch")):
+        words = patch.stem.split(".")
+        if len(words) != 3 or words[0] not in cases:
+            raise AccuracyError(f"{patch} is not named CASE.KERNEL.RULE.patch after a known case")
+        fixes.append(Fix(patch, cases[words[0]], words[1], words[2]))
+    return fixes
+
+
+def recorded_sides() -> list[tuple[str, str]]:
+    """The name and side of all that is measured, in the order of the sources."""
+    return [
+        (case.name, side)
+        for case in all_cases()
+        for side in (("before", "after") if case.rule else ("before",))
+    ] + [(fix.name, "after") for fix in all_fixes()]
+
+
 def flags_of(source: Path, side: str) -> tuple[str, ...]:
     given = re.findall(rf"^// nvcc {side}: (.*)", source.read_text(encoding="utf-8"), re.M)
     return (*NVCC_FLAGS, *" ".join(given).split())
@@ -67,7 +111,7 @@ class Builder:
         headers = {*source.parent.glob("*.cuh"), *source.parent.parent.glob("*.cuh")}
         for path in (source, *sorted(headers)):
             digest.update(path.read_bytes())
-        return self.folder / f"{source.stem}-{digest.hexdigest()[:16]}"
+        return self.folder / f"{source.stem.replace('.', '-')}-{digest.hexdigest()[:16]}"
 
     def build(self, source: Path, side: str = "before") -> Path:
         program = self.path_of(source, side)

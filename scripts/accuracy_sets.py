@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from accuracy_programs import REFERENCE, AccuracyError, Case, Row, read_table
+from accuracy_programs import REFERENCE, AccuracyError, Case, Fix, Row, read_table
 
 Report = dict[str, Any]
 Recording = dict[tuple[str, str], list[Row]]
@@ -181,42 +181,52 @@ def case_times(reports: dict[Run, Report], recording: Recording, goal: float | N
 # ---- Gains ----
 
 
-def gain_of(finding: Report, report: Report) -> float:
-    """Over all that a pair times, of which the finding's kernel may be a part."""
-    gain = float(finding["gain"] or 1)
+def gain_over_kernels(gain: float, kernel: str, report: Report) -> float:
+    """What a gain for one kernel comes to over all of them."""
     total = sum(map(predicted_us, report["kernels"]))
-    own = sum(predicted_us(each) for each in report["kernels"] if each["name"] == finding["kernel"])
+    own = sum(predicted_us(each) for each in report["kernels"] if each["name"] == kernel)
     return total / (total - own + own / gain) if own else gain
 
 
-def pair_row(case: Case, report: Report, recording: Recording) -> Comparison:
+def gain_row(name: str, measured: float, predicted: float, findings: list[Report]) -> Comparison:
+    remark = findings[0]["severity"] if findings else "no finding"
+    warned = remark == "warning"
+    if warned and measured < WORTH_A_WARNING:
+        remark += ", FALSE"
+    if not warned and measured >= MUST_NOT_MISS:
+        remark += ", MISSED"
+    return Comparison(name, measured, predicted, remark, warned)
+
+
+def pair_row(case: Case, run: Run, report: Report, recording: Recording) -> Comparison:
+    if case.kind == "PAIR":
+        matched(run, report, recording[case.name, "before"])
     before, after = (measured_us(recording[case.name, side]) for side in ("before", "after"))
     findings = [each for each in report["findings"] if each["rule"] == case.rule]
-    gain, severity = 1.0, "no finding"
-    if findings:
-        gain = findings[0]["gain"] or 1
-        gain = gain if case.kind == "HOST_PAIR" else gain_of(findings[0], report)
-        severity = findings[0]["severity"]
-    warned = severity == "warning"
-    if warned and before / after < WORTH_A_WARNING:
-        severity += ", FALSE"
-    if not warned and before / after >= MUST_NOT_MISS:
-        severity += ", MISSED"
-    return Comparison(f"{case.rule}: {case.name}", before / after, gain, severity, warned)
+    predicted = (findings[0]["gain"] or 1) if findings else 1
+    if findings and case.kind == "PAIR":
+        predicted = gain_over_kernels(predicted, findings[0]["kernel"], report)
+    return gain_row(f"{case.rule}: {case.name}", before / after, predicted, findings)
 
 
-def pair_gains(reports: dict[Run, Report], cases: dict[str, Case], recording: Recording) -> Table:
-    rows = []
-    for run, report in reports.items():
-        if cases[run.name].kind == "PAIR":
-            matched(run, report, recording[run.name, "before"])
-        rows.append(pair_row(cases[run.name], report, recording))
+def fix_row(fix: Fix, run: Run, report: Report, recording: Recording) -> Comparison:
+    """Of the one kernel. When a case has no other, the fix may give it another name."""
+    before = matched(run, report, recording[fix.case.name, "before"])
+    others = {row["kernel"] for _, row in before} - {fix.kernel}
+    names = {kernel["name"] for kernel, row in before if row["kernel"] == fix.kernel}
+    measured = measured_us(row for _, row in before if row["kernel"] == fix.kernel) / measured_us(
+        row for row in recording[fix.name, "after"] if row["kernel"] not in others
+    )
+    findings = [f for f in report["findings"] if f["rule"] == fix.rule and f["kernel"] in names]
+    predicted = (findings[0]["gain"] or 1) if findings else 1
+    return gain_row(f"{fix.rule}: {fix.case.name}: {fix.kernel}", measured, predicted, findings)
+
+
+def gain_table(rows: list[Comparison]) -> Table:
     table = Table("x", sorted(rows, key=lambda row: row.name))
     table.add_median("gain: median error", rows, 15)
     large = [row for row in rows if row.measured >= LARGE_GAIN]
     table.add_median("gain of 1.2x or more: median error", large, 20)
-    small = [row for row in rows if row.measured < WORTH_A_WARNING]
-    table.add_share("gain under 5%: no warning", (not row.warned for row in small), None)
     paying = (row.measured >= WORTH_A_WARNING for row in rows if row.warned)
     table.add_share("warnings that gain 5% or more", paying, 90)
     missed = (not row.warned for row in rows if row.measured >= MUST_NOT_MISS)
@@ -274,7 +284,7 @@ def tuned_warnings(reports: dict[Run, Report]) -> Table:
     return table
 
 
-def all_sets(cases: list[Case], recording: Recording) -> dict[str, Set]:
+def all_sets(cases: list[Case], fixes: list[Fix], recording: Recording) -> dict[str, Set]:
     sources = sorted((REFERENCE / "programs").glob("*.cu"))
     small, large = [Run(each) for each in sources], [Run(each, ("large",)) for each in sources]
     by_name = {case.name: case for case in cases}
@@ -285,12 +295,20 @@ def all_sets(cases: list[Case], recording: Recording) -> dict[str, Set]:
     def folder(name: str) -> list[Run]:
         return runs_of(lambda case: case.source.parent.name == name)
 
+    def pairs(reports: dict[Run, Report]) -> Table:
+        return gain_table([pair_row(by_name[r.name], r, reports[r], recording) for r in reports])
+
+    def followed(reports: dict[Run, Report]) -> Table:
+        own = [(fix, run) for fix in fixes for run in reports if run.name == fix.case.name]
+        return gain_table([fix_row(fix, run, reports[run], recording) for fix, run in own])
+
     tuned = [run for run in small + large if run.name in TUNED_REFERENCES]
     return {
         "reference": Set(large, reference_times),
         "development": Set(folder("development"), lambda r: case_times(r, recording, None)),
         "held-out": Set(folder("held-out"), lambda r: case_times(r, recording, 20)),
-        "pairs": Set(folder("pairs"), lambda r: pair_gains(r, by_name, recording)),
+        "pairs": Set(folder("pairs"), pairs),
+        "followed": Set(runs_of(lambda case: any(fix.case == case for fix in fixes)), followed),
         "wavefronts": Set(small, wavefronts),
         "fp32": Set(small, operations),
         "tuned": Set(tuned + runs_of(lambda case: case.kind == "TUNED"), tuned_warnings),

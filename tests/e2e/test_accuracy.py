@@ -9,7 +9,7 @@ from conftest import BUILD, ROOT
 
 sys.path.insert(0, str(ROOT / "scripts"))
 
-from accuracy_programs import RECORDING, all_cases, read_recording
+from accuracy_programs import RECORDING, all_cases, all_fixes, read_recording, recorded_sides
 from accuracy_sets import WORTH_A_WARNING, measured_us
 
 PAGE = "| `fp32` | kernels within 10% | 16 | **{}%** |  |\n"
@@ -21,9 +21,13 @@ def accuracy(*arguments):
 
 
 def test_every_case_is_measured():
-    sides = {(case.name, "before") for case in all_cases()}
-    sides |= {(case.name, "after") for case in all_cases() if case.rule}
-    assert set(read_recording(RECORDING)) == sides
+    assert set(read_recording(RECORDING)) == set(recorded_sides())
+
+
+def test_every_fix_still_applies(tmp_path):
+    assert all_fixes()
+    for fix in all_fixes():
+        assert fix.apply(tmp_path).read_text() != fix.case.source.read_text()
 
 
 def test_the_pairs_cover_every_rule_about_speed():

@@ -69,7 +69,9 @@ CASE(adam_update) {
   EXPECT(near(weight.download()[12345], -0.1));
 }
 
-BOTH float gelu_of(float x) { return 0.5f * x * (1 + tanhf(0.79788f * (x + 0.044715f * x * x * x))); }
+BOTH float gelu_of(float x) {
+  return 0.5f * x * (1 + tanhf(0.79788f * (x + 0.044715f * x * x * x)));
+}
 
 __global__ void bias_gelu(__half* out, const __half* in, const float* bias, int columns) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -317,7 +317,8 @@ __global__ void convolve_tiled(float* out, const float* in, int w, int h) {
   __shared__ float tile[24][24];
   for (int j = threadIdx.y; j < 24; j += 16)
     for (int i = threadIdx.x; i < 24; i += 16)
-      tile[j][i] = in[clamped(blockIdx.y * 16 + j - 4, h) * w + clamped(blockIdx.x * 16 + i - 4, w)];
+      tile[j][i] =
+          in[clamped(blockIdx.y * 16 + j - 4, h) * w + clamped(blockIdx.x * 16 + i - 4, w)];
   __syncthreads();
   float sum = 0;
   for (int j = 0; j < 9; j++)

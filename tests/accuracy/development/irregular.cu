@@ -30,7 +30,8 @@ BOTH T row_product(const int* starts, const int* columns, const T* a, const T* x
 }
 
 template <class T>
-__global__ void csr_rows(T* y, const int* starts, const int* columns, const T* a, const T* x, int n) {
+__global__ void csr_rows(T* y, const int* starts, const int* columns, const T* a, const T* x,
+                         int n) {
   int row = blockIdx.x * blockDim.x + threadIdx.x;
   if (row < n) y[row] = row_product(starts, columns, a, x, row);
 }
@@ -63,7 +64,8 @@ CASE(csr_banded) {
 }
 
 CASE(csr_power_law) {
-  static const Sparse m(100000, 100000, [](int row) { return 2 + 900 / (1 + scramble(row) % 600); });
+  static const Sparse m(100000, 100000,
+                        [](int row) { return 2 + 900 / (1 + scramble(row) % 600); });
   run_csr<float>(csr_rows<float>, m, 1);
 }
 
@@ -321,8 +323,10 @@ BOTH int lower_index(const float* table, int n, float key) {
   int low = 0, high = n - 1;
   while (high - low > 1) {
     int middle = (low + high) / 2;
-    if (table[middle] > key) high = middle;
-    else low = middle;
+    if (table[middle] > key)
+      high = middle;
+    else
+      low = middle;
   }
   return low;
 }
@@ -399,7 +403,8 @@ BOTH unsigned checksum(const unsigned char* bytes, int n, const unsigned* table)
   return ~crc;
 }
 
-__global__ void checksums(unsigned* out, const unsigned char* packets, const unsigned* table, int n) {
+__global__ void checksums(unsigned* out, const unsigned char* packets, const unsigned* table,
+                          int n) {
   __shared__ unsigned s[256];
   s[threadIdx.x] = table[threadIdx.x];
   __syncthreads();

@@ -17,7 +17,8 @@ static std::vector<float4> random_points(int n) {
 
 BOTH void pull(float3& a, float4 p, float4 q) {
   float dx = q.x - p.x, dy = q.y - p.y, dz = q.z - p.z;
-  float inverse = rsqrtf(dx * dx + dy * dy + dz * dz + 0.01f), s = q.w * inverse * inverse * inverse;
+  float inverse = rsqrtf(dx * dx + dy * dy + dz * dz + 0.01f),
+        s = q.w * inverse * inverse * inverse;
   a.x += dx * s, a.y += dy * s, a.z += dz * s;
 }
 
@@ -186,7 +187,8 @@ BOTH float distance2(const float* a, const float* b, int features) {
   return sum;
 }
 
-__global__ void assign(int* cluster, const float* points, const float* centres, int k, int features) {
+__global__ void assign(int* cluster, const float* points, const float* centres, int k,
+                       int features) {
   int i = blockIdx.x * blockDim.x + threadIdx.x, best = 0;
   float least = INFINITY;
   for (int c = 0; c < k; c++) {
