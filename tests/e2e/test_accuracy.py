@@ -52,7 +52,7 @@ def test_a_figure_worse_than_the_recorded_one_fails(tmp_path):
     page = tmp_path / "accuracy.md"
     page.write_text(PAGE.format(0))
     assert accuracy("--page", page, "--record", "fp32").returncode == 0
-    now = float(re.search(r"\*\*(.*)%", page.read_text())[1])
+    now = float(re.search(r"\*\*([\d.]+)%", page.read_text())[1])
     assert now > 50
     assert accuracy("--page", page, "fp32").returncode == 0
     page.write_text(PAGE.format(now + 3))
