@@ -1,7 +1,8 @@
 # One static library for each folder of src/, the command, and the runtime that it preloads.
 # The build folder has the layout of an installation: bin/warpwise and lib/warpwise/.
 cmake_minimum_required(VERSION 3.22)
-project(warpwise VERSION 0.1.0 LANGUAGES C)
+project(warpwise VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Says why a CUDA program is slow or wrong, with or without a GPU")
 
 option(WARPWISE_WERROR "Treat compiler warnings as errors" OFF)
 option(WARPWISE_TESTS "Build the unit tests" ON)
@@ -19,7 +20,7 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-ww_layer(base USES Threads::Threads m ${CMAKE_DL_LIBS} -l:libsupc++.a)
+ww_layer(base USES Threads::Threads m ${CMAKE_DL_LIBS} ${ww_demangler})
 ww_layer(hardware USES ww_base)
 ww_layer(ptx USES ww_base ww::zstd ww::lz4)
 ww_layer(record USES ww_base ww::json-c)
@@ -36,6 +37,8 @@ endforeach()
 file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS src/hardware/gpus/*.gpu)
 ww_embed(ww_hardware descriptions.inc src/hardware/gpus ${descriptions})
 ww_embed(ww_toolchain headers.inc src/toolchain "${PROJECT_SOURCE_DIR}/src/toolchain/legacy.cuh")
+ww_embed(ww_toolchain requirements.inc scripts
+  "${PROJECT_SOURCE_DIR}/scripts/requirements-toolkit.txt")
 file(GLOB benchmarks CONFIGURE_DEPENDS src/calibrate/program/*.cu* src/hardware/properties.def)
 ww_embed(ww_calibrate benchmarks.inc src WHOLE_NAMES ${benchmarks})
 set_source_files_properties(src/toolchain/toolkit.c PROPERTIES
@@ -43,6 +46,7 @@ set_source_files_properties(src/toolchain/toolkit.c PROPERTIES
 
 add_subdirectory(src/capture)
 add_subdirectory(src/cli)
+include(cmake/packages.cmake)
 
 if(WARPWISE_TESTS)
   enable_testing()

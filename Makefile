@@ -28,7 +28,7 @@ all: setup
 	@cmake --build "$(BUILD)"
 
 setup:
-	@scripts/install-packages.sh build
+	@scripts/install-packages.sh run build
 	@scripts/fetch-toolkit.sh
 
 demo: all

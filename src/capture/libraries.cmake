@@ -1,7 +1,5 @@
 # The stand-ins for NVIDIA's maths libraries, in lib/warpwise/libraries under NVIDIA's own sonames,
 # and the two small libraries for MPI and NVTX beside them.
-enable_language(CXX)
-find_path(kissfft_INCLUDE_DIR kissfft.hh PATH_SUFFIXES kissfft REQUIRED)
 
 add_library(ww_bridge STATIC library/connect.c library/library.c)
 target_link_libraries(ww_bridge PUBLIC ww_base ww::cuda_headers)
@@ -43,19 +41,21 @@ ww_stand_in_code(blas_shared cublas/common.c cublas/element.c cublas/job.c cubla
 ww_stand_in_code(blas cublas/call.c cublas/helpers.c cublas/legacy.c cublas/level1.c
   cublas/level2.c cublas/level3.c cublas/lu.c)
 ww_stand_in_code(blas_lt cublas/lt_descriptors.c cublas/lt_matmul.c)
-ww_stand_in_code(fft cufft/kiss.cpp cufft/line.c cufft/plans.c cufft/transform.c)
 ww_stand_in_code(random curand/generate.c curand/generators.c curand/pseudo.c curand/sobol.c)
-target_include_directories(ww_fft SYSTEM PRIVATE "${kissfft_INCLUDE_DIR}")
 
 # CUDA 13.0, then CUDA 12.9. cuRAND has one soname for both.
 ww_stand_in(cublas 13.1.0 cublas/functions.def ww_blas ww_blas_shared)
 ww_stand_in(cublas 12.9.1 cublas/functions.def ww_blas ww_blas_shared)
 ww_stand_in(cublasLt 13.1.0 cublas/lt_functions.def ww_blas_lt ww_blas_shared)
 ww_stand_in(cublasLt 12.9.1 cublas/lt_functions.def ww_blas_lt ww_blas_shared)
-ww_stand_in(cufft 12.0.0 cufft/functions.def ww_fft)
-ww_stand_in(cufft 11.4.1 cufft/functions.def ww_fft)
 ww_stand_in(curand 10.4.0 curand/functions.def ww_random)
-set_target_properties(cufft_12 cufft_11 PROPERTIES LINKER_LANGUAGE CXX)
+if(ww_has_kissfft)
+  ww_stand_in_code(fft cufft/kiss.cpp cufft/line.c cufft/plans.c cufft/transform.c)
+  target_include_directories(ww_fft SYSTEM PRIVATE "${kissfft_INCLUDE_DIR}")
+  ww_stand_in(cufft 12.0.0 cufft/functions.def ww_fft)
+  ww_stand_in(cufft 11.4.1 cufft/functions.def ww_fft)
+  set_target_properties(cufft_12 cufft_11 PROPERTIES LINKER_LANGUAGE CXX)
+endif()
 
 add_library(warpwise_mpi SHARED mpi/interpose.c)
 add_library(warpwise_nvtx SHARED nvtx/injection.c)

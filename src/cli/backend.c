@@ -145,6 +145,10 @@ static bool check_gpu(ww_arena *arena, bool measures, ww_settings *settings, ww_
     return true;
 }
 
+bool ww_backend_can_measure(ww_arena *arena, ww_error *err) {
+    return check_gpu(arena, true, &(ww_settings){0}, &(ww_backend){0}, err);
+}
+
 /* Naming a GPU, or a number of them, asks for a model of it. */
 static bool wants_emulator(const ww_options *options) {
     return ww_option_gpu(options) || options->values[WW_OPTION_DEVICES] ||

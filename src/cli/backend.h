@@ -13,3 +13,6 @@ typedef struct {
  * says in a note why a GPU that is there is not used. */
 bool ww_backend_choose(ww_arena *arena, const ww_options *options, ww_settings *settings,
                        ww_backend *backend, ww_error *err);
+
+/* Whether `--backend gpu` would work here; if not, why. */
+bool ww_backend_can_measure(ww_arena *arena, ww_error *err);

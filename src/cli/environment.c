@@ -103,9 +103,13 @@ char **ww_guest_environment(ww_arena *arena, const ww_settings *settings, const 
     return ww_process_environment(arena, changes.items);
 }
 
-const char *ww_gpu_library(ww_arena *arena, ww_error *err) {
+const char *ww_runtime_library(ww_arena *arena, ww_error *err) {
     const char *libraries = ww_library_folder(arena, err);
-    const char *runtime = libraries ? choose_runtime(arena, libraries, err) : NULL;
+    return libraries ? choose_runtime(arena, libraries, err) : NULL;
+}
+
+const char *ww_gpu_library(ww_arena *arena, ww_error *err) {
+    const char *runtime = ww_runtime_library(arena, err);
     if (!runtime)
         return NULL;
     const char *path =

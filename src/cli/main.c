@@ -1,5 +1,6 @@
 /* The warpwise command: finds the subcommand, parses its options and reports its failure. */
 #include "base/spelling.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/output.h"
 
@@ -10,6 +11,12 @@ enum { STATUS_COULD_NOT_WORK = 2 };
 static bool print_help(ww_arena *arena, const ww_subcommand *only, ww_error *err) {
     ww_text text = {0};
     ww_help_write(arena, only, &text);
+    return ww_output_write("-", &text, err);
+}
+
+static bool print_completions(ww_arena *arena, char **words, ww_error *err) {
+    ww_text text = {0};
+    ww_complete(arena, words, &text);
     return ww_output_write("-", &text, err);
 }
 
@@ -39,6 +46,8 @@ static bool dispatch(ww_arena *arena, char **arguments, int *status, ww_error *e
         return print_help(arena, arguments[1] ? ww_subcommand_named(arguments[1]) : NULL, err);
     if (name && strcmp(name, "--version") == 0)
         return print_version(err);
+    if (name && strcmp(name, "__complete") == 0)
+        return print_completions(arena, arguments + 1, err);
     const ww_subcommand *chosen = name ? ww_subcommand_named(name) : NULL;
     if (!chosen)
         return refuse_command(name, err);

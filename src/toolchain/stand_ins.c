@@ -1,17 +1,13 @@
-/* NVIDIA publishes each library as a wheel. pip unpacks one into a draft folder in the user's
- * cache; the headers and the licence are kept, and take their final name only when they are whole.
- */
+/* NVIDIA publishes each library as a wheel, of which the headers and the licence are kept in the
+ * user's cache. */
 #include "toolchain/stand_ins.h"
 
 #include "base/file.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "toolchain/remedies.h"
 #include "toolchain/toolkit.h"
+#include "toolchain/wheels.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -67,40 +63,6 @@ bool ww_stand_ins_add_flags(ww_arena *arena, const ww_stand_in_build *build, ww_
     return folder;
 }
 
-static const char *last_line(ww_process_result *result) {
-    while (result->output_bytes && result->output[result->output_bytes - 1] == '\n')
-        result->output[--result->output_bytes] = '\0';
-    const char *newline = strrchr(result->output, '\n');
-    return newline ? newline + 1 : result->output;
-}
-
-static bool unpack(ww_arena *arena, const package *package, const char *draft, const char *folder,
-                   ww_error *err) {
-    const char *arguments[] = {"python3",
-                               "-m",
-                               "pip",
-                               "install",
-                               "--quiet",
-                               "--disable-pip-version-check",
-                               "--no-deps",
-                               "--no-compile",
-                               "--no-cache-dir",
-                               "--only-binary=:all:",
-                               "--target",
-                               draft,
-                               ww_arena_printf(arena, "%s==%s", package->wheel, package->version),
-                               NULL};
-    ww_process_result result;
-    if (!ww_process_run(arena, &(ww_command){.arguments = arguments}, &result, err))
-        return false;
-    if (result.exit_status)
-        return ww_error_set(err, "pip failed: %s", last_line(&result));
-    ww_folder_remove(ww_arena_printf(arena, "%s/nvidia/cu13/lib", draft));
-    /* Another build may have got there first. */
-    return rename(draft, folder) == 0 || ww_folder_exists(folder) ||
-           ww_error_set(err, "cannot make %s: %s", folder, strerror(errno));
-}
-
 /* The folder that holds the package's headers, or NULL. */
 static const char *fetch(ww_arena *arena, const ww_stand_in_build *build, const package *package,
                          ww_error *err) {
@@ -120,14 +82,9 @@ static const char *fetch(ww_arena *arena, const ww_stand_in_build *build, const 
             "the toolkit has no headers for %s. Downloading %s %s with pip (about %d MB, once, "
             "under NVIDIA's licence); its headers are kept in %s",
             package->title, package->wheel, package->version, package->megabytes, folder));
-    char *draft = ww_arena_printf(arena, "%s/draft-XXXXXX", cache);
-    if (!mkdtemp(draft)) {
-        ww_error_set(err, "cannot write in %s: %s", cache, strerror(errno));
-        return NULL;
-    }
-    bool unpacked = unpack(arena, package, draft, folder, err);
-    ww_folder_remove(draft);
-    return unpacked ? headers : NULL;
+    ww_words wheels = {0};
+    WW_PUSH(arena, &wheels, ww_arena_printf(arena, "%s==%s", package->wheel, package->version));
+    return ww_wheels_fetch(arena, wheels, folder, "nvidia/cu13/lib", err) ? headers : NULL;
 }
 
 static bool misses_header(ww_arena *arena, const char *output, const char *start) {

@@ -4,7 +4,9 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "base/vec.h"
+#include "toolchain/wheels.h"
 
 #include <stdlib.h>
 
@@ -24,27 +26,39 @@ static const char *prefix_of(ww_arena *arena, const char *program) {
     return path ? ww_path_folder(arena, ww_path_folder(arena, path)) : NULL;
 }
 
+/* What pip installed is known by its place in Python's packages. */
+static const char *ready_for_use(ww_arena *arena, const char *toolkit, ww_error *err) {
+    toolkit = ww_path_resolve(arena, toolkit);
+    return ww_ends_with(toolkit, "/nvidia/cu13") && !holds(arena, toolkit, "lib64/libcudart.so")
+               ? ww_wheels_complete(arena, toolkit, err)
+               : toolkit;
+}
+
 const char *ww_toolkit_find(ww_arena *arena, ww_error *err) {
     const char *chosen = getenv("WARPWISE_TOOLKIT");
     if (chosen && *chosen) {
         if (is_toolkit(arena, chosen))
-            return ww_path_resolve(arena, chosen);
+            return ready_for_use(arena, chosen, err);
         ww_error_set(err, "no nvcc of CUDA 13 in %s, which WARPWISE_TOOLKIT names", chosen);
         return NULL;
     }
     const char *nvcc = ww_process_find(arena, "nvcc");
     const char *own = prefix_of(arena, "/proc/self/exe");
     const char *candidates[] = {
-        getenv("CUDA_HOME"),    getenv("CUDA_PATH"),
-        prefix_of(arena, nvcc), own ? ww_arena_printf(arena, "%s/../.toolkit", own) : NULL,
-        WW_BUILD_TOOLKIT,       "/usr/local/cuda",
+        getenv("CUDA_HOME"),      getenv("CUDA_PATH"),
+        prefix_of(arena, nvcc),   own ? ww_arena_printf(arena, "%s/../.toolkit", own) : NULL,
+        ww_wheels_in(arena, own), WW_BUILD_TOOLKIT,
+        "/usr/local/cuda",
     };
     for (size_t i = 0; i < WW_COUNT_OF(candidates); i++)
         if (is_toolkit(arena, candidates[i]))
-            return ww_path_resolve(arena, candidates[i]);
+            return ready_for_use(arena, candidates[i], err);
+    const char *wheels = ww_wheels_find(arena);
+    if (is_toolkit(arena, wheels))
+        return ready_for_use(arena, wheels, err);
     ww_error_set(err,
                  "building a source file needs the nvcc of CUDA 13, and %s%s. Put it in PATH, or "
-                 "run `make setup` in warpwise's checkout to fetch it",
+                 "run `warpwise doctor --fetch-nvcc`",
                  nvcc ? nvcc : "none was found", nvcc ? " is of another release" : "");
     return NULL;
 }

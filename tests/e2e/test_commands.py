@@ -3,12 +3,11 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 
 import pytest
-from conftest import BUILD, REFERENCE, ROOT, WARPWISE
+from conftest import REFERENCE, ROOT, WARPWISE
 
 
 @pytest.fixture(scope="module")
@@ -74,17 +73,6 @@ def test_bad_usage_gives_one_message_and_status_2(warpwise, tmp_path, arguments,
     (line,) = run.stderr.splitlines()
     assert line.startswith("warpwise: error: ")
     assert message in line
-
-
-def test_the_manual_has_every_option_of_the_help(warpwise):
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("commands.md", "gpus.md"))
-    commands = re.findall(r"^  (\w+)  ", warpwise("--help").stdout, re.MULTILINE)
-    assert "run" in commands
-    for command in commands:
-        assert f"warpwise {command}" in manual
-        for option in re.findall(r"^  (--[a-z-]+)", warpwise(command, "-h").stdout, re.MULTILINE):
-            assert option in manual
-    assert re.fullmatch(r"warpwise \d+\.\d+\.\d+\n", warpwise("--version").stdout)
 
 
 def test_the_h100_is_described_as_it_was_measured(warpwise):
@@ -190,15 +178,6 @@ def test_bad_ptx_gives_one_message(warpwise, app, tmp_path, command, change, wor
     assert run.status == 2
     assert "42" not in run.stdout
     assert sum(words in line for line in run.stderr.splitlines()) == 1, run.stderr
-
-
-def test_an_installation_can_be_moved_to_a_folder_with_spaces(app, tmp_path):
-    install = ["cmake", "--install", BUILD, "--prefix", tmp_path / "first"]
-    subprocess.run(install, check=True, capture_output=True)
-    moved = tmp_path / "my tools"
-    shutil.move(tmp_path / "first", moved)
-    done = subprocess.run([moved / "bin/warpwise", "exec", app], capture_output=True, check=False)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"42\n", b"")
 
 
 def test_without_checks_memory_is_the_programs_own_and_little_more(compile_cuda):

@@ -1,6 +1,9 @@
 # Each test_NAME.c is a cmocka program. It may use any layer, with the first variant of the engine,
 # and finds the repository's files under WW_SOURCE_FOLDER.
+ww_fetch_missing(cmocka.h "libcmocka-dev libcmocka0")
+find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+include_directories(SYSTEM "${CMOCKA_INCLUDE_DIR}")
 list(GET WARPWISE_VARIANTS 0 variant)
 
 file(GLOB sources CONFIGURE_DEPENDS test_*.c)
