@@ -7,6 +7,7 @@
 #include "capture/recorder_state.h"
 
 #include "base/bits.h"
+#include "capture/results.h"
 #include "model/predict.h"
 #include "record/counters.h"
 
@@ -344,6 +345,8 @@ ww_recorded_launch ww_recorder_launch_end(const ww_launch *launch, ww_observer *
                                           const ww_launch_result *result, ww_launch_tag tag) {
     ww_analysis *analysis = observer ? ww_analysis_of(observer) : NULL;
     const ww_analysis_result *counts = analysis ? ww_analysis_end(analysis) : NULL;
+    if (counts && ww_results_wanted())
+        ww_results_learn(launch, counts);
     bool failed = cause_of(result->status) != WW_RECORD_CAUSES;
     ww_recorder *recorder = failed || ww_recorder_analyses() ? ww_recorder_lock() : NULL;
     if (!recorder) {
@@ -367,6 +370,8 @@ void ww_recorder_sample_end(const ww_launch *launch, ww_observer *observer,
                             const ww_launch_result *result, ww_launch_tag tag,
                             ww_sample_worth worth) {
     const ww_analysis_result *counts = observer ? ww_analysis_end(ww_analysis_of(observer)) : NULL;
+    if (counts && ww_results_wanted())
+        ww_results_learn(launch, counts);
     ww_recorder *recorder = counts ? ww_recorder_lock() : NULL;
     if (!recorder)
         return;

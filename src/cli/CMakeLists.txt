@@ -1,7 +1,7 @@
 # The command.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(warpwise ${sources})
-target_link_libraries(warpwise PRIVATE ww_report ww_toolchain ww_calibrate)
+target_link_libraries(warpwise PRIVATE ww_report ww_toolchain ww_calibrate ww_tune)
 target_compile_definitions(warpwise PRIVATE WW_VERSION="${PROJECT_VERSION}")
 set_target_properties(warpwise PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 install(TARGETS warpwise RUNTIME DESTINATION bin)

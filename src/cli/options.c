@@ -39,7 +39,7 @@ ww_option ww_option_named(const char *word) {
 }
 
 static bool runs_a_program(const ww_options *options) {
-    return options->command & (RUN | EXEC);
+    return options->command & (RUN | EXEC | TUNE);
 }
 
 /* The commands that print only a table take a bare --json to mean standard output. */
@@ -73,6 +73,8 @@ static bool read_option(parser *self, ww_option option, const char *word, ww_err
         value = *self->next++;
     }
     self->options->values[option] = value;
+    if (option == WW_OPTION_PARAM)
+        WW_PUSH(self->arena, &self->options->params, value);
     return option != WW_OPTION_NVCC_FLAGS ||
            ww_words_split(self->arena, value, &self->options->compiler_flags, err);
 }

@@ -41,6 +41,7 @@ typedef struct {
     const char *command_name;
     const char *values[WW_OPTION_COUNT]; /* NULL when absent; "" for an option with no value */
     ww_words inputs, compiler_flags;     /* to build from */
+    ww_words params;                     /* every --param, which may be repeated */
     /* With inputs, the program's arguments. Without, the program and its arguments; or, for other
      * commands, their operands. */
     ww_words words;

@@ -184,6 +184,7 @@ bool ww_build_program(ww_arena *arena, const ww_build_request *request, ww_build
         return false;
 
     ww_process_result result = {0};
+    size_t given_count = self.arguments.count;
     for (size_t tried = 0; tried < self.arguments.count;) {
         tried = self.arguments.count;
         if (!run_nvcc(&self, &result, err))
@@ -197,6 +198,8 @@ bool ww_build_program(ww_arena *arena, const ww_build_request *request, ww_build
                 return false;
         }
     }
+    for (size_t i = given_count; i < self.arguments.count; i++)
+        WW_PUSH(arena, &build->remedies, self.arguments.items[i]);
     if (result.exit_status == 0 && ww_file_exists(build->program))
         return true;
     const char *advice = ww_build_advice(build->output);

@@ -18,6 +18,7 @@ typedef struct {
     const char *gpu;    /* that it was built for */
     const char *output; /* what nvcc printed on its last try, or NULL */
     ww_words notes;     /* on what was changed to make it build */
+    ww_words remedies;  /* the flags that were added to make it build */
 } ww_build;
 
 /* `output` and `notes` are for the user to read, whether or not the build succeeds. */

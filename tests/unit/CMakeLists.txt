@@ -12,6 +12,6 @@ foreach(source IN LISTS sources)
   add_executable(${name} "${source}")
   target_compile_definitions(${name} PRIVATE WW_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE
-    ww_report ww_toolchain ww_analysis_${variant} ww::cuda_headers "${CMOCKA_LIBRARY}")
+    ww_tune ww_report ww_toolchain ww_analysis_${variant} ww::cuda_headers "${CMOCKA_LIBRARY}")
   add_test(NAME ${name} COMMAND ${name})
 endforeach()

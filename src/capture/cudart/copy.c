@@ -134,6 +134,7 @@ void ww_perform_copy(const ww_copy *copy, const void *staged) {
         for (size_t y = 0; y < copy->height; y++)
             memmove(to + row_offset(copy->to, y, z), from + row_offset(copy->from, y, z),
                     copy->width_bytes);
+    ww_keep_copied_results(copy, to);
 }
 
 static void perform_here(void *work) {

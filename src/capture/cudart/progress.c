@@ -97,6 +97,7 @@ static void end_launch(const ww_launch *launch, ww_observer *observer,
     ww_recorded_launch ended = ww_recorder_launch_end(launch, observer, result, context->tag);
     ww_time_launch_end(launch, followed ? &footprint : NULL, ended.shape, ended.ns);
     ww_log_launch_end(launch, &footprint);
+    ww_keep_launch_results(launch);
     ww_end_touching(launch);
     if (result->output_bytes || result->error_output_bytes)
         hold_output(result);
@@ -133,6 +134,7 @@ static void wait_for_each(void *context) {
 static cudaError_t wait_for_all(ww_markers *markers) {
     ww_without_lock(wait_for_each, markers);
     ww_trim_pools();
+    ww_keep_shared_results();
     return ww_poll(true);
 }
 

@@ -151,6 +151,13 @@ void ww_drop_graph_allocation(void *pointer);
 
 cudaError_t ww_issue_graph(ww_queue *queue, const ww_graph *graph);
 
+/* results.c: for `warpwise tune`. None needs the lock. */
+
+void ww_keep_launch_results(const ww_launch *launch);
+/* `to` is where the copy has put its bytes. */
+void ww_keep_copied_results(const ww_copy *copy, const uint8_t *to);
+void ww_keep_shared_results(void);
+
 /* capture.c */
 
 cudaError_t ww_capture_work(ww_queue *queue, const ww_work *work);

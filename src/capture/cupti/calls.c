@@ -3,9 +3,11 @@
 #include "capture/cupti/activities.h"
 #include "capture/cupti/buffers.h"
 #include "capture/cupti/migrations.h"
+#include "capture/cupti/results.h"
 #include "capture/cupti/steps.h"
 #include "capture/cupti/streams.h"
 #include "capture/cupti/transfers.h"
+#include "capture/results.h"
 
 #define IS_TIMED(kind) ((kind) == WW_DOES_COPY || (kind) == WW_DOES_FILL || (kind) == WW_DOES_GRAPH)
 
@@ -74,6 +76,16 @@ static void describe_memory(const request *asked, uint32_t origin, ww_record_act
     }
 }
 
+static void keep_results(const ww_traced_call *call, const request *asked,
+                         const ww_record_activity *activity) {
+    if (asked->kind == WW_DOES_COPY && activity->from >= WW_MEMORY_DEVICE &&
+        activity->to != WW_MEMORY_DEVICE)
+        ww_keep_gpu_copy(call, asked->stream, asked->to, asked->from, asked->bytes,
+                         asked->scattered);
+    if (ww_activity_waits(activity))
+        ww_keep_gpu_wait(call, asked->stream);
+}
+
 static void trace(const ww_traced_call *call, request asked) {
     uint32_t origin = ww_recorder_origin();
     ww_record_activity activity = {.kind = asked.kind, .flags = asked.flags, .to = asked.memory};
@@ -94,6 +106,9 @@ static void trace(const ww_traced_call *call, request asked) {
         ww_migrations_start();
     if (!step || ww_activity_waits(&activity))
         ww_activities_collect();
+    if (step && ww_results_are_kept())
+        keep_results(call, &asked, &activity);
+    ww_claim_gpu();
 }
 
 static uint64_t sum_of(const size_t *sizes, size_t count) {

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/cupti/activities.h"
+#include "capture/cupti/results.h"
 #include "capture/cupti/steps.h"
 #include "capture/cupti/streams.h"
 #include "capture/recorder_state.h"
@@ -154,6 +155,7 @@ static void finish(void) {
     ww_session_busy = true;
     ww_steps_exit();
     ww_activities_finish();
+    ww_share_gpu();
 }
 
 __attribute__((visibility("default"))) int InitializeInjection(void);

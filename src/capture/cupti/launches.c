@@ -5,9 +5,11 @@
 #include "base/demangle.h"
 #include "capture/cupti/activities.h"
 #include "capture/cupti/buffers.h"
+#include "capture/cupti/results.h"
 #include "capture/cupti/sampler.h"
 #include "capture/cupti/steps.h"
 #include "capture/cupti/transfers.h"
+#include "capture/results.h"
 #include "record/log.h"
 
 #include <stdlib.h>
@@ -129,6 +131,7 @@ static void look_up(const ww_traced_call *call, const launch_request *asked,
 
 static void before_launch(const ww_traced_call *call, const launch_request *asked) {
     ww_sample_request *sample = &present.sample;
+    ww_claim_gpu();
     present.asked = *asked;
     present.faulted = false;
     *sample = (ww_sample_request){.launch = {.grid = asked->grid,
@@ -240,6 +243,12 @@ static void blame_refusal(const ww_traced_call *call, uint32_t origin) {
     ww_arena_release(&arena);
 }
 
+static void keep_results(const ww_traced_call *call, const ww_kernel *code) {
+    uint64_t *words = code ? pack_parameters(code, &present.asked) : NULL;
+    ww_keep_gpu_launch(call, present.asked.stream, words, words ? code->parameter_bytes : 0);
+    free(words);
+}
+
 static void after_launch(const ww_traced_call *call) {
     uint32_t origin = ww_recorder_origin();
     ww_traced_shape *shape = present.sample.shape;
@@ -267,6 +276,8 @@ static void after_launch(const ww_traced_call *call) {
         ww_activities_expect(call, step, shape);
     if (present.faulted)
         ww_sampler_confirm(&present.sample);
+    if (ww_results_wanted())
+        keep_results(call, shape->kernel->code);
 }
 
 #define GEOMETRY(of)                                                                               \

@@ -127,6 +127,10 @@ bool ww_sampler_take(const ww_sample_request *request) {
     return faulted;
 }
 
+bool ww_sampler_await_stream(const ww_sample_request *request) {
+    return !ww_any_stream_is_capturing() && await_stream(request) == CUDA_SUCCESS;
+}
+
 void ww_sampler_confirm(const ww_sample_request *request) {
     pthread_mutex_lock(&lock);
     CUresult status = ww_any_stream_is_capturing() ? CUDA_ERROR_NOT_READY : await_stream(request);

@@ -23,5 +23,8 @@ typedef struct {
 bool ww_sampler_take(const ww_sample_request *request);
 void ww_sampler_confirm(const ww_sample_request *request);
 
+/* Waits for the work in the request's stream, as a sample does; false when it takes too long. */
+bool ww_sampler_await_stream(const ww_sample_request *request);
+
 /* Returns when no sample is being taken. */
 void ww_sampler_await(void);

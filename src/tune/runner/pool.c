@@ -1,0 +1,164 @@
+/* Runs trials side by side. A worker is a fork of the command and leads a process group, so that
+ * its compiler and its program can be stopped with it. It hands back its log as a file. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "tune/runner/runner.h"
+
+#include <dirent.h>
+#include <json-c/json.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct {
+    ww_trial *trial;
+    pid_t process;
+    uint64_t start_ns;
+} worker;
+
+double ww_runner_seconds_left(const ww_runner *runner) {
+    return runner->recipe.budget_seconds - (double)(ww_clock_ns() - runner->start_ns) / 1e9;
+}
+
+void ww_runner_show_progress(const ww_runner *runner) {
+    if (runner->recipe.show_progress)
+        runner->recipe.show_progress(runner->variant_count, runner->recipe.budget_seconds -
+                                                                ww_runner_seconds_left(runner));
+}
+
+void ww_wait_for_a_child(void) {
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = 100000000});
+}
+
+const char *ww_runner_log_path(const ww_runner *runner, ww_version version) {
+    return ww_arena_printf(runner->arena, "%s/%016llx-%016llx.json", runner->cache,
+                           (unsigned long long)runner->session,
+                           (unsigned long long)ww_version_hash(version));
+}
+
+void ww_runner_save_log(const char *path, json_object *log) {
+    ww_error ignored;
+    const char *text = json_object_to_json_string_ext(log, JSON_C_TO_STRING_PLAIN);
+    ww_file_write(path, text, strlen(text), &ignored);
+}
+
+static json_object *load_log(const ww_runner *runner, const ww_trial *trial) {
+    json_object *log = json_object_from_file(ww_runner_log_path(runner, trial->version));
+    if (json_object_is_type(log, json_type_object))
+        return log;
+    json_object_put(log);
+    return json_object_new_object();
+}
+
+/* False when its log does not settle it. */
+static bool take_outcome(ww_runner *runner, ww_trial *trial) {
+    json_object *log = load_log(runner, trial);
+    bool is_done = ww_trial_is_done(runner, trial, log);
+    trial->outcome = ww_trial_outcome(runner->arena, log);
+    trial->outcome.is_unfinished = !is_done;
+    json_object_put(log);
+    return is_done;
+}
+
+static bool is_new(ww_runner *runner, ww_version version) {
+    uint64_t hash = ww_version_hash(version);
+    bool is_known = ww_map_get(&runner->counted, &hash, sizeof hash) ||
+                    hash == ww_version_hash(runner->original);
+    ww_map_put(runner->arena, &runner->counted, &hash, sizeof hash, runner);
+    return !is_known;
+}
+
+static void end_group(int number) {
+    (void)number;
+    kill(0, SIGKILL);
+}
+
+/* The group ends with the command, even if that is killed outright. */
+static _Noreturn void work(ww_runner *runner, const ww_trial *trial) {
+    sigset_t orphaned;
+    runner->recipe.show_progress = NULL;
+    setpgid(0, 0);
+    sigemptyset(&orphaned);
+    sigaddset(&orphaned, SIGUSR1);
+    signal(SIGUSR1, end_group);
+    sigprocmask(SIG_UNBLOCK, &orphaned, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGUSR1);
+    json_object *log = load_log(runner, trial);
+    ww_trial_perform(runner, trial, log);
+    ww_runner_save_log(ww_runner_log_path(runner, trial->version), log);
+    _exit(0);
+}
+
+static bool has_ended(pid_t process) {
+    siginfo_t how = {0};
+    return waitid(P_PID, process, &how, WEXITED | WNOHANG | WNOWAIT) != 0 || how.si_pid;
+}
+
+/* Until it is reaped, its number cannot name another's group. */
+static void reap(ww_runner *runner, worker *ended, bool is_stopped) {
+    kill(-ended->process, SIGKILL);
+    waitpid(ended->process, NULL, 0);
+    if (take_outcome(runner, ended->trial)) {
+        runner->variant_count += is_new(runner, ended->trial->version);
+        runner->trial_seconds +=
+            ((double)(ww_clock_ns() - ended->start_ns) / 1e9 - runner->trial_seconds) / 4;
+    } else if (!is_stopped) {
+        ended->trial->outcome = (ww_outcome){.failure = "its trial ended with no outcome"};
+    }
+    *ended = (worker){0};
+}
+
+static void start(ww_runner *runner, worker *idle, ww_trial *trial) {
+    pid_t process = fork();
+    if (process == 0)
+        work(runner, trial);
+    if (process < 0)
+        return;
+    setpgid(process, process);
+    *idle = (worker){trial, process, ww_clock_ns()};
+}
+
+bool ww_runner_try(ww_runner *runner, ww_trial *trials, size_t count, double reserve_seconds,
+                   ww_error *err) {
+    const ww_recipe *recipe = &runner->recipe;
+    worker *workers = WW_NEW(runner->arena, worker, recipe->jobs);
+    for (size_t i = 0; i < count; i++)
+        runner->cached_count +=
+            take_outcome(runner, &trials[i]) && is_new(runner, trials[i].version);
+    for (size_t next = 0;; ww_wait_for_a_child()) {
+        bool must_stop =
+            recipe->is_interrupted() || ww_runner_seconds_left(runner) <= reserve_seconds;
+        size_t busy = 0;
+        for (worker *each = workers; each < workers + recipe->jobs; each++) {
+            if (each->trial && (must_stop || has_ended(each->process)))
+                reap(runner, each, must_stop);
+            while (next < count && !trials[next].outcome.is_unfinished)
+                next++;
+            if (!each->trial && !must_stop && next < count)
+                start(runner, each, &trials[next++]);
+            busy += each->trial != NULL;
+        }
+        ww_runner_show_progress(runner);
+        if (!busy)
+            break;
+    }
+    return !recipe->is_interrupted() ||
+           ww_error_set(err, "interrupted; the same command resumes from here");
+}
+
+void ww_runner_sweep(ww_runner *runner, ww_version version) {
+    const char *kept = ww_bench_of(runner, version).folder;
+    DIR *listing = opendir(runner->work);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        const char *path = ww_arena_printf(runner->arena, "%s/%s", runner->work, entry->d_name);
+        if (*entry->d_name != '.' && strcmp(path, kept) != 0 && ww_folder_exists(path))
+            ww_folder_remove(path);
+    }
+    if (listing)
+        closedir(listing);
+}

@@ -1,0 +1,119 @@
+/* Builds versions of the program, runs them through `warpwise run` and compares them with the
+ * original. Each trial is a process of its own, working in a copy of the project, and leaves its
+ * outcome in the user's cache folder: so a search that is run again resumes where it stopped. */
+#pragma once
+
+#include "base/map.h"
+#include "tune/runner/evidence.h"
+#include "tune/source/project.h"
+
+/* How the program is built and run. */
+typedef struct {
+    const char *root;   /* of the project */
+    const char *folder; /* in which the command was given */
+    /* Either these, */
+    ww_words inputs, flags, arguments;
+    /* or the user's two shell commands. */
+    const char *build_command, *run_command;
+
+    const char *self;     /* the warpwise command */
+    const char *gpu;      /* to build for, or NULL */
+    ww_words launcher;    /* what each run goes through */
+    ww_words run_options; /* for `warpwise run` */
+    bool measures;        /* on a GPU */
+    bool is_exact;
+    double tolerance;
+    unsigned jobs;
+    double budget_seconds;
+
+    bool (*is_interrupted)(void);
+    void (*say)(const char *note);
+    void (*relay)(const char *output);
+    void (*show_progress)(size_t variants, double seconds);
+} ww_recipe;
+
+/* Without a GPU, one run does it all. */
+typedef enum { WW_TIMED_ONCE, WW_CHECKED, WW_NOISE_KNOWN } ww_thoroughness;
+
+typedef struct {
+    ww_version version;
+    ww_thoroughness wanted;
+    ww_outcome outcome;
+} ww_trial;
+
+typedef struct {
+    ww_arena *arena;
+    ww_recipe recipe;
+    ww_version original;
+    ww_outcome outcome; /* the original's */
+    ww_evidence evidence;
+    const char *work, *cache, *input, *lock; /* paths; the cache and the lock may be NULL */
+    uint64_t start_ns, session;
+    double run_seconds, trial_seconds; /* of the original; and of a variant, with its build */
+    size_t variant_count, cached_count;
+    ww_map counted; /* the versions that those count, by their hashes */
+    bool program_failed, has_one_stream;
+    bool starts_together; /* its runs are short, and many would fit in the GPU's memory */
+} ww_runner;
+
+/* original.c and pool.c. Set `arena`, `recipe` and `original` first, and call ww_runner_close
+ * whatever happens. */
+
+/* Builds and runs the original. Fails when it cannot be tuned. */
+bool ww_runner_open(ww_runner *runner, ww_error *err);
+void ww_runner_close(ww_runner *runner);
+/* Fills the outcomes, in parallel. What has not ended with `reserve_seconds` of the budget left is
+ * stopped. Fails only when it is interrupted. */
+bool ww_runner_try(ww_runner *runner, ww_trial *trials, size_t count, double reserve_seconds,
+                   ww_error *err);
+/* Frees the disk of every version that has been built, but one. */
+void ww_runner_sweep(ww_runner *runner, ww_version version);
+double ww_runner_seconds_left(const ww_runner *runner);
+void ww_runner_show_progress(const ww_runner *runner);
+
+const char *ww_runner_log_path(const ww_runner *runner, ww_version version);
+/* A log that cannot be saved is a trial that did not end. */
+void ww_runner_save_log(const char *path, struct json_object *log);
+/* Returns when one may have ended, or after a moment. SIGCHLD must be blocked. */
+void ww_wait_for_a_child(void);
+
+/* bench.c: the steps of a trial */
+
+typedef struct {
+    ww_runner *runner;
+    ww_version version;
+    const char *folder;
+} ww_bench;
+
+typedef struct {
+    bool is_checked; /* its results are kept, and the checkers are on */
+    unsigned thread_count;
+    double window_seconds, limit_seconds;
+    const char *name; /* of its files in the bench's folder */
+} ww_run_plan;
+
+typedef struct {
+    struct json_object *report;
+
+    double seconds;
+} ww_bench_run;
+
+ww_bench ww_bench_of(ww_runner *runner, ww_version version);
+/* Does nothing when it has been built. `output` is the compiler's, or NULL. */
+bool ww_bench_build(ww_bench *bench, const char **output, ww_error *err);
+/* Fails when there is no report. */
+bool ww_bench_execute(const ww_bench *bench, ww_run_plan plan, ww_bench_run *run, ww_error *err);
+void ww_bench_evidence(const ww_bench *bench, ww_run_plan plan, ww_evidence *evidence);
+#define WW_NOT_REACHED "the edit did not reach the program"
+/* NULL when the program ran as it should; else what went wrong. */
+const char *ww_bench_complaint(const ww_bench *bench, const ww_bench_run *run, bool ended_window);
+
+/* trial.c: a trial's log, which is JSON, and holds the reports of its runs */
+
+/* Does what the log lacks, and adds it. */
+void ww_trial_perform(ww_runner *runner, const ww_trial *trial, struct json_object *log);
+bool ww_trial_is_done(ww_runner *runner, const ww_trial *trial, struct json_object *log);
+ww_outcome ww_trial_outcome(ww_arena *arena, struct json_object *log);
+/* Adds a checked run. */
+void ww_trial_log_check(struct json_object *log, const ww_bench_run *run,
+                        const ww_evidence *evidence);

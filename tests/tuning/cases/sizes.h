@@ -1,0 +1,2 @@
+// The block of slow.cu.
+#define BLOCK 8
