@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-static const double LEAST_MEASURED_GAIN = 1.025, LEAST_KNOB_GAIN = 1.005, NOISE_MARGIN = 3;
+static const double LEAST_MEASURED_GAIN = 1.025, LEAST_KNOB_GAIN = 1.01, NOISE_MARGIN = 3;
 static const double LEAST_SHARE = 0.01;        /* of all kernel time, that a move must save */
 static const double TIMER_NS = 64;             /* for each launch */
 static const double LEAST_GAIN_AT_SCALE = 1.2; /* when the run itself shows none */

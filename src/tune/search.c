@@ -218,7 +218,7 @@ static bool gains(const ww_search *search, const variant *tried, const ww_outcom
 /* Checks it, and times it again unless its gain is far beyond doubt. */
 static bool confirm(ww_search *search, const variant *tried, ww_trial *trial, ww_error *err) {
     ww_benefit benefit = ww_benefit_of(tried->moves.items[0], &search->outcome, &trial->outcome);
-    trial->wanted = benefit.now > 1.1 + 2 * benefit.noise ? WW_CHECKED : WW_NOISE_KNOWN;
+    trial->wanted = benefit.now > 1.04 + 2 * benefit.noise ? WW_CHECKED : WW_NOISE_KNOWN;
     return ww_runner_try(search->runner, trial, 1, 0, err);
 }
 
@@ -258,7 +258,7 @@ static bool advance(ww_search *search, ww_moves paying, bool *advanced, ww_error
 
 static bool play_round(ww_search *search, ww_moves due, ww_error *err) {
     ww_runner *runner = search->runner;
-    size_t room = WW_MAX(runner->recipe.jobs, LEAST_BATCH);
+    size_t room = 2 * WW_MAX(runner->recipe.jobs, LEAST_BATCH / 2);
     variant *variants = WW_NEW(search->arena, variant, room);
     ww_trial *trials = WW_NEW(search->arena, ww_trial, room);
     size_t count = pack(search, due, variants, room);

@@ -1,4 +1,4 @@
-"""`warpwise tune` with no GPU: what it keeps, the traps that it avoids, and its care for files.
+"""`warpwise tune`: what it keeps, the traps that it avoids, and its care for files.
 
 Each variant costs a run of nvcc, so most tests name the kinds of edit to try.
 """
@@ -12,6 +12,7 @@ import time
 
 import pytest
 from conftest import ROOT, WARPWISE
+from test_gpu_mock import MACHINE, MOCK, SOURCE
 
 CASES = ROOT / "tests" / "tuning" / "cases"
 ONE_SIZE = ("--edits=param", "--param=BLOCK=256")
@@ -27,7 +28,7 @@ def project(tmp_path):
 def tune(warpwise, project, tmp_path):
     """tune(*arguments) -> Run, in the project and with a cache of its own, with the JSON."""
 
-    def run(*arguments):
+    def run(*arguments, env=None):
         path = tmp_path / "tune.json"
         path.unlink(missing_ok=True)
         result = warpwise(
@@ -37,7 +38,7 @@ def tune(warpwise, project, tmp_path):
             f"--json={path}",
             *arguments,
             cwd=project,
-            env={"XDG_CACHE_HOME": str(tmp_path / "cache")},
+            env={"XDG_CACHE_HOME": str(tmp_path / "cache")} | (env or {}),
         )
         result.report = json.loads(path.read_text()) if path.exists() else None
         return result
@@ -189,6 +190,27 @@ def test_an_interruption_leaves_nothing_behind(project, tmp_path):
     assert "interrupted" in process.communicate()[1]
     assert process.returncode == 2
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.skipif(not MOCK.exists(), reason="built with no CUPTI")
+def test_knobs_are_searched_by_measured_times(tune, toolkit, tmp_path):
+    code = tmp_path / "sampled.fatbin"
+    target = "-gencode=arch=compute_90a,code=[sm_90a,compute_90a]"
+    subprocess.run([toolkit / "bin" / "nvcc", target, "-fatbin", SOURCE, "-o", code], check=True)
+    knobs = ("--param=WIDTH=1,2,4", "--param=DEPTH=1,2", "--backend=gpu", "--jobs=3")
+    result = tune("pretend.cpp", *knobs, "--", MOCK / "play_tape", code, env=MACHINE)
+    assert result.report["source"] == "measured", result.stderr
+    assert "+#define WIDTH 4\n+#define DEPTH 2\n" in result.stdout
+    assert result.report["gain"] == pytest.approx(900 / 500, rel=0.01)
+
+
+@pytest.mark.gpu
+def test_on_a_gpu_edits_are_measured_and_traps_rejected(tune):
+    result = tune("several.cu", "--backend=gpu")
+    assert (result.report["source"], result.report["gain"] > 1.3) == ("measured", True)
+    for trap in ("tail", "literal_array", "one_warp", "problem_size", "race"):
+        edits = tune(f"{trap}.cu", "--backend=gpu", "--edits=block-size").report["edits"]
+        assert all(int(each["to"]) < int(each["from"]) for each in edits)
 
 
 class TestOwnBuild:

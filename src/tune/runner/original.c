@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "hardware/gpu.h"
 #include "tune/runner/runner.h"
 
 #include <dirent.h>
@@ -24,8 +25,6 @@ enum {
     RUNS_IN_BUDGET = 16,
     WINDOW_SHRINKS = 4
 };
-
-static const double SMALL_PROGRAM_BYTES = 2e9; /* for all the runs that start together */
 
 static void mix(ww_runner *runner, const void *bytes, size_t size_bytes) {
     uint64_t both[] = {runner->session, ww_hash(bytes, size_bytes)};
@@ -169,6 +168,16 @@ static bool run_first(ww_runner *runner, const ww_bench *bench, ww_bench_run *ru
            run_original(runner, bench, plan, run, evidence, err);
 }
 
+/* A command of the user's may close the lock's file before the program starts. */
+static bool can_start_together(const ww_runner *runner) {
+    const double context_bytes = 600e6, share = 0.5;
+    ww_gpu gpu;
+    ww_error ignored;
+    return !runner->recipe.run_command && ww_gpu_load(runner->outcome.gpu, &gpu, &ignored) &&
+           (runner->outcome.allocated_bytes + context_bytes) * runner->recipe.jobs <
+               share * (double)gpu.global_memory_bytes;
+}
+
 static bool study_original(ww_runner *runner, const ww_bench *bench, json_object *log,
                            ww_error *err) {
     const ww_recipe *recipe = &runner->recipe;
@@ -181,8 +190,7 @@ static bool study_original(ww_runner *runner, const ww_bench *bench, json_object
     runner->outcome = ww_trial_outcome(runner->arena, log);
     if (ww_outcome_kernel_ns(&runner->outcome) <= 0)
         return ww_error_set(err, "the program ran no kernel, so there is nothing to tune");
-    runner->starts_together = !recipe->run_command &&
-                              runner->outcome.allocated_bytes < SMALL_PROGRAM_BYTES / recipe->jobs;
+    runner->starts_together = can_start_together(runner);
     wait_for_another_seed(runner);
     /* A second thread shows what depends on the order of atomics. */
     ww_run_plan plan = {true,

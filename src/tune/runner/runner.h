@@ -53,7 +53,7 @@ typedef struct {
     size_t variant_count, cached_count;
     ww_map counted; /* the versions that those count, by their hashes */
     bool program_failed, has_one_stream;
-    bool starts_together; /* its runs are short, and many would fit in the GPU's memory */
+    bool starts_together; /* many runs at once would fit in the GPU's memory */
 } ww_runner;
 
 /* original.c and pool.c. Set `arena`, `recipe` and `original` first, and call ww_runner_close
