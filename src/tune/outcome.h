@@ -35,6 +35,8 @@ typedef struct {
 
 /* Stands among the kernels for copies to and from the host, with the calls that allocate. */
 #define WW_COPIES "(copies)"
+/* How the reason begins when a variant ran as if it had not been edited. */
+#define WW_NOT_REACHED "the edit did not reach the program"
 
 typedef struct {
     const char *failure; /* why it cannot stand in for the original, or NULL */

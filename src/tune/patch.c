@@ -8,14 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool holds(const ww_cu_file *file, const char *bytes, size_t size_bytes) {
-    return file->size_bytes == size_bytes && memcmp(file->bytes, bytes, size_bytes) == 0;
-}
-
-static bool differs(ww_version before, ww_version after, size_t index) {
-    return !holds(before.items[index], after.items[index]->bytes, after.items[index]->size_bytes);
-}
-
 static bool write_hunks(ww_arena *arena, const ww_cu_file *was, const ww_cu_file *now,
                         const char *scratch, ww_text *patch, ww_error *err) {
     const char *old = ww_arena_printf(arena, "%s/old", scratch),
@@ -41,7 +33,7 @@ static bool write_hunks(ww_arena *arena, const ww_cu_file *was, const ww_cu_file
 bool ww_patch_write(ww_arena *arena, ww_version before, ww_version after, const char *scratch,
                     ww_text *patch, ww_error *err) {
     for (size_t i = 0; i < before.count; i++)
-        if (differs(before, after, i) &&
+        if (ww_versions_differ_in(before, after, i) &&
             !write_hunks(arena, before.items[i], after.items[i], scratch, patch, err))
             return false;
     return true;
@@ -51,7 +43,7 @@ static bool is_as_it_was(ww_arena *arena, const ww_cu_file *file) {
     ww_error ignored;
     size_t size_bytes;
     const char *bytes = ww_file_read(arena, file->path, file->size_bytes, &size_bytes, &ignored);
-    return bytes && holds(file, bytes, size_bytes);
+    return bytes && size_bytes == file->size_bytes && memcmp(bytes, file->bytes, size_bytes) == 0;
 }
 
 static bool write_file(const ww_cu_file *file, ww_error *err) {
@@ -65,16 +57,16 @@ bool ww_patch_apply(ww_arena *arena, ww_version before, ww_version after, ww_err
         if (!is_as_it_was(arena, file))
             return ww_error_set(err, "%s changed while it was being tuned, so no file was written",
                                 file->name ? file->name : file->path);
-        if (differs(before, after, i) && access(file->path, W_OK) != 0)
+        if (ww_versions_differ_in(before, after, i) && access(file->path, W_OK) != 0)
             return ww_error_set(err, "cannot write %s: %s; no file was written", file->name,
                                 strerror(errno));
     }
     for (size_t i = 0; i < before.count; i++) {
-        if (!differs(before, after, i) || write_file(after.items[i], err))
+        if (!ww_versions_differ_in(before, after, i) || write_file(after.items[i], err))
             continue;
         ww_error ignored;
         while (i-- > 0)
-            if (differs(before, after, i))
+            if (ww_versions_differ_in(before, after, i))
                 write_file(before.items[i], &ignored);
         return false;
     }

@@ -146,6 +146,9 @@ static void set_axis(ww_proposer *self, ww_move *move, const ww_tie *tie, uint32
     else if (tie->kind == WW_TIE_NONE)
         move->refusal =
             WW_TEXT(self, "neither the grid nor the loops of `%s` follow its size", name);
+    if (tie->sets_problem_size && !tie->is_run_time)
+        move->assumes =
+            "the problem's size, which may be worked out from it, stays the same, as in this run";
 }
 
 static void set_launch_bounds(ww_proposer *self, ww_move *move, const ww_tie *tie,

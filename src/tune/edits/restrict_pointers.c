@@ -12,13 +12,22 @@ static ww_at open_pointer(const ww_definition *parameter) {
                : NULL;
 }
 
+/* `const` is part of a function's type, which pointers to it and instantiations spell out. */
+static bool can_change_type(const ww_proposer *self) {
+    for (size_t i = 0; i < self->outline->functions.count; i++)
+        WW_EACH_TOKEN (at, self->outline->functions.items[i]->body)
+            if (ww_same_text(at, self->kernel->name) && !ww_is(at + 1, "<<<"))
+                return false;
+    return !self->kernel->template_parameters.count;
+}
+
 static void mark(ww_proposer *self, ww_move *move, const ww_cu_function *declaration) {
     for (size_t i = 0; i < declaration->parameters.count; i++) {
         const ww_definition *parameter = declaration->parameters.items[i];
         ww_at star = open_pointer(parameter);
         if (!star)
             continue;
-        if (!ww_find(parameter->type, "const") && !self->kernel->template_parameters.count &&
+        if (!ww_find(parameter->type, "const") && can_change_type(self) &&
             ww_is_only_read(self->outline, self->kernel->parameters.items[i]))
             ww_move_prepend(self, move, parameter->type.first, "const ");
         bool is_tight = star[1].offset == star->offset + 1;

@@ -156,6 +156,10 @@ static bool find_repeats_in_grid(const ww_proposer *self, ww_tokens span, ww_tie
         else if (divides && is_literal(at, size - 1) && ww_is(at - 1, "+") &&
                  size >= LEAST_DISTINCT)
             WW_PUSH(self->arena, &tie->one_less, at);
+        else if (divides && at->kind == WW_CU_NAME && !ww_is(at + 1, "(") && is_size(self, at, tie))
+            tie->sets_problem_size |=
+                !ww_origins_of(self->outline, ww_operand_at(at), size).count &&
+                ww_find((ww_tokens){at, span.end}, "/");
     }
     return divides;
 }

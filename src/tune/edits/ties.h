@@ -25,6 +25,7 @@ typedef struct {
     ww_token_runs grid_origins; /* for WW_TIE_SCALES */
     ww_tokens quotient;         /* `n / size`, where the grid is rounded down; else empty */
     bool is_run_time;           /* its origin is an expression, which a literal is to replace */
+    bool sets_problem_size;     /* what the grid divides by it is worked out from it too */
     bool is_guarded;            /* the kernel tests its index along this axis */
 } ww_tie;
 

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "hardware/gpu.h"
-#include "tune/runner/runner.h"
+#include "tune/runner/bench.h"
 
 #include <dirent.h>
 #include <json-c/json.h>

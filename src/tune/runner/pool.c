@@ -2,7 +2,7 @@
  * its compiler and its program can be stopped with it. It hands back its log as a file. */
 #include "base/clock.h"
 #include "base/file.h"
-#include "tune/runner/runner.h"
+#include "tune/runner/bench.h"
 
 #include <dirent.h>
 #include <json-c/json.h>
@@ -153,10 +153,12 @@ bool ww_runner_try(ww_runner *runner, ww_trial *trials, size_t count, double res
 
 void ww_runner_sweep(ww_runner *runner, ww_version version) {
     const char *kept = ww_bench_of(runner, version).folder;
+    const char *original = ww_bench_of(runner, runner->original).folder;
     DIR *listing = opendir(runner->work);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         const char *path = ww_arena_printf(runner->arena, "%s/%s", runner->work, entry->d_name);
-        if (*entry->d_name != '.' && strcmp(path, kept) != 0 && ww_folder_exists(path))
+        if (*entry->d_name != '.' && strcmp(path, kept) != 0 && strcmp(path, original) != 0 &&
+            ww_folder_exists(path))
             ww_folder_remove(path);
     }
     if (listing)

@@ -66,7 +66,7 @@ void ww_runner_close(ww_runner *runner);
  * stopped. Fails only when it is interrupted. */
 bool ww_runner_try(ww_runner *runner, ww_trial *trials, size_t count, double reserve_seconds,
                    ww_error *err);
-/* Frees the disk of every version that has been built, but one. */
+/* Frees the disk of every version that has been built, but this one and the original. */
 void ww_runner_sweep(ww_runner *runner, ww_version version);
 double ww_runner_seconds_left(const ww_runner *runner);
 void ww_runner_show_progress(const ww_runner *runner);
@@ -76,44 +76,3 @@ const char *ww_runner_log_path(const ww_runner *runner, ww_version version);
 void ww_runner_save_log(const char *path, struct json_object *log);
 /* Returns when one may have ended, or after a moment. SIGCHLD must be blocked. */
 void ww_wait_for_a_child(void);
-
-/* bench.c: the steps of a trial */
-
-typedef struct {
-    ww_runner *runner;
-    ww_version version;
-    const char *folder;
-} ww_bench;
-
-typedef struct {
-    bool is_checked; /* its results are kept, and the checkers are on */
-    unsigned thread_count;
-    double window_seconds, limit_seconds;
-    const char *name; /* of its files in the bench's folder */
-} ww_run_plan;
-
-typedef struct {
-    struct json_object *report;
-
-    double seconds;
-} ww_bench_run;
-
-ww_bench ww_bench_of(ww_runner *runner, ww_version version);
-/* Does nothing when it has been built. `output` is the compiler's, or NULL. */
-bool ww_bench_build(ww_bench *bench, const char **output, ww_error *err);
-/* Fails when there is no report. */
-bool ww_bench_execute(const ww_bench *bench, ww_run_plan plan, ww_bench_run *run, ww_error *err);
-void ww_bench_evidence(const ww_bench *bench, ww_run_plan plan, ww_evidence *evidence);
-#define WW_NOT_REACHED "the edit did not reach the program"
-/* NULL when the program ran as it should; else what went wrong. */
-const char *ww_bench_complaint(const ww_bench *bench, const ww_bench_run *run, bool ended_window);
-
-/* trial.c: a trial's log, which is JSON, and holds the reports of its runs */
-
-/* Does what the log lacks, and adds it. */
-void ww_trial_perform(ww_runner *runner, const ww_trial *trial, struct json_object *log);
-bool ww_trial_is_done(ww_runner *runner, const ww_trial *trial, struct json_object *log);
-ww_outcome ww_trial_outcome(ww_arena *arena, struct json_object *log);
-/* Adds a checked run. */
-void ww_trial_log_check(struct json_object *log, const ww_bench_run *run,
-                        const ww_evidence *evidence);

@@ -4,7 +4,7 @@
  *   check       the report of the run with the checkers on, which without a GPU has the times too
  *   timings     the reports of runs that were only timed
  *   deviation, aliased */
-#include "tune/runner/runner.h"
+#include "tune/runner/bench.h"
 
 #include <json-c/json.h>
 #include <math.h>

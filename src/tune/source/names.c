@@ -151,8 +151,9 @@ static ww_tokens assigned_extent(const ww_cu_outline *outline, const ww_definiti
     return (ww_tokens){0};
 }
 
+/* With `at_first`, as it is constructed, whatever is assigned to it later. */
 static ww_tokens extent_within(const ww_cu_outline *outline, ww_tokens shape, unsigned axis,
-                               unsigned depth) {
+                               bool at_first, unsigned depth) {
     shape = ww_without_parentheses(shape);
     ww_tokens list = {0};
     const ww_definition *named =
@@ -161,13 +162,13 @@ static ww_tokens extent_within(const ww_cu_outline *outline, ww_tokens shape, un
         ww_step(shape.first + 1) == shape.end) {
         list = ww_inside(shape.first + 1);
     } else if (is_dim3(named) && depth < DEEPEST) {
-        ww_tokens assigned = assigned_extent(outline, named, axis);
+        ww_tokens assigned = at_first ? (ww_tokens){0} : assigned_extent(outline, named, axis);
         ww_token_runs values = ww_values_of(outline, shape.first);
         if (assigned.first || !values.count)
             return assigned;
         list = values.items[values.count - 1];
         if (ww_split(outline->arena, list).count == 1)
-            return extent_within(outline, list, axis, depth + 1);
+            return extent_within(outline, list, axis, at_first, depth + 1);
     } else {
         return axis ? (ww_tokens){0} : shape;
     }
@@ -176,7 +177,7 @@ static ww_tokens extent_within(const ww_cu_outline *outline, ww_tokens shape, un
 }
 
 ww_tokens ww_extent_of(const ww_cu_outline *outline, ww_tokens shape, unsigned axis) {
-    return extent_within(outline, shape, axis, 0);
+    return extent_within(outline, shape, axis, false, 0);
 }
 
 static void add_once(ww_arena *arena, ww_token_runs *spans, ww_tokens span) {
@@ -195,8 +196,9 @@ ww_token_runs ww_closure_of(const ww_cu_outline *outline, ww_tokens expression) 
         WW_EACH_TOKEN (at, span) {
             ww_token_runs values = {0};
             if (ww_match(at, "NAME . NAME") && is_dim3(ww_definition_of(outline, at)))
-                add_once(outline->arena, &closure,
-                         ww_extent_of(outline, ww_one(at), axis_of(at + 2)));
+                for (int first = 0; first < 2; first++)
+                    WW_PUSH(outline->arena, &values,
+                            extent_within(outline, ww_one(at), axis_of(at + 2), first, 0));
             else
                 values = ww_values_of(outline, at);
             for (size_t k = 0; k < values.count; k++)

@@ -34,6 +34,14 @@ bool ww_is_program_text(const char *path) {
     return ww_is_source(path) || (dot && ww_word_index(dot, ".h .cuh .hpp .hh .hxx .inl") >= 0);
 }
 
+const ww_cu_file *ww_version_file(ww_arena *arena, ww_version version, const char *path) {
+    path = ww_path_resolve(arena, path);
+    for (size_t i = 0; path && i < version.count; i++)
+        if (strcmp(version.items[i]->path, path) == 0)
+            return version.items[i];
+    return NULL;
+}
+
 static bool add_file(finder *self, const char *given, ww_error *err) {
     const char *path = ww_path_resolve(self->arena, given);
     if (path && ww_map_get(&self->seen, path, strlen(path)))
@@ -71,11 +79,17 @@ static const char *find_header(const finder *self, ww_tokens directive) {
 
 static bool follow_includes(finder *self, ww_error *err) {
     for (size_t i = 0; i < self->version->count; i++) {
-        ww_token_runs directives = self->version->items[i]->directives;
-        for (size_t k = 0; k < directives.count; k++) {
-            const char *header = find_header(self, directives.items[k]);
-            if (header && !add_file(self, header, err))
+        ww_cu_file *file = (ww_cu_file *)self->version->items[i];
+        for (size_t k = 0; k < file->directives.count; k++) {
+            const char *header = find_header(self, file->directives.items[k]);
+            file->includes_unknown |=
+                ww_match(file->directives.items[k].first, "include NAME") != NULL;
+            if (!header)
+                continue;
+            if (!add_file(self, header, err))
                 return false;
+            WW_PUSH(self->arena, &file->included,
+                    ww_version_file(self->arena, *self->version, header)->index);
         }
     }
     return true;

@@ -31,6 +31,11 @@ bool ww_splices_overlap(ww_splice a, ww_splice b);
 /* No two of the splices may overlap. The new files are scanned only when they are outlined. */
 ww_version ww_version_splice(ww_arena *arena, ww_version version, ww_splices splices);
 uint64_t ww_version_hash(ww_version version);
+/* NULL when the path leads to none of its files. */
+const ww_cu_file *ww_version_file(ww_arena *arena, ww_version version, const char *path);
+bool ww_versions_differ_in(ww_version a, ww_version b, size_t file);
+/* The same for the file and all that it includes. */
+bool ww_versions_differ_under(ww_arena *arena, ww_version a, ww_version b, size_t file);
 
 /* Where a splice lies once others, which do not overlap it, have been made. */
 ww_splice ww_splice_shifted(ww_splice splice, ww_splices made);

@@ -62,6 +62,25 @@ uint64_t ww_version_hash(ww_version version) {
     return state[0];
 }
 
+bool ww_versions_differ_in(ww_version a, ww_version b, size_t file) {
+    return a.items[file]->size_bytes != b.items[file]->size_bytes ||
+           memcmp(a.items[file]->bytes, b.items[file]->bytes, a.items[file]->size_bytes) != 0;
+}
+
+static bool differs_under(ww_version a, ww_version b, size_t index, bool *seen) {
+    const ww_cu_file *file = a.items[index];
+    bool differs = file->includes_unknown || ww_versions_differ_in(a, b, index);
+    seen[index] = true;
+    for (size_t i = 0; i < file->included.count && !differs; i++)
+        differs =
+            !seen[file->included.items[i]] && differs_under(a, b, file->included.items[i], seen);
+    return differs;
+}
+
+bool ww_versions_differ_under(ww_arena *arena, ww_version a, ww_version b, size_t file) {
+    return differs_under(a, b, file, WW_NEW(arena, bool, a.count));
+}
+
 ww_splice ww_splice_shifted(ww_splice splice, ww_splices made) {
     size_t offset = splice.offset;
     for (size_t i = 0; i < made.count; i++)

@@ -38,6 +38,8 @@ struct ww_cu_file {
     size_t index;     /* among the project's files */
     const char *bytes;
     size_t size_bytes;
+    WW_VEC(size_t) included; /* the project's files that it includes */
+    bool includes_unknown;   /* through a macro */
     ww_tokens code;
     ww_token_runs directives; /* without their `#` */
 };
