@@ -29,6 +29,7 @@ struct ww_analysis {
     worker_state **workers;
     ww_races *races; /* NULL without checks */
     const ww_launch *launch;
+    bool was_stopped;
     ww_survey *survey;           /* NULL unless the cache models watch this launch */
     WW_VEC(ww_traffic) textures; /* one for each such instruction */
     ww_site_counts *sites;
@@ -79,12 +80,14 @@ static void on_checked_access(ww_observer *observer, const ww_block_view *view,
     ww_block *block = ww_block_of(view);
     ww_traffic_count(&state->traffic, view, access);
     ww_races_access(ww_analysis_of(observer)->races, view, access, &state->faults);
-    ww_unwritten_access(&state->faults, block, access);
+    bool follows_values = !ww_analysis_of(observer)->options.no_value_checks;
+    if (follows_values)
+        ww_unwritten_access(&state->faults, block, access);
     if (view->launch->wants_footprint)
         ww_trails_follow(&state->trails, view, access);
     if (access->window->region && access->window->region->retired)
         ww_faults_add_freed(&state->faults, view, access);
-    if (access->spec->kind != WW_ACCESS_LOAD && access->window->region)
+    if (follows_values && access->spec->kind != WW_ACCESS_LOAD && access->window->region)
         ww_floats_access(&state->faults, state->float_watches, block, access);
     if (block->used_barriers)
         ww_barriers_access(&state->faults, block, access);
@@ -92,7 +95,8 @@ static void on_checked_access(ww_observer *observer, const ww_block_view *view,
 
 static void on_block_begin(ww_observer *observer, ww_block_view *block) {
     ww_races_block_begin(ww_analysis_of(observer)->races, block);
-    ww_unwritten_begin(ww_block_of(block));
+    if (!ww_analysis_of(observer)->options.no_value_checks)
+        ww_unwritten_begin(ww_block_of(block));
 }
 
 static void on_block_end(ww_observer *observer, const ww_block_view *block) {
@@ -226,6 +230,7 @@ void ww_analysis_destroy(ww_analysis *analysis) {
 
 ww_observer *ww_analysis_begin(ww_analysis *analysis, const ww_launch *launch) {
     analysis->launch = launch;
+    analysis->was_stopped = false;
     analysis->survey =
         analysis->options.history ? ww_caches_begin(analysis->options.history, launch) : NULL;
     choose_hooks(analysis);
@@ -242,6 +247,10 @@ void ww_analysis_footprint(ww_analysis *analysis, ww_footprint *footprint) {
         if (analysis->workers[i])
             ww_trails_drain(&analysis->workers[i]->trails, footprint);
     ww_footprint_finish(footprint);
+}
+
+void ww_analysis_note_stopped(ww_analysis *analysis) {
+    analysis->was_stopped = true;
 }
 
 static void merge_tally(ww_tally *into, const ww_tally *from) {
@@ -303,9 +312,11 @@ const ww_analysis_result *ww_analysis_end(ww_analysis *analysis) {
     analysis->traffic.count = 0;
     for (size_t i = 0; i < total->traffic.used.count; i++)
         WW_PUSH(NULL, &analysis->traffic, ww_traffic_at(&total->traffic, i));
-    if (analysis->launch->sample)
-        ww_sample_scale(analysis->launch, analysis->sites,
-                        (ww_traffic *const *)analysis->traffic.items, analysis->traffic.count);
+    const ww_block_sample *sample = analysis->launch->sample;
+    if (sample || analysis->was_stopped)
+        ww_sample_scale(analysis->launch, sample ? sample->started : analysis->sites[0].rounds,
+                        analysis->sites, (ww_traffic *const *)analysis->traffic.items,
+                        analysis->traffic.count);
     count_textures(analysis);
     analysis->result = (ww_analysis_result){analysis->sites,     analysis->traffic.items,
                                             total->faults.items, analysis->traffic.count,

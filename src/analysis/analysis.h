@@ -110,6 +110,7 @@ typedef enum { WW_PASS_READ, WW_PASS_WRITE, WW_PASS_UPLOAD } ww_cache_pass;
 typedef struct {
     unsigned worker_count;
     bool no_fast_paths, no_checks;
+    bool no_value_checks;      /* for unwritten values, infinities and NaNs */
     ww_cache_history *history; /* the kernel's; NULL leaves out the cache models */
 } ww_analysis_options;
 
@@ -124,3 +125,5 @@ ww_observer *ww_analysis_begin(ww_analysis *analysis, const ww_launch *launch);
 /* For launch_end. The result is valid until the analysis begins again. */
 ww_analysis *ww_analysis_of(ww_observer *observer);
 const ww_analysis_result *ww_analysis_end(ww_analysis *analysis);
+/* Before that, for a launch that was stopped: the blocks that began then stand for them all. */
+void ww_analysis_note_stopped(ww_analysis *analysis);

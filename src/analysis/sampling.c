@@ -36,16 +36,22 @@ static uint64_t list_planned(const ww_block_plan *plan, uint64_t *blocks) {
     return count;
 }
 
-ww_block_sample ww_sample_spread(const ww_launch *launch, uint64_t *blocks) {
+uint64_t ww_sample_list(const ww_launch *launch, uint64_t *blocks, uint64_t wanted) {
     ww_block_plan plan = ww_plan_blocks(launch->grid, launch->block);
-    uint64_t total = ww_dim3_volume(launch->grid), wanted = size_of_sample(launch);
+    uint64_t total = ww_dim3_volume(launch->grid);
     uint64_t count = list_planned(&plan, blocks), step = (uint64_t)((double)total * GOLDEN_SECTION);
     while (!are_coprime(step, total))
         step++;
     for (uint64_t block = step % total; count < wanted; block = (block + step) % total)
         if (ww_plan_find(&plan, block) < 0)
             blocks[count++] = block;
-    return (ww_block_sample){.blocks = blocks, .count = count, .least = plan.count};
+    return count;
+}
+
+ww_block_sample ww_sample_spread(const ww_launch *launch, uint64_t *blocks) {
+    return (ww_block_sample){.blocks = blocks,
+                             .count = ww_sample_list(launch, blocks, size_of_sample(launch)),
+                             .least = ww_plan_blocks(launch->grid, launch->block).count};
 }
 
 ww_block_sample ww_sample_from_start(const ww_launch *launch) {
@@ -58,10 +64,9 @@ static void scale(uint64_t *count, double factor) {
     *count = (uint64_t)((double)*count * factor + 0.5);
 }
 
-void ww_sample_scale(const ww_launch *launch, ww_site_counts *sites, ww_traffic *const *traffic,
-                     size_t traffic_count) {
-    double factor =
-        (double)ww_dim3_volume(launch->grid) / (double)WW_MAX(launch->sample->started, 1);
+void ww_sample_scale(const ww_launch *launch, uint64_t blocks, ww_site_counts *sites,
+                     ww_traffic *const *traffic, size_t traffic_count) {
+    double factor = (double)ww_dim3_volume(launch->grid) / (double)WW_MAX(blocks, 1);
     for (ww_site_counts *site = sites; site < sites + launch->kernel->sites.count; site++) {
         scale(&site->warps, factor);
         scale(&site->threads, factor);

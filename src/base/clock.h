@@ -9,3 +9,10 @@ static inline uint64_t ww_clock_ns(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
+
+/* For a moment that the processes of several machines must agree on. */
+static inline double ww_calendar_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}

@@ -45,6 +45,10 @@ void ww_recorder_start(const ww_recorder_options *options) {
     }
 }
 
+const ww_window_options *ww_recorder_window_options(void) {
+    return &settings.window;
+}
+
 bool ww_recorder_analyses(void) {
     return settings.directory && settings.analyse;
 }
@@ -64,10 +68,12 @@ static void open_record(void) {
     state.options = &settings;
     state.writer = ww_record_writer_create(settings.directory, &err);
     unwritable = !state.writer;
-    if (unwritable)
+    if (unwritable) {
         fprintf(stderr, "warpwise: %s\n", err.message);
-    else
-        ww_record_writer_process(state.writer)->gpu = ww_record_string(state.writer, gpu_name);
+        return;
+    }
+    ww_record_writer_process(state.writer)->gpu = ww_record_string(state.writer, gpu_name);
+    ww_record_writer_process(state.writer)->is_quick = settings.is_quick;
 }
 
 ww_recorder *ww_recorder_lock(void) {
@@ -186,6 +192,10 @@ void ww_recorder_library_work(const char *library, const char *function, const c
     ww_recorder *recorder = ww_recorder_analyses() ? ww_recorder_lock() : NULL;
     if (!recorder)
         return;
+    if (!ww_recorder_is_inside(recorder)) {
+        ww_recorder_unlock();
+        return;
+    }
     ww_record_library_work *work = library_work_of(recorder, library, function, shape ? shape : "");
     work->calls++;
     work->flops += flops;

@@ -10,12 +10,26 @@
 #include "analysis/analysis.h"
 #include "capture/resources.h"
 #include "record/record.h"
+#include "record/settings.h"
+
+typedef struct {
+    const char *range;                  /* the name of an NVTX range, or NULL */
+    unsigned launch_skip, launch_limit; /* a limit of 0 is none */
+    bool ignores_profiler;
+} ww_window_options;
+
+static inline ww_window_options ww_window_options_of(const ww_settings *settings) {
+    return (ww_window_options){settings->range, settings->launch_skip, settings->launch_limit,
+                               settings->ignores_profiler};
+}
 
 typedef struct {
     const char *directory;      /* absolute; NULL records nothing */
     bool analyse;               /* false for `warpwise exec`: only failures and problems are kept */
     const char *kernel_pattern; /* an extended regular expression, or NULL for every kernel */
     ww_analysis_options analysis;
+    ww_window_options window;
+    bool is_quick;
     ww_memory *memory; /* to find the buffer behind an index that wrapped around; may be NULL */
     /* Asked once for each kernel that is analysed, from ww_recorder_launch_begin, with none of the
      * recorder's locks held. It may return NULL. */
@@ -51,13 +65,31 @@ ww_record_step *ww_recorder_step(uint32_t origin, ww_record_activity activity,
 /* A copy for the record, or NULL. Each one's `origin` is given as its number. */
 const ww_record_touch *ww_recorder_touches(const ww_record_touch *touches, size_t count);
 
+/* The window. Outside it, steps are not logged: all of them are one, which is in no record. */
+
+/* Says that the program has a kernel of this mangled name. */
+void ww_recorder_declare(const char *name);
+
+typedef enum { WW_INSIDE_WINDOW, WW_OUTSIDE_WINDOW, WW_PAST_LIMIT } ww_admission;
+
+/* Counts a launch that the host is about to make: of a kernel, or with NULL of a whole graph. */
+ww_admission ww_recorder_admit(const char *name);
+bool ww_recorder_step_is_outside(const ww_record_step *step);
+/* cudaProfilerStart and cudaProfilerStop. A start that comes first leaves every shape so far out of
+ * the run, so their launches must have ended. */
+void ww_recorder_profile(bool on);
+bool ww_recorder_profiler_would_restart(void);
+
 /* Launches */
 
 /* Where the host asked for a launch. Take it when the launch is queued and keep it with the launch;
  * a zeroed one means unknown. */
 typedef struct {
     uint32_t origin, range;
+    uint64_t window; /* how often it had begun afresh, or WW_NO_WINDOW for a launch outside it */
 } ww_launch_tag;
+
+#define WW_NO_WINDOW UINT64_MAX
 
 ww_launch_tag ww_recorder_tag(void);
 
@@ -84,6 +116,24 @@ void ww_recorder_sample_end(const ww_launch *launch, ww_observer *observer,
                             const ww_launch_result *result, ww_launch_tag tag,
                             ww_sample_worth worth);
 ww_record_shape *ww_recorder_shape(const ww_launch *launch);
+
+/* What is kept of a launch under --quick. */
+typedef struct {
+    uint64_t weight; /* the launches that its counts stand for; 0 when it did not run */
+    /* Those of one like it, which are its own when it has no counts. Else its own are left here. */
+    ww_record_time time;
+    uint64_t warp_instructions;
+    const char *why_void;  /* its counts and its failure are dropped; or NULL */
+    bool is_doubtful;      /* its faults are */
+    bool steered_by_stale; /* as in ww_record_kernel */
+} ww_quick_worth;
+
+/* In place of ww_recorder_launch_end. A launch that did not run need not have begun. */
+ww_recorded_launch ww_recorder_quick_end(const ww_launch *launch, ww_observer *observer,
+                                         const ww_launch_result *result, ww_launch_tag tag,
+                                         ww_quick_worth *worth);
+/* Work has been left out, so the program's results are invalid. */
+void ww_recorder_invalidate(void);
 
 /* Call it before ww_program_destroy, when none of the program's kernels is running. */
 void ww_recorder_forget_program(const ww_program *program);

@@ -153,11 +153,25 @@ static uint32_t thread_number(ww_recorder *recorder) {
     return number - 1;
 }
 
+static ww_record_activity outside_activity;
+static ww_record_step outside_step = {.activity = &outside_activity};
+
+bool ww_recorder_step_is_outside(const ww_record_step *step) {
+    return step == &outside_step;
+}
+
 ww_record_step *ww_recorder_step(uint32_t origin, ww_record_activity activity,
                                  const ww_record_step *amounts) {
     ww_recorder *recorder = ww_recorder_analyses() ? ww_recorder_lock() : NULL;
     if (!recorder)
         return NULL;
+    if (!ww_recorder_is_inside(recorder)) {
+        recorder->window.has_gap |= activity.kind <= WW_DOES_GRAPH;
+        ww_recorder_unlock();
+        return &outside_step;
+    }
+    activity.flags |= recorder->window.has_gap ? WW_AFTER_GAP : 0;
+    recorder->window.has_gap = false;
     recorder->log.writer = recorder->writer;
     recorder->log.arena = &recorder->arena;
     activity.origin = ww_recorder_frames_of(recorder, origin);

@@ -164,9 +164,9 @@ ww_observer *ww_recorder_launch_begin(const ww_launch *launch) {
     return ww_analysis_begin(analysis, launch);
 }
 
-/* Returns the launch's warp instructions. */
+/* Adds them `weight` times, and returns the warp instructions of one launch. */
 static uint64_t add_sites(const watched_kernel *watched, const watched_shape *shape,
-                          const ww_site_counts *sites) {
+                          const ww_site_counts *sites, uint64_t weight) {
     ww_record_instruction *instructions = (ww_record_instruction *)watched->record->instructions;
     ww_record_tally *tallies = shape->profile->record->tallies;
     uint64_t warp_instructions = 0;
@@ -174,7 +174,7 @@ static uint64_t add_sites(const watched_kernel *watched, const watched_shape *sh
         const ww_site_counts *site = &sites[i];
         if (!site->warps)
             continue;
-        ww_record_tally tally = ww_recorder_tally(site);
+        ww_record_tally tally = ww_tally_times(ww_recorder_tally(site), weight);
         ww_tally_add(&tallies[i], &tally);
         ww_counters_add_instruction(&shape->record->counters, &instructions[i], &tally);
         warp_instructions += site->warps;
@@ -217,7 +217,7 @@ static ww_record_traffic *traffic_of(ww_recorder *recorder, watched_profile *pro
 
 static const ww_record_access *add_traffic(ww_recorder *recorder, watched_kernel *watched,
                                            const watched_shape *shape, const ww_traffic *traffic,
-                                           ww_dim3 block) {
+                                           ww_dim3 block, uint64_t weight) {
     if (!traffic->requests)
         return NULL;
     const watched_access *access = access_of(recorder, watched, traffic, block);
@@ -225,11 +225,14 @@ static const ww_record_access *add_traffic(ww_recorder *recorder, watched_kernel
     if (worst->lanes &&
         (int64_t)worst->cost - worst->ideal_cost > ww_sample_excess(&access->record->worst))
         access->record->worst = ww_recorder_sample(recorder, worst, block);
-    ww_record_cost cost = {traffic->requests, traffic->cost, traffic->ideal_cost};
+    ww_record_cost cost = {traffic->requests * weight, traffic->cost * weight,
+                           traffic->ideal_cost * weight};
+    ww_cache_flow flow = {0};
+    ww_cache_flow_add(&flow, &traffic->flow, (double)weight);
     ww_record_traffic *sums = traffic_of(recorder, shape->profile, access);
     ww_cost_add(&sums->total, cost);
-    ww_cache_flow_add(&sums->flow, &traffic->flow, 1);
-    ww_counters_add_access(&shape->record->counters, access->record, cost, &traffic->flow);
+    ww_cache_flow_add(&sums->flow, &flow, 1);
+    ww_counters_add_access(&shape->record->counters, access->record, cost, &flow);
     return access->record;
 }
 
@@ -302,53 +305,71 @@ static void add_failure(ww_recorder *recorder, watched_kernel *watched,
     failure->launches++;
 }
 
-/* Returns the time that the launch is predicted to take of its stream. */
-static double add_traffic_and_time(ww_recorder *recorder, watched_kernel *watched,
-                                   const watched_shape *shape, const ww_launch *launch,
-                                   const ww_analysis_result *counts) {
+/* Adds the counts, and leaves the launch's own time and instructions in `worth`. */
+static void add_counts(ww_recorder *recorder, watched_kernel *watched, const watched_shape *shape,
+                       const ww_launch *launch, const ww_analysis_result *counts,
+                       ww_quick_worth *worth) {
+    worth->warp_instructions = add_sites(watched, shape, counts->sites, worth->weight);
     watched->launch_accesses.count = 0;
     for (size_t i = 0; i < counts->traffic_count; i++)
         WW_PUSH(&recorder->arena, &watched->launch_accesses,
-                add_traffic(recorder, watched, shape, counts->traffic[i], launch->block));
+                add_traffic(recorder, watched, shape, counts->traffic[i], launch->block,
+                            worth->weight));
     ww_counted_launch counted = {launch, counts, watched->launch_accesses.items};
-    ww_record_time time = ww_recorder_predict(recorder, &watched->timer, &counted);
-    ww_time_add(&shape->record->time, &time);
-    return time.predicted_launches ? ww_time_in_stream(recorder->gpu, time.predicted_ns) : 0;
+    worth->time = ww_recorder_predict(recorder, &watched->timer, &counted);
+    if (!launch->sample)
+        return;
+    shape->record->sampled_launches++;
+    shape->record->sampled_blocks += launch->sample->started;
+    shape->record->weighed_launches += launch->sample->is_for_real ? worth->weight : 0;
 }
 
-/* `counts` is NULL for a kernel that is not analysed. */
+/* `counts` is NULL for a launch that nothing watched. */
 static ww_recorded_launch add_launch(ww_recorder *recorder, watched_kernel *watched,
                                      const ww_launch *launch, ww_launch_status status,
-                                     const ww_analysis_result *counts, ww_launch_tag tag) {
+                                     const ww_analysis_result *counts, ww_launch_tag tag,
+                                     ww_quick_worth *worth) {
     const watched_shape *shape = shape_of(recorder, watched, launch);
+    shape->record->begun += launch->sample != NULL;
     if (!shape->record->ended++)
         shape->record->origin = ww_recorder_frames_of(recorder, tag.origin);
-    shape->record->stopped += status == WW_LAUNCH_STOPPED;
+    shape->record->stopped += status == WW_LAUNCH_STOPPED && !worth->why_void;
     shape->record->skipped += status == WW_LAUNCH_SKIPPED;
     ww_recorded_launch recorded = {.shape = shape->record};
     if (status == WW_LAUNCH_SKIPPED)
         return recorded;
-    uint64_t warp_instructions = counts ? add_sites(watched, shape, counts->sites) : 0;
-    if (counts)
-        recorded.ns = add_traffic_and_time(recorder, watched, shape, launch, counts);
-    for (size_t i = 0; counts && i < counts->fault_count; i++)
+
+    if (worth->why_void)
+        shape->record->why_unsampled = ww_record_string(recorder->writer, worth->why_void);
+    else if (counts)
+        add_counts(recorder, watched, shape, launch, counts, worth);
+    watched->record->steered_by_stale |= worth->steered_by_stale;
+    ww_time_add(&shape->record->time, &worth->time);
+    if (worth->time.predicted_launches)
+        recorded.ns = ww_time_in_stream(recorder->gpu, worth->time.predicted_ns);
+    for (size_t i = 0; counts && !worth->is_doubtful && i < counts->fault_count; i++)
         add_fault(recorder, watched, &counts->faults[i], tag.origin);
     for (ww_record_range *open = ww_recorder_range_of(recorder, tag.range); open;
          open = open->parent) {
         open->launches++;
-        open->warp_instructions += warp_instructions;
+        open->warp_instructions += worth->warp_instructions;
     }
     return recorded;
 }
 
-ww_recorded_launch ww_recorder_launch_end(const ww_launch *launch, ww_observer *observer,
-                                          const ww_launch_result *result, ww_launch_tag tag) {
+/* A failure ends the program's work, so it is told even where its faults would not be. */
+ww_recorded_launch ww_recorder_quick_end(const ww_launch *launch, ww_observer *observer,
+                                         const ww_launch_result *result, ww_launch_tag tag,
+                                         ww_quick_worth *worth) {
     ww_analysis *analysis = observer ? ww_analysis_of(observer) : NULL;
+    if (analysis && result->status == WW_LAUNCH_STOPPED)
+        ww_analysis_note_stopped(analysis);
     const ww_analysis_result *counts = analysis ? ww_analysis_end(analysis) : NULL;
     if (counts && ww_results_wanted())
         ww_results_learn(launch, counts);
-    bool failed = cause_of(result->status) != WW_RECORD_CAUSES;
-    ww_recorder *recorder = failed || ww_recorder_analyses() ? ww_recorder_lock() : NULL;
+    bool failed = cause_of(result->status) != WW_RECORD_CAUSES && !worth->why_void;
+    bool is_inside = ww_recorder_analyses() && tag.window != WW_NO_WINDOW;
+    ww_recorder *recorder = failed || is_inside ? ww_recorder_lock() : NULL;
     if (!recorder) {
         if (result->status == WW_LAUNCH_UNSUPPORTED && result->message)
             ww_recorder_problem(WW_RECORDER_UNSUPPORTED, "%s", result->message);
@@ -356,14 +377,20 @@ ww_recorded_launch ww_recorder_launch_end(const ww_launch *launch, ww_observer *
     }
     watched_kernel *watched = watch_kernel(recorder, launch);
     ww_recorded_launch recorded = {0};
-    if (ww_recorder_analyses())
-        recorded = add_launch(recorder, watched, launch, result->status, counts, tag);
+    worth->is_doubtful = worth->why_void || (worth->is_doubtful && !failed);
+    if (is_inside)
+        recorded = add_launch(recorder, watched, launch, result->status, counts, tag, worth);
     if (failed)
         add_failure(recorder, watched, result, tag.origin);
     if (analysis)
         WW_PUSH(&recorder->arena, &watched->idle_analyses, analysis);
     ww_recorder_unlock();
     return recorded;
+}
+
+ww_recorded_launch ww_recorder_launch_end(const ww_launch *launch, ww_observer *observer,
+                                          const ww_launch_result *result, ww_launch_tag tag) {
+    return ww_recorder_quick_end(launch, observer, result, tag, &(ww_quick_worth){.weight = 1});
 }
 
 void ww_recorder_sample_end(const ww_launch *launch, ww_observer *observer,
@@ -379,10 +406,9 @@ void ww_recorder_sample_end(const ww_launch *launch, ww_observer *observer,
     const watched_shape *shape = shape_of(recorder, watched, launch);
     watched->record->doubted |= worth == WW_SAMPLE_FAILS;
     if (worth == WW_SAMPLE_COUNTS) {
-        add_sites(watched, shape, counts->sites);
-        add_traffic_and_time(recorder, watched, shape, launch, counts);
-        shape->record->sampled_launches++;
-        shape->record->sampled_blocks += launch->sample->started;
+        ww_quick_worth one = {.weight = 1};
+        add_counts(recorder, watched, shape, launch, counts, &one);
+        ww_time_add(&shape->record->time, &one.time);
     }
     for (size_t i = 0; worth != WW_SAMPLE_VOID && i < counts->fault_count; i++)
         add_fault(recorder, watched, &counts->faults[i], tag.origin);
@@ -399,6 +425,16 @@ ww_record_shape *ww_recorder_shape(const ww_launch *launch) {
     ww_record_shape *shape = shape_of(recorder, watch_kernel(recorder, launch), launch)->record;
     ww_recorder_unlock();
     return shape;
+}
+
+void ww_recorder_forget_shapes(ww_recorder *recorder) {
+    for (size_t i = 0; i < recorder->kernel_list.count; i++) {
+        watched_kernel *watched = recorder->kernel_list.items[i];
+        watched->shapes = (ww_map){0};
+        watched->own_profile_count = 0;
+        watched->pool = NULL;
+    }
+    recorder->shape_count = 0;
 }
 
 void ww_recorder_forget_program(const ww_program *program) {

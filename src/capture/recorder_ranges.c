@@ -121,6 +121,7 @@ ww_launch_tag ww_recorder_tag(void) {
     ww_recorder *recorder = ww_recorder_analyses() ? ww_recorder_lock() : NULL;
     if (recorder) {
         tag.range = ww_recorder_present_range(recorder);
+        tag.window = recorder->window.restarts;
         ww_recorder_unlock();
     }
     return tag;

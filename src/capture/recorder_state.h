@@ -33,9 +33,16 @@ typedef struct {
     uint64_t mistake_counts[WW_MISTAKE_KINDS];
     WW_VEC(ww_record_range *) ranges;
     WW_VEC(ww_started_range) started_ranges;
+    struct {
+        ww_map declared;
+        uint64_t launches; /* that --launch-skip and --launch-limit count */
+        uint64_t restarts;
+        bool is_paused, has_gap;
+    } window;
 } ww_recorder;
 
-/* These two need no lock. */
+/* These three need no lock. */
+const ww_window_options *ww_recorder_window_options(void);
 bool ww_recorder_analyses(void);
 bool ww_recorder_selects(const char *mangled_kernel_name);
 
@@ -52,6 +59,11 @@ ww_record_range *ww_recorder_range_of(const ww_recorder *recorder, uint32_t rang
 /* The range that takes the calling thread's work, or 0. */
 uint32_t ww_recorder_present_range(const ww_recorder *recorder);
 void ww_recorder_drop_pushed_ranges(void);
+
+/* Whether the calling thread's work is in the window. */
+bool ww_recorder_is_inside(const ww_recorder *recorder);
+/* Later launches get shapes and profiles of their own. */
+void ww_recorder_forget_shapes(ww_recorder *recorder);
 
 /* From the types of the engine and the analysis to those of the record. */
 ww_record_extent ww_recorder_extent(ww_dim3 size);

@@ -17,9 +17,17 @@ bool ww_signals_interrupted(void);
 
 typedef struct {
     int exit_status;
-    int signal; /* that ended it, or 0 */
+    int signal;    /* that ended it, or 0 */
+    bool was_late; /* we ended it, because it passed its time limit */
 } ww_child_end;
+
+typedef struct {
+    double seconds; /* 0 for none */
+    /* Once a record is here, the program has our library in it, which stops it in good order and is
+     * given a little longer. May be NULL. */
+    const char *record_folder;
+} ww_time_limit;
 
 /* Waits for the program to end. False when it could not be started. */
 bool ww_child_run(const char *path, const char *const *arguments, char *const *environment,
-                  const ww_signals *signals, ww_child_end *end, ww_error *err);
+                  const ww_signals *signals, ww_time_limit limit, ww_child_end *end, ww_error *err);

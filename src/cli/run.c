@@ -1,6 +1,7 @@
 /* `warpwise run` and `warpwise exec`: check every option, build if given sources, run the program
  * with our runtime preloaded, and report from the records that it left. One temporary folder holds
  * the build and the records, and is removed however the program ends. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/backend.h"
@@ -8,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/environment.h"
 #include "cli/output.h"
+#include "cli/window.h"
 #include "report/report.h"
 #include "toolchain/build.h"
 #include "toolchain/toolkit.h"
@@ -23,6 +25,7 @@ typedef struct {
     ww_backend backend;
     ww_gate gate;
     ww_signals signals;
+    double time_limit_seconds;
     const char *folder, *program;
     ww_words arguments; /* from the program's own name on */
 } run;
@@ -86,6 +89,7 @@ static bool read_settings(run *self, ww_error *err) {
         .no_analysis = options->command == WW_COMMAND_EXEC,
     };
     return read_gpu(self, err) &&
+           ww_window_read(options, settings, &self->time_limit_seconds, err) &&
            ww_option_count(options, WW_OPTION_THREADS, 1, WW_MAX_WORKERS, &settings->thread_count,
                            err) &&
            ww_option_count(options, WW_OPTION_DEVICES, 1, WW_MAX_DEVICES, &settings->device_count,
@@ -145,11 +149,15 @@ static bool run_program(run *self, ww_child_end *end, ww_error *err) {
     for (size_t i = 0; i < self->options->words.count; i++)
         WW_PUSH(self->arena, &self->arguments, self->options->words.items[i]);
     WW_PUSH(self->arena, &self->arguments, NULL);
+    ww_time_limit limit = {self->time_limit_seconds, self->settings.record_folder};
+    if (limit.seconds)
+        self->settings.deadline =
+            ww_arena_printf(self->arena, "%.3f", ww_calendar_seconds() + limit.seconds);
     char **environment = (self->backend.on_gpu ? ww_gpu_environment : ww_guest_environment)(
         self->arena, &self->settings, self->folder, err);
     return environment && ww_folder_make(self->settings.record_folder, err) &&
-           ww_child_run(self->program, self->arguments.items, environment, &self->signals, end,
-                        err);
+           ww_child_run(self->program, self->arguments.items, environment, &self->signals, limit,
+                        end, err);
 }
 
 static bool write_report(const run *self, const ww_report *report, ww_error *err) {
@@ -177,6 +185,8 @@ static bool run_and_report(run *self, int *status, ww_error *err) {
 .on_gpu = self->backend.on_gpu,
         .exit_status = end.exit_status,
         .signal = end.signal,
+.cut_short = end.was_late ? "--time-limit" : NULL,
+.window = {self->settings.range, self->settings.launch_skip},
         .only_executed = self->settings.no_analysis,
     };
     ww_report *report;
@@ -194,6 +204,9 @@ bool ww_command_run(ww_arena *arena, const ww_options *options, int *status, ww_
     if (!read_gate(&self, err) || !read_settings(&self, err) ||
         !ww_backend_choose(arena, options, &self.settings, &self.backend, err))
         return false;
+    if (self.settings.quick && self.backend.on_gpu)
+        ww_say("note", "--quick is for the emulator; on the GPU the whole program runs, and its "
+                       "counts are always sampled");
     ww_signals_hold(&self.signals);
     self.folder = ww_folder_make_temporary(arena, err);
     if (!self.folder)

@@ -55,9 +55,10 @@ static void open_grid(ww_engine *engine, ww_task *task) {
     ww_grid_begin(grid, &engine->options.hooks);
     pthread_mutex_lock(&engine->lock);
     task->schedule.phase = WW_GRID_RUNNING;
+    task->schedule.opened_ns = ww_clock_ns();
     if (engine->halted)
         grid->result.status = WW_LAUNCH_SKIPPED;
-    else
+    else if (!grid->launch.sample || grid->launch.sample->count)
         WW_PUSH(NULL, &task->schedule.unstarted,
                 (ww_block_range){0, grid->launch.sample ? grid->launch.sample->count
                                                         : (uint64_t)size.x * size.y * size.z});
@@ -67,8 +68,10 @@ static void close_grid(ww_engine *engine, ww_task *task) {
     TAILQ_REMOVE(&engine->ready, task, in_ready);
     if (task->grid.result.status == WW_LAUNCH_DONE && task->schedule.abandoned)
         task->grid.result.status = WW_LAUNCH_STOPPED;
-    else if (task->grid.failed)
+    else if (task->grid.failed && !(task->grid.launch.sample && task->grid.launch.sample->may_fail))
         engine->halted = true;
+    task->stream->last_kernel = task->grid.launch.kernel;
+    task->stream->last_launch_ns = ww_clock_ns() - task->schedule.opened_ns;
     free(task->schedule.unstarted.items);
     free(task->schedule.suspended.items);
     pthread_mutex_unlock(&engine->lock);
@@ -142,10 +145,15 @@ static void start_blocks(ww_engine *engine, ww_worker *worker, ww_task *task) {
         outcome = ww_block_start(block, block_at(sample, batch.first++));
     while (outcome == WW_BLOCK_FINISHED && batch.first < batch.end &&
            !ww_grid_is_halted(&task->grid));
+    double steps = (double)block->steps;
     if (outcome != WW_BLOCK_SPINNING)
         ww_block_release(worker, block);
 
     pthread_mutex_lock(&engine->lock);
+    if (sample) {
+        sample->steps += steps;
+        sample->squared_steps += steps * steps;
+    }
     s->running_fresh--;
     s->fruitless = s->stuck_retries = 0;
     s->abandoned |= outcome == WW_BLOCK_FAILED;
@@ -231,7 +239,13 @@ static void abandon(ww_worker *worker, ww_schedule *s) {
         ww_block_release(worker, s->suspended.items[s->next_suspended++]);
 }
 
-/* Nothing but a sample's own blocks changes its memory, so when all of them idle, that is final. */
+static bool is_whole_for_real(const ww_launch *launch) {
+    ww_dim3 size = launch->grid;
+    return launch->sample->is_for_real &&
+           launch->sample->count == (uint64_t)size.x * size.y * size.z;
+}
+
+/* When all the blocks of a sample idle, that is final. */
 static void limit_sample(ww_task *task) {
     ww_schedule *s = &task->schedule;
     ww_block_sample *sample = task->grid.launch.sample;
@@ -241,10 +255,19 @@ static void limit_sample(ww_task *task) {
                                 : sample->enough_at_ns;
     if (!s->has_spun && sample->started && ww_clock_ns() > enough_at_ns)
         s->unstarted.count = 0;
-    if (suspended_count(s) && ww_dispatch_is_idle(task))
+    if (suspended_count(s) && ww_dispatch_is_idle(task) && !is_whole_for_real(&task->grid.launch))
         task->grid.failed = sample->starved = true;
     if (ww_dispatch_has_work(task))
         ww_grid_check_time(&task->grid);
+}
+
+static void grow_sample(ww_task *task) {
+    ww_block_sample *sample = task->grid.launch.sample;
+    if (!sample || !sample->grow || !sample->started || ww_grid_is_halted(&task->grid))
+        return;
+    sample->grow(sample);
+    if (sample->count > sample->started)
+        WW_PUSH(NULL, &task->schedule.unstarted, (ww_block_range){sample->started, sample->count});
 }
 
 void ww_dispatch(ww_engine *engine, ww_worker *worker, ww_task *task) {
@@ -261,6 +284,8 @@ void ww_dispatch(ww_engine *engine, ww_worker *worker, ww_task *task) {
     }
     if (ww_grid_is_halted(&task->grid))
         abandon(worker, s);
+    if (!s->running && !ww_dispatch_has_work(task))
+        grow_sample(task);
     if (!s->running && !ww_dispatch_has_work(task))
         close_grid(engine, task);
 }

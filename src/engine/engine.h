@@ -18,7 +18,7 @@ typedef struct {
 
 /* The blocks of a launch that are to run, when not all are. It is the caller's, and must last until
  * the launch has ended. Times are on ww_clock_ns. */
-typedef struct {
+typedef struct ww_block_sample {
     const uint64_t *blocks; /* linear indices, in the order of starting; NULL for the first ones */
     uint64_t count;
     /* No more start after this, unless blocks wait for others. The first `least` have until
@@ -26,8 +26,13 @@ typedef struct {
     uint64_t enough_at_ns, least;
     uint64_t stop_at_ns; /* the launch ends as WW_LAUNCH_STOPPED */
 
+    bool is_for_real; /* it stands in for the launch, in the program's own memory */
+    bool may_fail;    /* and the launches after it still run */
+    /* Called, with the engine locked, when all its blocks have ended; it may add more. Or NULL. */
+    void (*grow)(struct ww_block_sample *sample);
     /* The engine sets these. */
     uint64_t started;
+    double steps, squared_steps; /* summed over the blocks: the sites that each came to */
     bool has_spun;
     bool starved; /* it was stopped, because its blocks wait for something outside it */
 } ww_block_sample;
@@ -79,6 +84,8 @@ typedef struct {
     ww_observer *(*launch_begin)(const ww_launch *launch);
     void (*launch_end)(const ww_launch *launch, ww_observer *observer,
                        const ww_launch_result *result);
+    /* Comes first, and may give the launch a sample. It may be NULL. */
+    void (*launch_prepare)(ww_launch *launch);
 } ww_engine_hooks;
 
 typedef struct {
@@ -100,6 +107,8 @@ void ww_engine_synchronize(ww_engine *engine);
  * that spin, and host functions. */
 bool ww_engine_drain(ww_engine *engine, unsigned patience_ms);
 bool ww_engine_is_idle(ww_engine *engine);
+/* At least how long the running launches need, with the queued ones that are like them. */
+double ww_engine_seconds_left(ww_engine *engine);
 /* Stops the running launches. After this, or after any launch fails, launches are skipped until
  * ww_engine_resume; calls still run, so that they can release what they hold. */
 void ww_engine_halt(ww_engine *engine);

@@ -16,6 +16,7 @@ typedef struct {
 /* Which blocks of a launch have yet to run. */
 typedef struct {
     ww_grid_phase phase;
+    uint64_t opened_ns;
     WW_VEC(ww_block_range) unstarted; /* the earliest is last */
     WW_VEC(ww_block *) suspended;     /* a queue, from `next_suspended` */
     size_t next_suspended;
@@ -46,6 +47,8 @@ struct ww_stream {
     STAILQ_HEAD(, ww_task) tasks; /* the first is under way */
     uint64_t queued;
     _Atomic uint64_t completed;
+    uint64_t last_launch_ns; /* how long it ran */
+    const ww_kernel *last_kernel;
     bool destroyed;
     LIST_ENTRY(ww_stream) in_engine;
     LIST_ENTRY(ww_stream) in_state; /* in `blocked` or `spare` */

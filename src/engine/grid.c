@@ -15,6 +15,8 @@ void ww_grid_begin(ww_grid *grid, const ww_engine_hooks *hooks) {
     grid->result.site = WW_NO_SITE;
     if (grid->launch.cooperative)
         grid->workspace = ww_memory_allocate(grid->memory, WW_REGION_VARIABLE, WORKSPACE_BYTES);
+    if (hooks->launch_prepare)
+        hooks->launch_prepare(&grid->launch);
     if (hooks->launch_begin)
         grid->observer = hooks->launch_begin(&grid->launch);
 }

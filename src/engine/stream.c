@@ -234,6 +234,41 @@ bool ww_engine_is_idle(ww_engine *engine) {
     return !ends.count;
 }
 
+/* The first launch of a stream is judged by the blocks that it has got through. */
+static double ns_left_in(const ww_stream *stream) {
+    const ww_task *first = STAILQ_FIRST(&stream->tasks), *task;
+    if (!first || first->kind != WW_TASK_LAUNCH || first->schedule.phase != WW_GRID_RUNNING)
+        return 0;
+    const ww_launch *launch = &first->grid.launch;
+    double total = (double)launch->grid.x * launch->grid.y * launch->grid.z, left = 0;
+    for (size_t i = 0; i < first->schedule.unstarted.count; i++)
+        left += (double)(first->schedule.unstarted.items[i].end -
+                         first->schedule.unstarted.items[i].first);
+    double spent_ns = (double)(ww_clock_ns() - first->schedule.opened_ns), all_ns = -spent_ns;
+    double each_ns = left < total ? spent_ns * total / (total - left) : spent_ns;
+    if (stream->last_kernel == launch->kernel && each_ns < (double)stream->last_launch_ns &&
+        spent_ns < (double)stream->last_launch_ns / 2)
+        each_ns = (double)stream->last_launch_ns;
+    STAILQ_FOREACH (task, &stream->tasks, in_stream) {
+        if (task->kind == WW_TASK_LAUNCH && task->grid.launch.kernel == launch->kernel &&
+            memcmp(&task->grid.launch.grid, &launch->grid, sizeof launch->grid) == 0)
+            all_ns += each_ns;
+    }
+    return all_ns;
+}
+
+double ww_engine_seconds_left(ww_engine *engine) {
+    const ww_stream *stream;
+    double most_ns = 0;
+    pthread_mutex_lock(&engine->lock);
+    LIST_FOREACH (stream, &engine->streams, in_engine) {
+        double ns = ns_left_in(stream);
+        most_ns = ns > most_ns ? ns : most_ns;
+    }
+    pthread_mutex_unlock(&engine->lock);
+    return most_ns / 1e9;
+}
+
 bool ww_engine_drain(ww_engine *engine, unsigned patience_ms) {
     pthread_mutex_lock(&engine->lock);
     markers ends = mark_every_stream(engine);

@@ -19,6 +19,12 @@ static inline void ww_tally_add(ww_record_tally *sum, const ww_record_tally *mor
     sum->divergent_warps += more->divergent_warps;
 }
 
+static inline ww_record_tally ww_tally_times(ww_record_tally tally, uint64_t factor) {
+    return (ww_record_tally){tally.warps * factor, tally.threads * factor,
+                             tally.guarded_threads * factor, tally.divergent_warps * factor,
+                             tally.rounds * factor};
+}
+
 static inline void ww_cost_add(ww_record_cost *sum, ww_record_cost more) {
     sum->requests += more.requests;
     sum->cost += more.cost;

@@ -87,6 +87,7 @@ static const link_field LINKS[] = {
     NEEDS(LIBRARY_WORK, library_work, library, STRING),
     NEEDS(LIBRARY_WORK, library_work, function, STRING),
     NEEDS(LIBRARY_WORK, library_work, shape, STRING),
+    NEEDS(DECLARED, declared, name, STRING),
     NEEDS(RANGE, range, name, STRING),
     MAY_HAVE(RANGE, range, parent, RANGE),
 };
@@ -307,9 +308,26 @@ static bool check_values(const file_copy *file, const ww_record *record, ww_erro
     return true;
 }
 
+static void drop_before_window(ww_arena *arena, const file_copy *file, ww_record *record) {
+    static const ww_entry_kind KINDS[] = {WW_ENTRY_PROFILE, WW_ENTRY_TRAFFIC, WW_ENTRY_STEP,
+                                          WW_ENTRY_LIBRARY_WORK, WW_ENTRY_SHAPE};
+    const char *start =
+        file->bytes + WW_MIN(record->process->window_start_bytes, file->header.length_bytes);
+    for (const ww_entry_kind *kind = KINDS; kind < KINDS + WW_COUNT_OF(KINDS); kind++)
+        for (; record->entries[*kind].count && (const char *)*record->entries[*kind].items < start;
+             record->entries[*kind].count--) {
+            const void *dropped = *record->entries[*kind].items++;
+            if (*kind == WW_ENTRY_SHAPE)
+                WW_PUSH(arena, &record->early_shapes, dropped);
+        }
+}
+
 bool ww_record_read(ww_arena *arena, const char *path, ww_record *record, ww_error *err) {
     file_copy file = {0};
     *record = (ww_record){0};
-    return load(arena, path, &file, err) && find_entries(arena, &file, record, err) &&
-           move_pointers(&file, record, err) && check_values(&file, record, err);
+    if (!load(arena, path, &file, err) || !find_entries(arena, &file, record, err) ||
+        !move_pointers(&file, record, err) || !check_values(&file, record, err))
+        return false;
+    drop_before_window(arena, &file, record);
+    return true;
 }

@@ -36,9 +36,14 @@ typedef struct {
 typedef struct {
     const char *program, *gpu; /* the GPU may be NULL */
     uint64_t start_ns;
-    int32_t pid, rank;  /* the MPI rank, or -1 */
-    uint64_t truncated; /* the file could not grow, so later entries are missing */
-    uint64_t on_gpu;    /* its kernels ran on a GPU */
+    int32_t pid, rank;                /* the MPI rank, or -1 */
+    uint64_t truncated;               /* the file could not grow, so later entries are missing */
+    uint64_t on_gpu;                  /* its kernels ran on a GPU */
+    uint64_t is_quick, left_work_out; /* under --quick, its results are invalid after the second */
+    uint64_t used_profiler;           /* cudaProfilerStart or cudaProfilerStop chose its window */
+    uint64_t window_start_bytes;      /* the counts and steps before this are not part of it */
+    /* Of the command that it ran under, which sets them afterwards in a record that is kept. */
+    uint32_t has_ended, was_late, exit_status, signal;
 } ww_record_process;
 
 /* A host call site is an array of these, innermost first. */
@@ -122,7 +127,14 @@ typedef struct {
     uint32_t debug, local_bytes, register_end;
     ww_record_resources resources;
     uint64_t doubted; /* its sample failed, and the GPU did not: its faults are not reported */
+    uint64_t steered_by_stale; /* its branches or addresses followed data that --quick spoilt */
 } ww_record_kernel;
+
+/* A kernel that the program has, launched or not. */
+typedef struct {
+    const char *name;          /* mangled */
+    uint64_t outside_launches; /* of the window */
+} ww_record_declared;
 
 /* Launches */
 
@@ -159,6 +171,7 @@ typedef struct {
     ww_record_time time;
     /* When only samples of it were emulated: record/samples.h. */
     uint64_t sampled_launches, sampled_blocks;
+    uint64_t weighed_launches; /* that its counts stand for; 0 when each sample is for one */
     uint64_t zero_samples;     /* those that read nothing but zeros */
     uint64_t timed_launches;   /* set when the record is read */
     const char *why_unsampled; /* on a GPU, for a shape that has no counts; else NULL */
@@ -404,11 +417,12 @@ typedef enum {
 } ww_memory_kind;
 
 typedef enum {
-    WW_ASYNC_CALL = 1,      /* a copy, fill, allocation or free that was asked for as ...Async */
-    WW_NON_BLOCKING = 2,    /* its stream does not wait for the legacy stream */
-    WW_IN_GRAPH = 4,        /* a node, which costs the host nothing */
-    WW_REGISTERS = 8,       /* cudaHostRegister or its undoing, as an allocation or a free */
-    WW_BETWEEN_DEVICES = 16 /* a copy */
+    WW_ASYNC_CALL = 1,       /* a copy, fill, allocation or free that was asked for as ...Async */
+    WW_NON_BLOCKING = 2,     /* its stream does not wait for the legacy stream */
+    WW_IN_GRAPH = 4,         /* a node, which costs the host nothing */
+    WW_REGISTERS = 8,        /* cudaHostRegister or its undoing, as an allocation or a free */
+    WW_BETWEEN_DEVICES = 16, /* a copy */
+    WW_AFTER_GAP = 32        /* work outside the window came just before */
 } ww_activity_flags;
 
 /* What is the same each time that one call site does one thing. It has no padding. */
@@ -485,6 +499,7 @@ typedef struct {
     X(PROBLEM, ww_record_problem)                                                                  \
     X(MISTAKE, ww_record_mistake)                                                                  \
     X(LIBRARY_WORK, ww_record_library_work)                                                        \
+    X(DECLARED, ww_record_declared)                                                                \
     X(RANGE, ww_record_range)
 
 typedef enum {

@@ -43,6 +43,27 @@ static void set_merged(merger *merge, const void *entry, void *object) {
     ww_map_put(merge->arena, &merge->by_entry, (const void *)&entry, sizeof entry, object);
 }
 
+static ww_run_declared *declared_as(merger *merge, const char *mangled) {
+    bool added;
+    ww_run_declared *kernel =
+        find_or_add(merge, WW_ENTRY_DECLARED, mangled, sizeof *kernel, &added);
+    if (added) {
+        kernel->name = ww_demangle_function(merge->arena, mangled);
+        WW_PUSH(merge->arena, &merge->run->declared, kernel);
+    }
+    return kernel;
+}
+
+static void add_outside(merger *merge, const char *mangled, uint64_t launches) {
+    declared_as(merge, mangled)->outside_launches += launches;
+    merge->run->outside_launches += launches;
+}
+
+static void merge_declared(merger *merge, const void *entry) {
+    const ww_record_declared *recorded = entry;
+    add_outside(merge, recorded->name, recorded->outside_launches);
+}
+
 static void merge_kernel(merger *merge, const void *entry) {
     const ww_record_kernel *code = entry;
     uint32_t count = ww_record_length(code->instructions);
@@ -99,6 +120,7 @@ static void merge_shape(merger *merge, const void *entry) {
     ww_run_kernel *kernel = merged(merge, recorded->kernel);
     uint64_t launches = recorded->begun - recorded->skipped;
     kernel->skipped_launches += recorded->skipped;
+    declared_as(merge, recorded->kernel->name)->was_launched = true;
     if (!launches)
         return;
     kernel->launches += launches;
@@ -117,7 +139,7 @@ static void merge_shape(merger *merge, const void *entry) {
     ww_time_add(&shape->time, &recorded->time);
     ww_time_add(&kernel->time, &recorded->time);
     ww_counters_add(&shape->counters, &recorded->counters);
-    if (recorded->profile) {
+    if (recorded->profile && merged(merge, recorded->profile)) {
         shape->pooled |= recorded->profile->pooled != 0;
         WW_PUSH(merge->arena, &shape->profiles, merged(merge, recorded->profile));
     }
@@ -143,6 +165,8 @@ static void merge_traffic(merger *merge, const void *entry) {
     const ww_record_traffic *traffic = entry;
     ww_run_access *access = merged(merge, traffic->access);
     ww_run_profile *profile = merged(merge, traffic->profile);
+    if (!profile)
+        return;
     ww_cost_add(&access->total, traffic->total);
     ww_cache_flow_add(&access->flow, &traffic->flow, 1);
     WW_PUSH(merge->arena, &profile->traffic, traffic);
@@ -251,18 +275,25 @@ static void merge_range(merger *merge, const void *entry) {
 
 /* The order of the kinds puts each after those that it refers to. */
 static void (*const MERGERS[WW_ENTRY_KINDS])(merger *, const void *) = {
-    [WW_ENTRY_KERNEL] = merge_kernel,   [WW_ENTRY_PROFILE] = merge_profile,
-    [WW_ENTRY_SHAPE] = merge_shape,     [WW_ENTRY_ACCESS] = merge_access,
-    [WW_ENTRY_TRAFFIC] = merge_traffic, [WW_ENTRY_FAULT] = merge_fault,
-    [WW_ENTRY_FAILURE] = merge_failure, [WW_ENTRY_CALL] = merge_call,
-    [WW_ENTRY_PROBLEM] = merge_problem, [WW_ENTRY_LIBRARY_WORK] = merge_library_work,
-    [WW_ENTRY_RANGE] = merge_range,     [WW_ENTRY_MISTAKE] = merge_mistake,
+    [WW_ENTRY_KERNEL] = merge_kernel,     [WW_ENTRY_PROFILE] = merge_profile,
+    [WW_ENTRY_SHAPE] = merge_shape,       [WW_ENTRY_ACCESS] = merge_access,
+    [WW_ENTRY_TRAFFIC] = merge_traffic,   [WW_ENTRY_FAULT] = merge_fault,
+    [WW_ENTRY_FAILURE] = merge_failure,   [WW_ENTRY_CALL] = merge_call,
+    [WW_ENTRY_PROBLEM] = merge_problem,   [WW_ENTRY_LIBRARY_WORK] = merge_library_work,
+    [WW_ENTRY_DECLARED] = merge_declared, [WW_ENTRY_RANGE] = merge_range,
+    [WW_ENTRY_MISTAKE] = merge_mistake,
 };
 
 static void merge_process(merger *merge, ww_run_process *process) {
     const ww_record *record = &process->record;
     merge->process = process;
     merge->run->on_gpu |= record->process->on_gpu != 0;
+    merge->run->is_quick |= record->process->is_quick != 0;
+    merge->run->left_work_out |= record->process->left_work_out != 0;
+    merge->run->used_profiler |= record->process->used_profiler != 0;
+    for (size_t i = 0; i < record->early_shapes.count; i++)
+        add_outside(merge, record->early_shapes.items[i]->kernel->name,
+                    record->early_shapes.items[i]->begun);
     ww_record_scale_samples(merge->arena, &process->record);
     for (int kind = 0; kind < WW_ENTRY_KINDS; kind++)
         for (size_t i = 0; MERGERS[kind] && i < record->entries[kind].count; i++)

@@ -57,9 +57,19 @@ typedef struct {
     ww_counters counters;
 } ww_run_process;
 
+/* A kernel that some process has. */
+typedef struct {
+    const char *name; /* demangled, without parameters */
+    bool was_launched;
+    uint64_t outside_launches;
+} ww_run_declared;
+
 typedef struct {
     const char *gpu; /* NULL when no process named one */
     bool on_gpu;
+    bool is_quick, left_work_out, used_profiler; /* as in ww_record_process, of any */
+    uint64_t outside_launches;                   /* of the window */
+    WW_VEC(ww_run_declared *) declared;
     WW_VEC(ww_run_process) processes;
     WW_VEC(ww_run_kernel *) kernels;
     WW_VEC(ww_run_shape *) shapes;

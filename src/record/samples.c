@@ -17,6 +17,16 @@ static void scale_counts(void *counts, size_t size_bytes, double factor) {
         count[i] = (uint64_t)fmin((double)count[i] * factor + 0.5, 0x1p63);
 }
 
+static uint64_t counted_launches(const ww_record_shape *shape) {
+    return shape->weighed_launches ?: shape->sampled_launches;
+}
+
+/* Under --quick, a shape that is cheap is run whole, and then its counts are exact. */
+static bool ran_whole(const ww_record_shape *shape) {
+    return shape->weighed_launches &&
+           shape->sampled_blocks == (shape->begun - shape->skipped) * ww_record_volume(shape->grid);
+}
+
 static void scale_shape(ww_record_shape *shape) {
     uint64_t launches = shape->begun - shape->skipped;
     ww_record_time *time = &shape->time;
@@ -27,9 +37,12 @@ static void scale_shape(ww_record_shape *shape) {
     }
     if (!shape->sampled_launches)
         return;
-    double factor = (double)launches / (double)shape->sampled_launches;
-    scale_counts(&shape->counters, sizeof shape->counters, factor);
-    scale_counts(&time->predicted_launches, sizeof time->predicted_launches, factor);
+    scale_counts(&shape->counters, sizeof shape->counters,
+                 (double)launches / (double)counted_launches(shape));
+    if (!time->predicted_launches)
+        return;
+    double factor = (double)launches / (double)time->predicted_launches;
+    time->predicted_launches = launches;
     time->predicted_ns *= factor;
     time->longest_blocks *= factor;
 }
@@ -47,7 +60,7 @@ static void add_share(ww_arena *arena, ww_map *shares, const ww_record_shape *sh
     profile_share *share = share_of(shares, shape->profile) ?: WW_NEW(arena, profile_share, 1);
     ww_map_put(arena, shares, (const void *)&shape->profile, sizeof(void *), share);
     share->launches += (double)(shape->begun - shape->skipped);
-    share->sampled_launches += (double)shape->sampled_launches;
+    share->sampled_launches += (double)counted_launches(shape);
 }
 
 void ww_record_scale_samples(ww_arena *arena, ww_record *record) {
@@ -57,6 +70,8 @@ void ww_record_scale_samples(ww_arena *arena, ww_record *record) {
         scale_shape(shape);
         if (shape->sampled_launches && shape->profile)
             add_share(arena, &shares, shape);
+        if (ran_whole(shape))
+            shape->sampled_launches = shape->sampled_blocks = 0;
     }
     for (size_t i = 0; shares.count && i < record->entries[WW_ENTRY_PROFILE].count; i++) {
         const ww_record_profile *profile = record->entries[WW_ENTRY_PROFILE].items[i];

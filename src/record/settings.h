@@ -9,6 +9,9 @@ enum { WW_MAX_WORKERS = 1024, WW_MAX_DEVICES = 16 };
 
 #define WW_CUPTI_SONAME "libcupti.so.13"
 
+/* In the folder of records, once a process has suggested --quick. */
+#define WW_SUGGESTED_FILE ".suggested"
+
 typedef const char *ww_setting_text;
 typedef unsigned ww_setting_count;
 typedef bool ww_setting_flag;

@@ -46,8 +46,21 @@ struct ww_report {
 void ww_report_add_notices(ww_report *report);
 /* Moves the findings that a comment silences to `allowed`. Host lines must be known by now. */
 void ww_report_set_allowed_aside(ww_report *report);
-/* It also marks what the findings about kernels have counted as sampled. */
 void ww_report_add_gpu_notices(ww_report *report);
+/* Names the kernels that have no sample, and marks what findings have counted as sampled. */
+void ww_report_add_sample_notices(ww_report *report);
+void ww_report_add_window_notices(ww_report *report);
+/* Whether it is the user's, and no process launched it. */
+bool ww_declared_is_unlaunched(const ww_run_declared *kernel);
+
+/* "a, b, c and 2 more"; NULL for none. A zeroed one is empty. */
+typedef struct {
+    const char *text;
+    size_t count, named_count; /* instances of a template may have one short name */
+} ww_names;
+
+void ww_names_add(ww_arena *arena, ww_names *names, const char *name);
+const char *ww_names_say(ww_arena *arena, ww_names names);
 bool ww_report_has_notice(const ww_report *report, ww_notice_kind kind);
 /* The program ran to its own end, and all that it asked for was done and recorded. */
 bool ww_report_is_complete(const ww_report *report);

@@ -7,32 +7,17 @@
 
 #include <string.h>
 
-enum { MAX_NAMED_KERNELS = 3, MAX_REASONS = 8 };
+enum { MAX_REASONS = 8 };
 
 #define SAY(...) ww_arena_printf(report->arena, __VA_ARGS__)
 
 typedef struct {
-    const char *why, *names;
-    size_t count, named_count; /* instances of a template may have one short name */
+    const char *why;
+    ww_names names;
 } kernel_group;
 
 static void add(ww_report *report, ww_notice_kind kind, const char *message) {
     WW_PUSH(report->arena, &report->notices, (ww_notice){kind, .message = message});
-}
-
-static void join(const ww_report *report, kernel_group *group, const char *name) {
-    group->count++;
-    if (group->named_count == MAX_NAMED_KERNELS ||
-        (group->names && strstr(SAY(", %s,", group->names), SAY(", %s,", name))))
-        return;
-    group->named_count++;
-    group->names = group->names ? SAY("%s, %s", group->names, name) : name;
-}
-
-static const char *names_of(const ww_report *report, const kernel_group *group) {
-    return group->count > group->named_count
-               ? SAY("%s and %zu more", group->names, group->count - group->named_count)
-               : group->names;
 }
 
 /* The reason for the first of its shapes that has no counts, or NULL. */
@@ -54,14 +39,14 @@ static void add_unsampled(ww_report *report) {
             group++;
         if (why) {
             group->why = group->why ?: why;
-            join(report, group,
-                 ww_warp_instructions(kernel) ? SAY("some shapes of %s", name) : name);
+            ww_names_add(report->arena, &group->names,
+                         ww_warp_instructions(kernel) ? SAY("some shapes of %s", name) : name);
         }
     }
     for (const kernel_group *group = groups; group <= groups + MAX_REASONS; group++)
-        if (group->count)
+        if (group->names.count)
             add(report, WW_NOTICE_NOT_ANALYSED,
-                SAY("the lines of %s: %s", names_of(report, group), group->why));
+                SAY("the lines of %s: %s", ww_names_say(report->arena, group->names), group->why));
 }
 
 static bool saw_only_zeros(const ww_run_kernel *kernel) {
@@ -79,20 +64,25 @@ static void label_evidence(const ww_report *report, ww_finding *finding) {
         finding->evidence = SAY("sampled%s", finding->evidence + strlen(COUNTED));
 }
 
+void ww_report_add_sample_notices(ww_report *report) {
+    for (size_t i = 0; i < report->findings.count; i++)
+        label_evidence(report, report->findings.items[i]);
+    add_unsampled(report);
+}
+
 void ww_report_add_gpu_notices(ww_report *report) {
     const ww_run *run = &report->run;
-    kernel_group zeros = {0};
+    ww_names zeros = {0};
     uint64_t launches = 0, timed_launches = 0;
     for (size_t i = 0; i < run->kernels.count; i++)
         if (saw_only_zeros(run->kernels.items[i]))
-            join(report, &zeros, ww_kernel_short_name(report->arena, run->kernels.items[i]));
+            ww_names_add(report->arena, &zeros,
+                         ww_kernel_short_name(report->arena, run->kernels.items[i]));
     for (size_t i = 0; i < run->shapes.count; i++) {
         launches += run->shapes.items[i]->timed_launches ? run->shapes.items[i]->launches : 0;
         timed_launches += run->shapes.items[i]->timed_launches;
     }
-    for (size_t i = 0; i < report->findings.count; i++)
-        label_evidence(report, report->findings.items[i]);
-    add_unsampled(report);
+    ww_report_add_sample_notices(report);
     if (ww_report_analysed_kernels(report))
         add(report, WW_NOTICE_NOT_ANALYSED,
             "mistakes outside the sampled blocks, and in the host's calls; `--backend cpu` checks "
@@ -100,7 +90,7 @@ void ww_report_add_gpu_notices(ww_report *report) {
     if (zeros.count)
         add(report, WW_NOTICE_REMARK,
             SAY("the samples of %s read nothing but zeros; other data may give other counts",
-                names_of(report, &zeros)));
+                ww_names_say(report->arena, zeros)));
     if (timed_launches < launches)
         add(report, WW_NOTICE_REMARK,
             SAY("%s of %s were timed; the others are taken to last as long as those of their shape",

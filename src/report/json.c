@@ -138,7 +138,8 @@ static void put_shape(const writer *w, json_object *object, const ww_run_shape *
         string(w, !ww_shape_work(shape)     ? NULL
                   : shape->sampled_launches ? "sampled"
                                             : "counted"));
-    put(object, "sampling", w->report->run.on_gpu ? sampling(w, shape) : NULL);
+    put(object, "sampling",
+        w->report->run.on_gpu || shape->sampled_launches ? sampling(w, shape) : NULL);
     put(object, "lines", lines(w, shape));
 }
 
@@ -160,6 +161,14 @@ static json_object *other_kernels(const writer *w) {
         put(object, "name", string(w, kernel->name));
         put(object, "launches", integer(kernel->launches));
     }
+    return array;
+}
+
+static json_object *never_launched(const writer *w) {
+    json_object *array = json_object_new_array();
+    for (size_t i = 0; i < w->report->run.declared.count; i++)
+        if (ww_declared_is_unlaunched(w->report->run.declared.items[i]))
+            json_object_array_add(array, string(w, w->report->run.declared.items[i]->name));
     return array;
 }
 
@@ -300,6 +309,7 @@ static json_object *program(const ww_report *report) {
         integer(facts->signal ? SIGNAL_STATUS + facts->signal : facts->exit_status));
     put(object, "signal", integer_if(facts->signal, facts->signal));
     put(object, "complete", json_object_new_boolean(ww_report_is_complete(report)));
+    put(object, "results_valid", json_object_new_boolean(!report->run.left_work_out));
     return object;
 }
 
@@ -320,6 +330,8 @@ void ww_report_write_json(const ww_report *report, ww_text *out) {
     put(root, "notices", notices(w));
     put(root, "kernels", kernels(w));
     put(root, "other_kernels", other_kernels(w));
+    put(root, "never_launched", never_launched(w));
+    put(root, "launches_outside_window", integer(report->run.outside_launches));
     put(root, "library_work", library_work(w));
     put(root, "ranges", ranges(w));
     put(root, "host_calls", host_calls(w));

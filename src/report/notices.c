@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-enum { MAX_NAMED_KERNELS = 3 };
-
 #define SAY(...) ww_arena_printf(report->arena, __VA_ARGS__)
 
 static void add(ww_report *report, ww_notice_kind kind, const char *message) {
@@ -74,11 +72,16 @@ static void add_problems(ww_report *report) {
 static void add_ending(ww_report *report) {
     const ww_run_facts *facts = &report->facts;
     const char *so = facts->only_executed ? "" : "; the report covers what ran before";
+    if (ww_report_has_notice(report, WW_NOTICE_CUT_SHORT))
+        return;
     if (facts->cut_short)
         add(report, WW_NOTICE_CUT_SHORT,
             SAY("the program was stopped at %s%s", facts->cut_short, so));
-    else if (ww_report_has_notice(report, WW_NOTICE_CUT_SHORT))
-        return;
+    else if (report->run.left_work_out && (facts->signal || facts->exit_status) &&
+             !ww_report_has_notice(report, WW_NOTICE_FAILED))
+        add(report, WW_NOTICE_CUT_SHORT,
+            SAY("the program ended with %s %d, as one that checks its results may under --quick%s",
+                facts->signal ? "signal" : "status", facts->signal ?: facts->exit_status, so));
     else if (facts->signal)
         add(report, WW_NOTICE_FAILED,
             SAY("the program was killed by signal %d (%s)%s", facts->signal,
@@ -89,17 +92,12 @@ static void add_ending(ww_report *report) {
 
 /* "a, b, c and 2 more", or NULL when the test holds for no kernel. */
 static const char *kernels_where(const ww_report *report, bool (*test)(const ww_run_kernel *)) {
-    const char *names = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < report->run.kernels.count; i++) {
-        const ww_run_kernel *kernel = report->run.kernels.items[i];
-        if (!test(kernel) || count++ >= MAX_NAMED_KERNELS)
-            continue;
-        const char *name = ww_kernel_short_name(report->arena, kernel);
-        names = names ? SAY("%s, %s", names, name) : name;
-    }
-    return count > MAX_NAMED_KERNELS ? SAY("%s and %zu more", names, count - MAX_NAMED_KERNELS)
-                                     : names;
+    ww_names names = {0};
+    for (size_t i = 0; i < report->run.kernels.count; i++)
+        if (test(report->run.kernels.items[i]))
+            ww_names_add(report->arena, &names,
+                         ww_kernel_short_name(report->arena, report->run.kernels.items[i]));
+    return ww_names_say(report->arena, names);
 }
 
 static bool is_left_out(const ww_run_kernel *kernel) {
@@ -151,7 +149,9 @@ static void add_gaps(ww_report *report) {
     const ww_run *run = &report->run;
     for (size_t i = 0; i < WW_COUNT_OF(GAPS); i++) {
         const char *names = kernels_where(report, GAPS[i].test);
-        if (names)
+        bool was_halted =
+            GAPS[i].test == is_skipped && ww_report_has_notice(report, WW_NOTICE_CUT_SHORT);
+        if (names && !was_halted)
             add(report, GAPS[i].kind, SAY("%s%s%s", GAPS[i].before, names, GAPS[i].after));
     }
     for (size_t i = 0; i < run->kernels.count; i++)
@@ -168,7 +168,9 @@ static void add_gaps(ww_report *report) {
         add(report, WW_NOTICE_NOT_ANALYSED, "occupancy, because the GPU's description is missing");
     if (run->library_work.count)
         add(report, WW_NOTICE_NOT_ANALYSED, "library calls: they ran as CPU code, not as kernels");
-    if (!run->kernels.count && !ww_report_has_notice(report, WW_NOTICE_UNSUPPORTED))
+    ww_report_add_window_notices(report);
+    if (!run->kernels.count && !run->outside_launches &&
+        !ww_report_has_notice(report, WW_NOTICE_UNSUPPORTED))
         add(report, WW_NOTICE_REMARK,
             run->processes.count ? "the program launched no kernel"
                                  : "the program made no CUDA call that warpwise could see");

@@ -8,6 +8,11 @@
 
 #include <stdint.h>
 
+typedef struct {
+    const char *range; /* or NULL */
+    unsigned launch_skip;
+} ww_window_facts;
+
 /* What the command knows about the run. */
 typedef struct {
     const char *record_directory;
@@ -17,6 +22,7 @@ typedef struct {
     const char *cut_short; /* why the command stopped it ("the time limit of 5 s"), or NULL */
     bool only_executed; /* `warpwise exec`: no rule runs, and the text has only what went wrong */
     bool on_gpu;
+    ww_window_facts window;
 } ww_run_facts;
 
 typedef struct ww_report ww_report;

@@ -185,6 +185,10 @@ static const char *say_sources(const ww_report *report) {
         return calibrated ? "times are measured, counts sampled, bounds and gains predicted"
                           : "times are measured, counts sampled, bounds and gains predicted "
                             "(uncalibrated)";
+    if (report->run.left_work_out)
+        return calibrated
+                   ? "counts are sampled, times predicted"
+                   : "counts are sampled, times predicted from its data sheet (uncalibrated)";
     return calibrated ? "times are predicted"
                       : "times are predicted from its data sheet (uncalibrated)";
 }

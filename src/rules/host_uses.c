@@ -41,6 +41,7 @@ ww_uses *ww_uses_of_tasks(ww_arena *arena, const ww_tasks *tasks) {
         else
             uses[i].known = !ww_computes(task) && task->is.kind != WW_DOES_HOST_FUNCTION &&
                             !(task->is.kind == WW_DOES_GRAPH && task->gpu_ns);
+        uses[i].known &= !(task->is.flags & WW_AFTER_GAP);
     }
     return uses;
 }

@@ -50,19 +50,27 @@ void ww_finding_relate_callers(ww_check *check, ww_finding *finding, const ww_re
         ww_finding_relate(check, finding, ww_location_of(place), "called from here");
 }
 
-const char *ww_kernel_base_name(ww_arena *arena, const ww_run_kernel *kernel) {
-    char *name = ww_arena_strndup(arena, kernel->name, strcspn(kernel->name, "<"));
+static const char *base_name(ww_arena *arena, const char *full_name) {
+    char *name = ww_arena_strndup(arena, full_name, strcspn(full_name, "<"));
     const char *colon = strrchr(name, ':');
     return colon ? colon + 1 : name;
 }
 
-const char *ww_kernel_short_name(ww_arena *arena, const ww_run_kernel *kernel) {
-    if (strlen(kernel->name) <= LONG_NAME_BYTES)
-        return kernel->name;
-    const char *base = ww_kernel_base_name(arena, kernel);
+const char *ww_kernel_base_name(ww_arena *arena, const ww_run_kernel *kernel) {
+    return base_name(arena, kernel->name);
+}
+
+const char *ww_short_name(ww_arena *arena, const char *name) {
+    if (strlen(name) <= LONG_NAME_BYTES)
+        return name;
+    const char *base = base_name(arena, name);
     if (strlen(base) > LONGEST_NAME_BYTES)
         return ww_arena_printf(arena, "%.*s...", LONG_NAME_BYTES, base);
-    return ww_arena_printf(arena, "%s%s", base, strchr(kernel->name, '<') ? "<...>" : "");
+    return ww_arena_printf(arena, "%s%s", base, strchr(name, '<') ? "<...>" : "");
+}
+
+const char *ww_kernel_short_name(ww_arena *arena, const ww_run_kernel *kernel) {
+    return ww_short_name(arena, kernel->name);
 }
 
 ww_location ww_kernel_location(ww_check *check, const ww_run_kernel *kernel) {
@@ -93,7 +101,10 @@ bool ww_instruction_is_users(const ww_run_kernel *kernel, uint32_t index) {
                               : ww_kernel_is_users(kernel);
 }
 
+/* The data that --quick leaves is mostly zeros, and indices that are all alike would contend. */
 static bool applies(const ww_rule *rule, const ww_run_kernel *kernel) {
+    if (rule == &ww_rule_atomic_contention && kernel->code->steered_by_stale)
+        return false;
     return rule->finds_errors ||
            (ww_warp_instructions(kernel) && !kernel->code->debug && !kernel->failures.count);
 }

@@ -94,6 +94,7 @@ ww_location ww_kernel_location(ww_check *check, const ww_run_kernel *kernel);
 const char *ww_kernel_base_name(ww_arena *arena, const ww_run_kernel *kernel);
 /* Its name, with template arguments left out if they are long: "DeviceScanKernel<...>". */
 const char *ww_kernel_short_name(ww_arena *arena, const ww_run_kernel *kernel);
+const char *ww_short_name(ww_arena *arena, const char *name);
 /* False for the kernels of CUB and Thrust, whose shape and resources are not the user's choice. */
 bool ww_kernel_is_users(const ww_run_kernel *kernel);
 /* False where the user could not act on advice: in a library, with none of their lines around. */

@@ -65,6 +65,10 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, UNUSED C
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxSynchronize(void) {
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSetCurrent(CUcontext context) {
     current = context;
     return CUDA_SUCCESS;

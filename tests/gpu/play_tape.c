@@ -331,6 +331,10 @@ static void play_range(void) {
         nvtxRangePop();
 }
 
+static void play_profiler(void) {
+    call(strcmp(word(), "start") == 0 ? "cuProfilerStart" : "cuProfilerStop", NULL);
+}
+
 static void play_trouble(void) {
     const char *kind = word();
     if (strcmp(kind, "refused") == 0)
@@ -374,6 +378,7 @@ static const struct {
     {"texture", "HANDLE WIDTH HEIGHT", play_texture},
     {"device", "ORDINAL", play_device},
     {"range", "NAME, or nothing to leave it", play_range},
+    {"profiler", "start|stop", play_profiler},
     {"trouble", "refused|faults (the next launch) | blocked STREAM | killed", play_trouble},
     {"repeat", "COUNT LINE", play_repeat}};
 

@@ -128,7 +128,7 @@ static uint64_t arguments_of(const ww_launch *launch) {
 
 static bool wants_survey(const ww_cache_history *history, const launch_kind *kind,
                          const ww_launch *launch) {
-    if (launch->sample)
+    if (launch->sample && !launch->sample->is_for_real)
         return true;
     if (!kind->is_surveyed)
         return history->kinds.count <= FREE_KINDS || history->credit > 0;

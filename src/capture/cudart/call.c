@@ -72,7 +72,10 @@ static void configure(void) {
         .kernel_pattern = settings.kernel_pattern,
         .analysis = {.worker_count = settings.thread_count,
                      .no_fast_paths = settings.no_fast_paths,
-                     .no_checks = settings.no_checks},
+                     .no_checks = settings.no_checks,
+                     .no_value_checks = settings.quick},
+        .window = ww_window_options_of(&settings),
+        .is_quick = settings.quick,
         .resources_of = resources_of,
         .take_host_ns = ww_host_clock_split,
     });
@@ -100,6 +103,8 @@ static bool start(ww_error *err) {
     for (unsigned i = 0; i < settings->device_count; i++)
         ww_device_init(&ww_runtime.devices[i], (int)i);
     ww_watch_host_accesses();
+    ww_declare_kernels();
+    ww_watch_limits();
     return true;
 }
 

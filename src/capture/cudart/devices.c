@@ -161,15 +161,6 @@ WW_API(cudaCtxResetPersistingL2Cache, (void), ()) {
     return cudaSuccess;
 }
 
-/* Everything is analysed, as under a profiler that is on from the start. */
-WW_API(cudaProfilerStart, (void), ()) {
-    return cudaSuccess;
-}
-
-WW_API(cudaProfilerStop, (void), ()) {
-    return cudaSuccess;
-}
-
 WW_API_QUERY(cudaDeviceCanAccessPeer, (int *can, int ordinal, int peer), (can, ordinal, peer)) {
     ww_device *device;
     WW_TRY(ww_find_device(ordinal, &device));

@@ -43,6 +43,16 @@ ww_launch_context *ww_context_for(const ww_function *function, ww_launch_tag tag
 const char *ww_gpu_for_images(void);
 void ww_unload_images(int device);
 
+/* Tells the recorder of the kernels so far, and of later ones as they are registered. */
+void ww_declare_kernels(void);
+
+/* window.c */
+
+/* Once the runtime has started. */
+void ww_watch_limits(void);
+/* For each launch by the host. Past --launch-limit, this ends the process. */
+ww_launch_tag ww_admit_launch(const ww_function *function);
+
 /* kernel_attributes.c */
 
 /* A kernel's demands on an SM. Unless `exact`, registers count as none and PTX gives the rest. */

@@ -204,7 +204,7 @@ cudaError_t ww_issue_launch(ww_queue *queue, const ww_work *work) {
                                     .resident_blocks = what->resident_blocks,
                                     .heap_bytes = limits[cudaLimitMallocHeapSize],
                                     .ordinal = what->device},
-                        .context = ww_context_for(what->function, ww_recorder_tag())};
+                        .context = ww_context_for(what->function, ww_admit_launch(what->function))};
     WW_TRY(ww_load_kernel(what->function, what->device, &launch.kernel));
     launch.ticket = ww_watch_work(queue, work);
     launch.wants_footprint = launch.ticket != 0;

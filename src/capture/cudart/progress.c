@@ -3,6 +3,7 @@
  * prints and which call fails do not depend on how fast the emulator happens to be. */
 #include "base/text.h"
 #include "capture/cudart/checks/checks.h"
+#include "capture/cudart/quick/quick.h"
 #include "capture/cudart/timing/timing.h"
 
 #include <pthread.h>
@@ -83,8 +84,10 @@ void ww_fail_work(cudaError_t error) {
 }
 
 static ww_observer *begin_launch(const ww_launch *launch) {
+    const ww_launch_context *context = launch->context;
     ww_begin_touching(launch);
-    return ww_recorder_launch_begin(launch);
+    bool is_unwatched = context->tag.window == WW_NO_WINDOW || ww_quick_skips(launch);
+    return is_unwatched ? NULL : ww_recorder_launch_begin(launch);
 }
 
 static void end_launch(const ww_launch *launch, ww_observer *observer,
@@ -94,18 +97,23 @@ static void end_launch(const ww_launch *launch, ww_observer *observer,
     bool followed = observer && launch->wants_footprint;
     if (followed)
         ww_analysis_footprint(ww_analysis_of(observer), &footprint);
-    ww_recorded_launch ended = ww_recorder_launch_end(launch, observer, result, context->tag);
+    ww_launch_status status = result->status;
+    ww_recorded_launch ended =
+        launch->sample
+            ? ww_quick_end(launch, observer, result, followed ? &footprint : NULL, &status)
+            : ww_recorder_launch_end(launch, observer, result, context->tag);
     ww_time_launch_end(launch, followed ? &footprint : NULL, ended.shape, ended.ns);
     ww_log_launch_end(launch, &footprint);
     ww_keep_launch_results(launch);
     ww_end_touching(launch);
     if (result->output_bytes || result->error_output_bytes)
         hold_output(result);
-    if (error_for(result->status))
-        ww_fail_work(error_for(result->status));
+    if (error_for(status))
+        ww_fail_work(error_for(status));
 }
 
-const ww_engine_hooks ww_launch_hooks = {.launch_begin = begin_launch, .launch_end = end_launch};
+const ww_engine_hooks ww_launch_hooks = {
+    .launch_begin = begin_launch, .launch_end = end_launch, .launch_prepare = ww_quick_prepare};
 
 cudaError_t ww_work_failure(void) {
     return failure;

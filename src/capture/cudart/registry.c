@@ -24,6 +24,7 @@ struct ww_image {
 static ww_arena arena;
 static WW_VEC(ww_image *) images;
 static ww_map functions, variables, contexts;
+static bool declares_kernels;
 
 static const ww_function_settings no_settings = {-1, -1, -1, {-1, -1, -1}, -1, -1};
 
@@ -67,7 +68,17 @@ WW_EXPORT void __cudaRegisterFunction(void **handle, const char *stub, char *dev
     WW_PUSH(&arena, &function->image->functions, function);
     if (!earlier || earlier->image->unregistered)
         enter(&functions, stub, function);
+    if (declares_kernels)
+        ww_recorder_declare(name);
     ww_unlock();
+}
+
+void ww_declare_kernels(void) {
+    declares_kernels = true;
+    for (size_t i = 0; i < images.count; i++)
+        for (size_t k = 0; !images.items[i]->unregistered && k < images.items[i]->functions.count;
+             k++)
+            ww_recorder_declare(images.items[i]->functions.items[k]->name);
 }
 
 static variable *add_variable(void **handle, const void *symbol, const char *name) {

@@ -1,5 +1,6 @@
 /* The one way into a stream, and the work that is a function on the host. */
 #include "capture/cudart/checks/checks.h"
+#include "capture/cudart/quick/quick.h"
 #include "capture/cudart/timing/timing.h"
 
 #include <stdatomic.h>
@@ -42,7 +43,12 @@ void ww_perform(const ww_work *work) {
         return;
     }
     ww_begin_touching(work);
-    ww_compare_copy(work);
+    if (ww_is_quick() && ww_quick_perform(work)) {
+        ww_end_touching(work);
+        return;
+    }
+    if (!ww_quick_host_is_stale())
+        ww_compare_copy(work);
     if (work->type == cudaGraphNodeTypeMemcpy)
         ww_perform_copy(&work->copy, work->payload);
     else if (work->type == cudaGraphNodeTypeMemset)

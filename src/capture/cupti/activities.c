@@ -62,6 +62,8 @@ static bool has_ended(uint64_t start_ns, uint64_t end_ns) {
 
 static void take_kernel(const CUpti_ActivityKernel10 *kernel) {
     awaiting_call *call = call_of(kernel->correlationId);
+    if (call && ww_recorder_step_is_outside(call->step))
+        return;
     ww_traced_shape *shape = call && call->shape ? call->shape : ww_shape_of_activity(kernel);
     if (!shape)
         return;

@@ -7,6 +7,7 @@
 #include "capture/cupti/steps.h"
 #include "capture/cupti/streams.h"
 #include "capture/cupti/transfers.h"
+#include "capture/cupti/window.h"
 #include "capture/results.h"
 
 #define IS_TIMED(kind) ((kind) == WW_DOES_COPY || (kind) == WW_DOES_FILL || (kind) == WW_DOES_GRAPH)
@@ -133,6 +134,7 @@ static void after_synchronize(const ww_traced_call *call) {
 
 static void before_work(const ww_traced_call *call) {
     (void)call;
+    ww_window_admits(NULL);
     ww_activities_time_next(NULL);
 }
 

@@ -137,6 +137,13 @@ ww_traced_image *ww_image_of(CUfunction function) {
     return find_image(ww_module_of(function)) ?: find_image(function);
 }
 
+static void declare_kernels(const ww_module_list *list) {
+    for (size_t i = 0; i < list->count; i++)
+        for (size_t k = 0; k < list->items[i]->functions.count; k++)
+            if (list->items[i]->functions.items[k]->entry)
+                ww_recorder_declare(list->items[i]->functions.items[k]->name);
+}
+
 static bool load_program(ww_traced_image *image, ww_error *err) {
     if (!ww_session.memory)
         return ww_error_set(err, "no addresses could be reserved for it; raise `ulimit -v`");
@@ -144,6 +151,7 @@ static bool load_program(ww_traced_image *image, ww_error *err) {
         return ww_error_set(err, "the GPU's description is missing");
     if (!ww_modules_load(image->modules, ww_gpu_architecture(&ww_session.gpu), &image->list, err))
         return image->list.left_out ? ww_error_set(err, "%s", WW_NO_PTX) : false;
+    declare_kernels(&image->list);
     image->program =
         ww_program_create(ww_session.memory, image->list.items, image->list.count, err);
     return image->program;

@@ -9,6 +9,7 @@
 #include "capture/cupti/results.h"
 #include "capture/cupti/steps.h"
 #include "capture/cupti/streams.h"
+#include "capture/cupti/window.h"
 #include "capture/recorder_state.h"
 
 #include <dlfcn.h>
@@ -78,7 +79,7 @@ static void on_callback(void *context, CUpti_CallbackDomain domain, CUpti_Callba
 
 static const ww_hook *find_hook(const char *name, size_t length) {
     const ww_hook *const tables[] = {ww_call_hooks, ww_image_hooks, ww_kernel_hooks,
-                                     ww_stream_hooks};
+                                     ww_stream_hooks, ww_window_hooks};
     for (size_t i = 0; i < WW_COUNT_OF(tables); i++)
         for (const ww_hook *hook = tables[i]; hook->name; hook++)
             if (strncmp(hook->name, name, length) == 0 && !hook->name[length])
@@ -173,7 +174,7 @@ int InitializeInjection(void) {
         ww_recorder_problem(WW_RECORDER_UNSUPPORTED,
                             "cannot measure on the GPU: %s; `--backend cpu` needs no GPU",
                             err.message);
-    else
-        (void)atexit(finish);
+    else if (atexit(finish) == 0)
+        ww_window_watch_limits();
     return 1;
 }

@@ -17,11 +17,13 @@ typedef struct {
 
 static ww_map by_handle, by_name, only_timed;
 static size_t shape_count;
+static WW_VEC(ww_traced_kernel *) all_kernels;
 
 static ww_traced_kernel *add_kernel(ww_map *table, const char *name) {
     ww_traced_kernel *kernel = WW_NEW(&ww_session.arena, ww_traced_kernel, 1);
     kernel->name = ww_arena_strdup(&ww_session.arena, name);
     ww_map_put(&ww_session.arena, table, name, strlen(name), kernel);
+    WW_PUSH(&ww_session.arena, &all_kernels, kernel);
     return kernel;
 }
 
@@ -81,6 +83,13 @@ void ww_kernels_forget(ww_traced_image *image) {
         kernel->code = NULL;
         kernel->why_not = "its module was unloaded";
     }
+}
+
+void ww_kernels_forget_shapes(void) {
+    for (size_t i = 0; i < all_kernels.count; i++)
+        all_kernels.items[i]->shapes = (ww_map){0};
+    shape_count = 0;
+    ww_session.generation++;
 }
 
 static ww_record_shape *record_timed_shape(ww_traced_kernel *kernel, const ww_launch *launch) {

@@ -31,6 +31,8 @@ typedef struct {
 ww_traced_kernel *ww_kernel_of(CUfunction function, const char *name);
 /* For an image that is being unloaded, which may be NULL: no handle can be trusted after that. */
 void ww_kernels_forget(ww_traced_image *image);
+/* For a window that begins afresh: later launches get shapes of their own. */
+void ww_kernels_forget_shapes(void);
 
 /* Only the launch's grid, block and dynamic shared memory are read. NULL when nothing is recorded.
  */

@@ -9,6 +9,7 @@
 #include "capture/cupti/sampler.h"
 #include "capture/cupti/steps.h"
 #include "capture/cupti/transfers.h"
+#include "capture/cupti/window.h"
 #include "capture/results.h"
 #include "record/log.h"
 
@@ -42,6 +43,7 @@ static _Thread_local recent_launch recents[16];
 static _Thread_local struct {
     launch_request asked;
     ww_sample_request sample; /* its shape is NULL when the launch is not to be logged */
+    bool is_outside;          /* of the window */
     bool sampled, timed, faulted;
 } present;
 
@@ -133,7 +135,7 @@ static void before_launch(const ww_traced_call *call, const launch_request *aske
     ww_sample_request *sample = &present.sample;
     ww_claim_gpu();
     present.asked = *asked;
-    present.faulted = false;
+    present.faulted = present.is_outside = false;
     *sample = (ww_sample_request){.launch = {.grid = asked->grid,
                                              .block = asked->block,
                                              .dynamic_shared_bytes = asked->shared_bytes,
@@ -141,6 +143,9 @@ static void before_launch(const ww_traced_call *call, const launch_request *aske
                                   .function = asked->function};
     if (!call->data->symbolName || !is_launchable(asked) ||
         ww_stream_is_capturing(call, asked->stream))
+        return;
+    present.is_outside = !ww_window_admits(call->data->symbolName);
+    if (present.is_outside)
         return;
     recent_launch *recent = &recents[(uintptr_t)asked->function * 0x9E3779B97F4A7C15 >> 60];
     if (!is_like(recent, call, asked)) {
@@ -256,6 +261,11 @@ static void after_launch(const ww_traced_call *call) {
     if (call->status) {
         ww_steps_log(call, origin, activity, (ww_record_step){0});
         blame_refusal(call, origin);
+        return;
+    }
+    if (present.is_outside) {
+        ww_transfers_doubt();
+        ww_activities_expect(call, ww_steps_log(call, origin, activity, (ww_record_step){0}), NULL);
         return;
     }
     if (!shape) {

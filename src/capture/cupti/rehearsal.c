@@ -111,7 +111,7 @@ static void end_launch(const ww_launch *launch, ww_observer *observer,
 static void start_engine(void) {
     ww_engine_options options = {.worker_count = ww_session.settings.thread_count,
                                  .no_fast_paths = ww_session.settings.no_fast_paths,
-                                 .hooks = {begin_launch, end_launch}};
+                                 .hooks = {.launch_begin = begin_launch, .launch_end = end_launch}};
     engine = ww_engine_create(ww_session.memory, &options);
     engine_stream = ww_stream_create(engine);
     mirror = ww_mirror_create(ww_session.memory,

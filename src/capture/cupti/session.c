@@ -28,6 +28,7 @@ static void start(void) {
         .analysis = {.worker_count = settings.thread_count,
                      .no_fast_paths = settings.no_fast_paths,
                      .no_checks = settings.no_checks},
+        .window = ww_window_options_of(&settings),
         .resources_of = resources_of,
         .take_host_ns = ww_steps_take_host_ns,
     });
