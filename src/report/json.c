@@ -309,7 +309,6 @@ static json_object *program(const ww_report *report) {
         integer(facts->signal ? SIGNAL_STATUS + facts->signal : facts->exit_status));
     put(object, "signal", integer_if(facts->signal, facts->signal));
     put(object, "complete", json_object_new_boolean(ww_report_is_complete(report)));
-    put(object, "results_valid", json_object_new_boolean(!report->run.left_work_out));
     return object;
 }
 
@@ -330,6 +329,7 @@ void ww_report_write_json(const ww_report *report, ww_text *out) {
     put(root, "notices", notices(w));
     put(root, "kernels", kernels(w));
     put(root, "other_kernels", other_kernels(w));
+    put(root, "results_valid", json_object_new_boolean(!report->run.left_work_out));
     put(root, "never_launched", never_launched(w));
     put(root, "launches_outside_window", integer(report->run.outside_launches));
     put(root, "library_work", library_work(w));

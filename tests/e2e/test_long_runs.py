@@ -45,7 +45,7 @@ def test_quick_agrees_with_a_full_run_from_a_small_part_of_it(analyse, program):
     )
     assert (full.stdout, quick.stdout.lstrip("-")) == ("1\n", "nan\n")
     assert (full.status, quick.status) == (0, 0)
-    assert not quick.report["program"]["results_valid"]
+    assert not quick.report["results_valid"]
     assert "results are invalid" in quick.stderr
     assert analyse("--quick", "--fail-on", "error", program, "benchmark").status == 2
 
@@ -53,7 +53,7 @@ def test_quick_agrees_with_a_full_run_from_a_small_part_of_it(analyse, program):
 def test_quick_runs_a_small_program_whole(analyse, program):
     run = analyse("--quick", program, "phases")
     assert (run.status, run.stdout) == (0, "set up\n12\n")
-    assert run.report["program"]["results_valid"]
+    assert run.report["results_valid"]
     assert {each["counters_source"] for each in run.report["kernels"]} == {"counted"}
 
 
