@@ -14,7 +14,7 @@ typedef struct {
     double write_sectors, write_requests, partial_sectors;
     double atomic_sectors, atomic_requests, atomic_cycles;
     double dram_read_bytes, dram_write_bytes, scattered_bytes;
-    double host_sectors;
+    double host_read_sectors, host_write_sectors;
 } traffic;
 
 static void add_instructions(const ww_workload *workload, ww_demand *demand) {
@@ -157,7 +157,8 @@ static void add_access(const ww_workload *workload, const ww_work_access *access
     sum->dram_read_bytes += flow->dram_read_bytes;
     sum->dram_write_bytes += flow->dram_write_bytes;
     sum->scattered_bytes += dram_bytes * WW_MIN(1, flow->scattered_bytes / WW_MAX(cold_bytes, 1));
-    sum->host_sectors += flow->host_sectors;
+    *(access->operation == WW_RECORD_LOAD ? &sum->host_read_sectors : &sum->host_write_sectors) +=
+        flow->host_sectors;
     demand->writes |= access->operation != WW_RECORD_LOAD;
 }
 
@@ -234,8 +235,9 @@ static void add_traffic(const ww_gpu *gpu, const traffic *sum, ww_demand *demand
     busiest = all[WW_BOUND_ATOMICS] > all[busiest] ? WW_BOUND_ATOMICS : busiest;
     all[busiest] = fmax(all[busiest], requests / rates->l2_read_requests);
     all[WW_BOUND_DRAM] = dram_ns(rates, sum) * ww_cycles_per_ns(gpu);
-    all[WW_BOUND_BUS] =
-        sum->host_sectors * SECTOR_BYTES / rates->pinned_upload_rate * ww_cycles_per_ns(gpu);
+    all[WW_BOUND_BUS] = fmax(sum->host_read_sectors / rates->pinned_upload_rate,
+                             sum->host_write_sectors / rates->pinned_download_rate) *
+                        SECTOR_BYTES * ww_cycles_per_ns(gpu);
     demand->dram_bytes = sum->dram_read_bytes + sum->dram_write_bytes;
 }
 

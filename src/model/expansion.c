@@ -90,6 +90,7 @@ static const expansion EXPANSIONS[] = {
 
     {"bra brx ret exit call bar barrier membar fence nanosleep trap", BECOMES([CTL] = 1)},
     {"ld ldu", .modifier = "param", BECOMES([UNI] = 1)},
+    {"ld", .modifier = "const", BECOMES([UNI] = 1)},
     {"st", .modifier = "param", BECOMES(0)},
     {"ld ldu st atom red cp prefetch mbarrier shfl ldmatrix stmatrix match", BECOMES([MEM] = 1)},
     {"tex", .modifier = "1d", BECOMES([TEX] = 1)},
@@ -219,6 +220,8 @@ ww_machine_op ww_form_op(const ww_gpu *gpu, const ww_form *form) {
     memcpy(op.count, row.count, sizeof op.count);
     if (form->kind == 'f')
         *(form->bits == 64 ? &op.fp64_flops : &op.fp32_flops) = row.flops + plain_flops(form);
+    if (form->kind == 'f' && form->bits == 64)
+        op.fp32_flops = 2 * (uint8_t)row.count[FP32]; /* a division checks its range with one */
     return op;
 }
 

@@ -179,14 +179,26 @@ static void fold_atomic(ww_listing *listing, uint32_t at) {
     }
 }
 
-/* A constant at a fixed address is an operand of its reader, or is loaded once for the warp. */
+/* Whether the constant load before this one, in its basic block, is of the word below. */
+static bool follows_its_pair(const ww_listing *listing, uint32_t at) {
+    const ww_record_operands *own = &listing->code[at].operands;
+    for (uint32_t other = at; other > 0 && !listing->code[other--].starts_block;)
+        if (ww_form_has(&listing->forms[other], "const"))
+            return listing->ops[other].part != WW_PART_PLAIN && own->write_count == 1 &&
+                   listing->code[other].operands.reads[0].number == own->reads[0].number &&
+                   listing->code[other].operands.offset + 4 == own->offset;
+    return false;
+}
+
+/* A constant load does not go through L1. At a fixed address it is an operand of its reader. At one
+ * that the warp shares, it is made once for the warp, and for two words. */
 static void fold_constant_load(ww_listing *listing, uint32_t at) {
     uint32_t base = listing->code[at].operands.reads[0].number;
-    listing->ops[at].is_uniform = !listing->values[base].varies;
-    if (!base) {
-        make_simple(listing, at, WW_UNIT_UNIFORM, 0.5F);
-        listing->ops[at].part = WW_PART_PLAIN;
-    }
+    ww_machine_op *op = &listing->ops[at];
+    op->is_uniform = !listing->values[base].varies;
+    bool paired = base && op->is_uniform && follows_its_pair(listing, at);
+    make_simple(listing, at, WW_UNIT_UNIFORM, !base ? 0.5F : (float)!paired);
+    op->part = base && !paired ? op->part : WW_PART_PLAIN;
 }
 
 /* Whether a source is a literal, directly or through a move. */

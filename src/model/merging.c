@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { WORD_BYTES = 4, VECTOR_BYTES = 16, REACH = 1024 /* instructions */ };
+enum { WORD_BYTES = 4, VECTOR_BYTES = 16, MOST_MEMBERS = 8, REACH = 512 /* instructions */ };
 
 /* A value is `residue` modulo `modulus`, a power of two up to VECTOR_BYTES; 0 before it is set. */
 typedef struct {
@@ -92,9 +92,9 @@ static uint32_t width_of(const ww_form *form) {
 
 static bool may_merge(const ww_listing *listing, uint32_t at) {
     const ww_form *form = &listing->forms[at];
-    return ww_form_is(form, "ld st") && ww_form_has(form, "shared") &&
-           !ww_form_has(form, "volatile") && !listing->code[at].operands.guard.number &&
-           !listing->ops[at].merged_bytes && width_of(form) >= WORD_BYTES;
+    return !listing->ops[at].merged_bytes && ww_form_is(form, "ld st") &&
+           ww_form_has(form, "shared") && !ww_form_has(form, "volatile") &&
+           !listing->code[at].operands.guard.number && width_of(form) >= WORD_BYTES;
 }
 
 /* An address as a register plus a number, seen through additions of literals. */
@@ -129,32 +129,35 @@ static bool separates(const ww_listing *listing, uint32_t at, uint32_t access, a
            ww_form_has(&listing->forms[at], "shared") && address_of(listing, at).base != where.base;
 }
 
-/* Gathers the accesses after `first` that lie in the same aligned `size_bytes`. A load may leave
- * one word of four unused. */
+/* Gathers the accesses from `first` on that lie in the same aligned `size_bytes`. Loads may
+ * overlap, and may leave one word of four unused. */
 static bool merge_run(ww_listing *listing, const low_bits *known, uint32_t first,
                       uint32_t size_bytes) {
     address where = address_of(listing, first);
     low_bits base = where.base ? known[where.base] : bits(VECTOR_BYTES, 0);
-    uint32_t width_bytes = width_of(&listing->forms[first]), members[VECTOR_BYTES / WORD_BYTES];
-    uint32_t count = 0, taken = 0;
-    if (base.modulus < size_bytes || width_bytes >= size_bytes)
+    bool loads = listing->ops[first].part == WW_PART_READ;
+    uint32_t members[MOST_MEMBERS], count = 0, words = 0;
+    if (base.modulus < size_bytes || width_of(&listing->forms[first]) > size_bytes)
         return false;
     int64_t start = where.offset - (int64_t)((uint64_t)(base.residue + where.offset) % size_bytes);
-    for (uint32_t at = first; at < WW_MIN(listing->count, first + REACH); at++) {
-        if (count * width_bytes == size_bytes ||
-            (at > first && separates(listing, at, first, where)))
+    for (uint32_t at = first; at < WW_MIN(listing->count, first + REACH) && count < MOST_MEMBERS;
+         at++) {
+        if (at > first && separates(listing, at, first, where))
             break;
         if (listing->ops[at].part != listing->ops[first].part || !may_merge(listing, at))
             continue;
         address other = address_of(listing, at);
-        uint64_t place = other.offset - start;
-        if (other.base != where.base || place >= size_bytes || taken >> place / width_bytes & 1 ||
-            width_of(&listing->forms[at]) != width_bytes)
+        uint64_t place = other.offset - start, width_bytes = width_of(&listing->forms[at]);
+        if (other.base != where.base || place >= size_bytes || place + width_bytes > size_bytes)
             continue;
-        taken |= 1U << place / width_bytes;
-        members[count++] = at;
+        uint32_t own_words = ((1U << width_bytes / WORD_BYTES) - 1) << place / WORD_BYTES;
+        if (loads || !(words & own_words))
+            members[count++] = at;
+        words |= own_words;
     }
-    if (count * width_bytes < size_bytes && (count < 3 || listing->ops[first].part != WW_PART_READ))
+    uint32_t covered_bytes = __builtin_popcount(words) * WORD_BYTES;
+    if (count < 2 ||
+        covered_bytes + (loads && size_bytes == VECTOR_BYTES ? WORD_BYTES : 0) < size_bytes)
         return false;
     for (uint32_t i = 0; i < count; i++) {
         ww_machine_op *op = &listing->ops[members[i]];

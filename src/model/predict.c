@@ -53,6 +53,12 @@ static double cycle_of(const visit *each, uint32_t count, double life) {
             double service = each->cycles[k] * (is_per_scheduler(k) ? each->lanes : 1);
             queues[k] = n * WW_MIN(1, (service + waits[k]) / cycle);
         }
+        /* A customer may use several parts at once, but holds the others up only once. */
+        double queued = 0;
+        for (int k = 0; k < WW_BOUNDS; k++)
+            queued += queues[k];
+        for (int k = 0; queued > n && k < WW_BOUNDS; k++)
+            queues[k] *= n / queued;
     }
     return cycle;
 }
