@@ -74,7 +74,6 @@ const ww_run_shape *ww_leading_shape(const ww_run_kernel *kernel) {
 }
 
 bool ww_finding_pays_on_consumer(const ww_finding *finding) {
-    return finding->severity == WW_SEVERITY_NOTE &&
-           finding->gain.on_consumer >= WW_WORTH_A_WARNING &&
-           fmax(finding->gain.now, finding->gain.at_scale) < WW_WORTH_A_WARNING;
+    return finding->severity == WW_SEVERITY_NOTE && finding->gain.on_consumer >= WW_SURE_GAIN &&
+           fmax(finding->gain.now, finding->gain.at_scale) < WW_SURE_GAIN;
 }

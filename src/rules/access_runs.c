@@ -90,8 +90,10 @@ ww_access_runs ww_vector_runs_of(ww_check *check, const ww_run_kernel *kernel) {
         ww_lane_pattern pattern = ww_lane_pattern_of(&run.access->is.first);
         uint64_t size_bytes = (uint64_t)run.length * run.access->is.width_bytes;
         uint64_t stride_bytes = llabs(pattern.stride_bytes);
-        if (run.length > 1 && ww_is_plain_transfer(kernel, run.access) && pattern.regular &&
-            stride_bytes >= size_bytes && stride_bytes <= 2 * size_bytes &&
+        if (run.length > 1 && ww_is_plain_transfer(kernel, run.access) &&
+            (pattern.regular
+                 ? stride_bytes >= size_bytes && stride_bytes <= 2 * size_bytes
+                 : size_bytes == WW_VECTOR_BYTES && !ww_address_is_data(kernel, &run.access->is)) &&
             !ww_source_selects_member(check->sources, run.at))
             WW_PUSH(check->arena, &runs, run);
     }

@@ -4,7 +4,9 @@
 
 #include "base/bits.h"
 #include "base/text.h"
+#include "model/execution_changes.h"
 #include "record/counters.h"
+#include "rules/outline.h"
 
 #include <string.h>
 
@@ -187,10 +189,15 @@ double ww_block_reuse(const ww_cache_flow *flow) {
 
 typedef struct {
     const bool *chosen, *wide;
+    const bool *indexing; /* or NULL */
+    double kept;          /* the share of it that filling the tile needs */
 } staging;
 
 static void stage(ww_workload *workload, const void *context) {
     const staging *tile = context;
+    for (uint32_t at = 0; tile->indexing && at < workload->item_count; at++)
+        if (tile->indexing[at])
+            ww_workload_lighten(workload, at, tile->kept);
     ww_workload_stage(workload, tile->chosen, tile->wide);
 }
 
@@ -203,5 +210,10 @@ ww_gain ww_gain_of_tile(ww_check *check, const ww_run_kernel *kernel, const ww_a
                                 !ww_steps_of(&is->first).x_bytes &&
                                 ww_has_neighbour_at(kernel, is, is->width_bytes);
     }
-    return ww_gain_of(check, kernel, stage, &(staging){set->chosen, wide});
+    /* Within a loop, addresses only step; ww_workload_stage sees to that. */
+    bool looped = ww_is_looped(&kernel->instructions[ww_access_set_leader(set)->is.instruction]);
+    const ww_outline *outline = looped ? NULL : ww_outline_of(check, kernel);
+    staging tile = {set->chosen, wide, outline ? ww_address_work(outline, set->chosen, NULL) : NULL,
+                    1 / WW_MAX(ww_block_reuse(&set->flow), 1)};
+    return ww_gain_of(check, kernel, stage, &tile);
 }

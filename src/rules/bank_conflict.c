@@ -185,6 +185,9 @@ static void report(ww_check *check, const ww_run_kernel *kernel, const shared_ar
 
     ww_finding *finding = ww_finding_add(check, kernel, written.at);
     ww_finding_set_gain(finding, gain);
+    /* The passes are counted, and the fix adds no work, so this gain needs no margin. */
+    if (gain.now >= WW_WORTH_A_WARNING || (gain.test_sized && gain.at_scale >= WW_WORTH_A_WARNING))
+        finding->severity = WW_SEVERITY_WARNING;
     finding->cause = advice.cause;
     finding->message = WW_SAY(check, "%s %u passes to %s %s; %u would do",
                               always ? "each warp needs" : "a warp needs up to", cost.wavefronts,

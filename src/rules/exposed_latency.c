@@ -1,6 +1,6 @@
-/* Starts from the load that a warp waits longest for. More loads can be in flight in three ways: a
- * loop loads several trips ahead, a sum takes several values for each thread, or each thread does
- * the work of several. */
+/* Starts from the load that a warp waits longest for. More loads can be in flight in four ways: a
+ * loop loads several trips ahead, or its next tile, a sum takes several values for each thread, or
+ * each thread does the work of several. */
 #include "rules/trips.h"
 
 #include "base/bits.h"
@@ -112,12 +112,56 @@ static void choose_loads(stall *it, const ww_loop *loop) {
     it->factor = fmax(1, fmin(loop->trips, (double)BATCH / loop->copies));
 }
 
+/* The loads are waited for a trip later, and a second tile saves one of the two barriers. */
+static void prefetch_tiles(ww_workload *workload, const void *context) {
+    const stall *it = context;
+    const ww_record_instruction *loop = &it->outline->code[it->load];
+    bool dropped_barrier = false;
+    for (uint32_t at = loop->loop_first; at < loop->loop_end; at++)
+        if (!dropped_barrier && workload->items[at].op.part == WW_PART_BARRIER) {
+            ww_workload_drop(workload, at);
+            dropped_barrier = true;
+        }
+    WW_EACH_CHOSEN (access, workload, it->direct, WW_RECORD_GLOBAL)
+        access->flow.l1_missed_requests = access->flow.l2_missed_requests = 0;
+    workload->needs.shared_bytes *= 2;
+}
+
+/* A loop that fills a tile, waits, and works on it. With many blocks on an SM, others work
+ * meanwhile, and the model finds no gain. */
+static void check_tile_loop(stall it, const ww_loop *loop) {
+    const ww_outline *outline = it.outline;
+    it.direct = WW_NEW(outline->check->arena, bool, outline->count);
+    for (uint32_t at = loop->first; at < loop->end; at++) {
+        if (ww_stores_to(outline, at, WW_RECORD_GLOBAL) ||
+            (is_load(outline, at) &&
+             ww_address_is_data(outline->kernel,
+                                &ww_access_at(outline->kernel, at, WW_RECORD_GLOBAL)->is)))
+            return;
+        it.direct[at] = is_load(outline, at);
+    }
+    ww_gain gain = ww_gain_of(outline->check, outline->kernel, prefetch_tiles, &it);
+    if (gain.at_scale < WW_CLEAR_GAIN ||
+        ww_earlier_warning(outline->check, outline->kernel, SAME_CAUSE))
+        return;
+    ww_finding *finding = report(&it, "tile", gain);
+    finding->label = "the whole block waits here before it can work";
+    finding->help = "load the next tile into registers before working on this one, and store it "
+                    "into a second `__shared__` buffer afterwards";
+    ww_finding_relate(outline->check, finding, ww_loop_location(outline, loop), "the loop");
+}
+
 static void check_loop(stall it, const ww_loop *loop) {
     const ww_outline *outline = it.outline;
     ww_trips trips = ww_trips_of(outline, loop);
     if (loop->trips * loop->copies < BATCH || trips.steers_by_data || !trips.reads_items ||
-        trips.reads_own_stores || is_batched(outline, loop, it.load) ||
-        ww_runs_part(outline, loop->first, loop->end, WW_PART_BARRIER))
+        trips.reads_own_stores)
+        return;
+    if (ww_runs_part(outline, loop->first, loop->end, WW_PART_BARRIER)) {
+        check_tile_loop(it, loop);
+        return;
+    }
+    if (is_batched(outline, loop, it.load))
         return;
     choose_loads(&it, loop);
     ww_gain gain = ww_gain_of(outline->check, outline->kernel, load_ahead, &it);
@@ -198,7 +242,7 @@ static void check_items(stall it) {
                   !has_threads_to_spare(&it)))
         return;
     ww_gain gain = ww_gain_of(check, outline->kernel, take_more, &it);
-    if (gain.at_scale < (sums ? WW_CLEAR_GAIN : GAIN_FOR_MORE_ITEMS) ||
+    if ((sums ? gain.at_scale < WW_CLEAR_GAIN : ww_gain_that_matters(gain) < GAIN_FOR_MORE_ITEMS) ||
         ww_yields_to(check, outline->kernel, sums ? SAME_CAUSE : NULL, sums ? gain : (ww_gain){0}))
         return;
     ww_finding *finding = report(&it, sums ? "reduction" : "one item", gain);
@@ -235,7 +279,8 @@ const ww_rule ww_rule_exposed_latency = {
     .why = "A load from DRAM takes some 600 cycles. A warp goes on until it needs the value, so "
            "loads that are made together are waited for together. To reach its bandwidth an H100 "
            "needs more than 4 bytes in flight for every thread that it can hold.",
-    .fix = "Make several loads before using any: take a few trips of a loop at a time, or give "
+    .fix = "Make several loads before using any: take a few trips of a loop at a time, load the "
+           "next tile while working on this one, or give "
            "each thread several items. In a sum, let each thread add up several values first, "
            "which also shares the cost of the shuffles and barriers among them.",
     .when =

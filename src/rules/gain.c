@@ -8,7 +8,10 @@
 
 #include <math.h>
 
-enum { MOST_SHAPES = 6, MOST_UNDERESTIMATE = 4 };
+enum { MOST_SHAPES = 6, MOST_UNDERESTIMATE = 4, TEST_SIZE_IN_EMPTY_KERNELS = 5 };
+
+/* A long launch is probably at the size that its user cares about. */
+static const double SURE_GAIN_AT_ANOTHER_SIZE = 1.5;
 
 /* A workload as it is, and its time. */
 typedef struct {
@@ -115,6 +118,11 @@ static double explained_ns(const ww_record_time *time) {
                : ww_time_ns(time);
 }
 
+bool ww_is_test_sized(const ww_workload *workload) {
+    return ww_predict(workload, NULL).ns <
+           TEST_SIZE_IN_EMPTY_KERNELS * workload->gpu->rates.queued_kernel_ns;
+}
+
 ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, const void *context) {
     const modelled_kernel *shapes = model_of(check, kernel);
     double before = 0, after = 0, after_at_scale = 0;
@@ -131,13 +139,15 @@ ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, co
     baseline consumer = shapes->items[0].on_consumer;
     return (ww_gain){.now = before / after,
                      .at_scale = before / after_at_scale,
+                     .test_sized = ww_is_test_sized(shapes->items[0].now.workload),
                      .on_consumer =
                          consumer.workload ? 1 / what_remains(consumer, fix, context) : 0,
                      .saved_ns = ww_time_ns(&kernel->time) * (1 - after / before)};
 }
 
 bool ww_gain_pays(ww_gain gain) {
-    return fmax(gain.now, gain.at_scale) >= WW_WORTH_A_WARNING;
+    return gain.now >= WW_SURE_GAIN ||
+           gain.at_scale >= (gain.test_sized ? WW_SURE_GAIN : SURE_GAIN_AT_ANOTHER_SIZE);
 }
 
 const ww_finding *ww_earlier_warning(const ww_check *check, const ww_run_kernel *kernel,

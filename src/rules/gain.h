@@ -5,6 +5,8 @@
 #include "rules/rules.h"
 
 #define WW_WORTH_A_WARNING 1.05
+/* A kernel's gain is uncertain by a few percent, so this is where 5% can be relied on. */
+#define WW_SURE_GAIN 1.1
 /* The GPU of ww_gain.on_consumer. */
 #define WW_CONSUMER_GPU "rtx4090"
 
@@ -14,6 +16,12 @@ typedef void ww_fix(ww_workload *workload, const void *context);
 /* Over all the kernel's launches. It is zeroed when the kernel cannot be modelled. */
 ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, const void *context);
 
+/* Whether a launch is so short that its input is taken for a test. */
+bool ww_is_test_sized(const ww_workload *workload);
+/* For a large edit, which is offered only if it pays at the size that the user cares about. */
+static inline double ww_gain_that_matters(ww_gain gain) {
+    return gain.test_sized ? gain.at_scale : gain.now;
+}
 /* Whether a warning would follow from it. */
 bool ww_gain_pays(ww_gain gain);
 /* A warning that one of these rules, separated by spaces, has given for the kernel; or NULL. Rules

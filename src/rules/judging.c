@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_RELATED_LINES = 8, TEST_SIZE_IN_EMPTY_KERNELS = 5, MANY_BLOCK_SIZES = 4 };
+enum { MAX_RELATED_LINES = 8, MANY_BLOCK_SIZES = 4 };
 
 double ww_gain_most(ww_gain gain) {
     return fmax(gain.now, gain.at_scale);
@@ -39,11 +39,6 @@ bool ww_tries_block_sizes(const ww_run_kernel *kernel) {
             sizes |= 1U << (ilogb((double)ww_record_volume(shape->block)) & 31);
     }
     return __builtin_popcount(sizes) >= MANY_BLOCK_SIZES;
-}
-
-bool ww_is_test_sized(const ww_workload *workload) {
-    return ww_predict(workload, NULL).ns <
-           TEST_SIZE_IN_EMPTY_KERNELS * workload->gpu->rates.queued_kernel_ns;
 }
 
 bool ww_is_mostly_launch(const ww_workload *workload) {

@@ -16,9 +16,7 @@ ww_gain ww_gain_here(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix,
 void ww_resize_blocks(ww_workload *workload, const void *threads);
 /* Whether the program tries the kernel with many block sizes, and so needs no advice on them. */
 bool ww_tries_block_sizes(const ww_run_kernel *kernel);
-/* Whether a launch is so short that its input is taken for a test. */
-bool ww_is_test_sized(const ww_workload *workload);
-/* Whether it is so short that nothing but starting it matters. */
+/* Whether a launch is so short that nothing but starting it matters. */
 bool ww_is_mostly_launch(const ww_workload *workload);
 
 /* Whether one of these rules, or with NULL any rule, has warned of a fix that takes at least half

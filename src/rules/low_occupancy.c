@@ -217,7 +217,7 @@ const ww_rule ww_rule_low_occupancy = {
            "with the cap, so the spills that it names are real ones and are counted in the gain. "
            "The other ways down are to spill to shared memory, and to split the kernel at the line "
            "where most values are live.",
-    .when = "Less shared memory or a cap gains 5%; a cap that spills, or another block size, must "
+    .when = "Less shared memory or a cap gains 10%; a cap that spills, or another block size, must "
             "gain 15%. It is a note when the "
             "kernel is just over a step of registers, or when half of the warps or fewer fit and "
             "the grid has more. Kernels that use tensor cores or register tiles draw no warning, "

@@ -1,9 +1,10 @@
 /* Arrays that the kernel only reads, and that would be quicker to read from somewhere else. None of
  * these is a flaw in itself, so each is modelled, and all but the first are told only if they pay.
- * Textures are never advised: since Maxwell they share L1 with ordinary loads. */
+ * Textures share L1 with ordinary loads, so they are advised only for their filtering. */
 #include "rules/access_set.h"
 
 #include "base/bits.h"
+#include "rules/interpolation.h"
 #include "rules/wording.h"
 
 #include <string.h>
@@ -37,7 +38,8 @@ static void move_to_constant(ww_workload *workload, const void *context) {
             continue;
         ww_workload_move(workload, access, WW_RECORD_CONSTANT, 1);
         workload->items[access->instruction].op.is_uniform = true;
-        if (ww_address_is_fixed(code, access->instruction)) {
+        if (!ww_is_looped(&code[access->instruction]) ||
+            ww_address_is_fixed(code, access->instruction)) {
             ww_work_access_scale(access, 0);
             ww_workload_respell(workload, access->instruction, NULL);
         }
@@ -197,7 +199,7 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
         const ww_array *array = &arrays.items[i];
         if (!array->written && array->loads.members.count && array->buffer->size_bytes &&
             !check_on_host(check, kernel, array) && !check_uniform(check, kernel, array) &&
-            !check_table(check, kernel, array))
+            !ww_check_interpolation(check, kernel, array) && !check_table(check, kernel, array))
             add_held_loads(check, kernel, array, &held);
     }
     if (!ww_earlier_warning(check, kernel, "small-grid"))
@@ -216,7 +218,8 @@ const ww_rule ww_rule_memory_placement = {
            "never overlap. Copy host data that is read many times. Textures share L1 with "
            "ordinary loads, so use them for their filtering and clamping, not for speed.",
     .when = "Each thread makes four or more uniform reads of an array that fits the constant "
-            "cache; or one of the other moves would gain 5%.",
+            "cache; or an array is interpolated by hand, and a texture would gain 30%; or one of "
+            "the other moves would gain 10%.",
     .before = "__global__ void filter(float* out, const float* in, const float* taps)\n",
     .after = "__constant__ float taps[32];\n"
              "__global__ void filter(float* out, const float* in)\n",

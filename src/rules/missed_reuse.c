@@ -2,14 +2,17 @@
  * should keep it in a register. A block that reloads global data may gain from a shared tile,
  * though L1 often serves it as well. And where threads still load an operand for each operation,
  * each should compute several results. A kernel is told of the first of these that pays, but a
- * window needs no shared tile before its register tile. */
+ * window needs no shared tile before its register tile. A stencil that shares little within a block
+ * may still share much between blocks, which is for marching.c. */
 #include "rules/access_set.h"
 
 #include "base/bits.h"
+#include "rules/judging.h"
+#include "rules/marching.h"
 #include "rules/register_tile.h"
 #include "rules/wording.h"
 
-enum { MOST_HOISTED = 16, LEAST_LOADS = 4 /* by each thread */ };
+enum { MOST_HOISTED = 16, LEAST_LOADS = 4 /* by each thread */, LEAST_REUSE_IN_A_LOOP = 6 };
 
 /* Reloads */
 
@@ -72,6 +75,11 @@ static bool suits_tile(ww_check *check, const ww_run_kernel *kernel, const ww_ar
         ww_block_reuse(&loads->flow) < WW_LEAST_TILE_REUSE)
         return false;
     const ww_run_access *leader = ww_access_set_leader(loads);
+    /* Each trip would fill a tile with a halo and wait twice, for a few neighbours that hit L1. */
+    if (ww_is_looped(&kernel->instructions[leader->is.instruction]) &&
+        ww_steps_of(&leader->is.first).x_bytes &&
+        ww_block_reuse(&loads->flow) < LEAST_REUSE_IN_A_LOOP)
+        return false;
     return ww_is_plain_transfer(kernel, leader) && ww_steps_of(&leader->is.first).regular &&
            !ww_address_is_data(kernel, &leader->is);
 }
@@ -132,11 +140,12 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
             ww_access_set_add_all(check, kernel, &loads, &arrays.items[i].loads);
     ww_gain gain = loads.members.count ? ww_gain_of_tile(check, kernel, &loads) : (ww_gain){0};
     ww_register_tile tile;
-    if (!ww_earlier_warning(check, kernel, "bank-conflict") &&
-        ww_find_register_tile(check, kernel, &tile) &&
+    if (ww_find_register_tile(check, kernel, &tile) &&
+        !ww_yields_to(check, kernel, "bank-conflict", tile.gain) &&
         (!ww_gain_pays(gain) || (tile.slides && tile.gain.at_scale > gain.at_scale)))
         report_register_tile(check, kernel, &tile);
-    else if (loads.members.count)
+    else if ((ww_gain_pays(gain) || !ww_check_marching(check, kernel, &arrays)) &&
+             loads.members.count)
         report_tile(check, kernel, &loads, gain);
 }
 
@@ -152,7 +161,8 @@ const ww_rule ww_rule_missed_reuse = {
            "so for a small stencil, whose repeats hit L1 anyway, it is slower than none.",
     .when = "A thread reads one address four times or more; or a block's threads use each element "
             "of an array three times or more; or threads share the values that they load, do "
-            "fewer than two operations on each, and would gain 5% from a register tile.",
+            "fewer than two operations on each, and would gain 10% from a register tile; or blocks "
+            "fetch a field from L2 several times, and marching along one axis would gain 30%.",
     .before = "for (int k = 0; k < n; k++) sum += a[row * n + k] * b[k * n + col];\n",
     .after = "for (int k0 = 0; k0 < n; k0 += 16) {\n"
              "    a_tile[ty][tx] = a[row * n + k0 + tx];\n"

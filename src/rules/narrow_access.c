@@ -157,7 +157,7 @@ static void check_elementwise(ww_check *check, const ww_run_kernel *kernel) {
     }
     ww_gain gain = ww_gain_of(check, kernel, widen, &fix);
     bool loads = fix.streams.total.requests > fix.stores;
-    if (gain.now < WW_WORTH_A_WARNING && !(loads && gain.at_scale >= LEAST_GAIN_AT_SCALE))
+    if (gain.now < WW_SURE_GAIN && !(loads && gain.at_scale >= LEAST_GAIN_AT_SCALE))
         return;
     const ww_record_access *is = &ww_access_set_leader(&fix.streams)->is;
     const char *name;
@@ -196,7 +196,7 @@ const ww_rule ww_rule_narrow_access = {
            "those. The address must be a multiple of the vector's size, as `cudaMalloc`'s are. "
            "Treat the last few elements one by one.",
     .when = "A thread reads or writes two or four adjacent, aligned elements of global memory; or "
-            "a light elementwise kernel takes one element in each thread, and would gain 5% as it "
+            "a light elementwise kernel takes one element in each thread, and would gain 10% as it "
             "is launched, or 25% at scale, by taking more. Fields of structures are left to "
             "`uncoalesced-access`.",
     .before = "out[i] = 2 * in[i];\n",

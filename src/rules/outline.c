@@ -234,3 +234,22 @@ double ww_share_of_issue(const ww_outline *outline, const double *part_of_each) 
     }
     return all > 0 ? part / all : 0;
 }
+
+bool *ww_address_work(const ww_outline *outline, const bool *chosen,
+                      bool (*is_start)(const ww_outline *outline, uint32_t at)) {
+    bool *work = WW_NEW(outline->check->arena, bool, outline->count);
+    for (uint32_t at = outline->count; at-- > 0;) {
+        const ww_record_operands *operands = &outline->code[at].operands;
+        const ww_listed_value *value = &outline->listing.values[operands->writes[0].number];
+        size_t serving = 0;
+        if (!operands->write_count || outline->spaces[at] || value->write_count > 1)
+            continue;
+        for (size_t i = 0; i < value->readers.count; i++) {
+            uint32_t reader = value->readers.items[i];
+            serving += chosen[reader] || (work[reader] && !(is_start && is_start(outline, reader)));
+        }
+        work[at] =
+            serving && (serving == value->readers.count || (is_start && is_start(outline, at)));
+    }
+    return work;
+}

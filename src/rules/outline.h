@@ -93,3 +93,9 @@ bool ww_runs_access(const ww_outline *outline, uint32_t first, uint32_t end, ww_
 bool ww_threads_cooperate(const ww_outline *outline);
 /* The share of the main launch's machine instructions that these parts of each make up. */
 double ww_share_of_issue(const ww_outline *outline, const double *part_of_each);
+
+/* For each instruction, whether it serves only the addresses of the chosen accesses. One for which
+ * `is_start` holds is included if it serves them at all, and what feeds it is not; that may be
+ * NULL. */
+bool *ww_address_work(const ww_outline *outline, const bool *chosen,
+                      bool (*is_start)(const ww_outline *outline, uint32_t at));

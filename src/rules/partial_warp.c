@@ -44,7 +44,7 @@ const ww_rule ww_rule_partial_warp = {
            "lanes; blocks of 1 waste 31 in 32.",
     .fix = "Launch blocks of a multiple of 32 threads, and let the threads past the end of the "
            "data return.",
-    .when = "A tenth of the lanes are empty, or whole warps gain 5%. Launches of one block, or of "
+    .when = "A tenth of the lanes are empty, or whole warps gain 10%. Launches of one block, or of "
             "fewer than 64 threads, are left alone.",
     .before = "scale<<<n / 48, 48>>>(data, n);\n",
     .after = "scale<<<(n + 127) / 128, 128>>>(data, n);\n",

@@ -99,7 +99,7 @@ const ww_rule ww_rule_register_spill = {
     .fix = "Raise or remove the limit that `__launch_bounds__`, `__maxnreg__` or `-maxrregcount` "
            "sets, or spill to shared memory: ptxas is run again both ways, and the gain counts the "
            "warps that are lost. If there is no limit, keep fewer values alive at once.",
-    .when = "ptxas reports 32 bytes of spills a thread, or fewer that cost 5%.",
+    .when = "ptxas reports 32 bytes of spills a thread, or fewer that cost 10%.",
     .before = "__global__ void __launch_bounds__(256, 8) step(float *state) { // 32 registers\n",
     .after = "__global__ void __launch_bounds__(256, 4) step(float *state) { // 64 registers\n",
     .check_kernel = check_kernel};

@@ -21,6 +21,7 @@ typedef struct {
     double at_scale;    /* with the same work for each block, on a grid that fills the GPU */
     double on_consumer; /* at scale on a consumer GPU */
     double saved_ns;    /* of this run */
+    bool test_sized;    /* the launch is so short that the gain at scale is the one to go by */
 } ww_gain;
 
 typedef struct {

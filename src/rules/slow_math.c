@@ -224,6 +224,24 @@ static void describe_root(const slow_work *it, ww_finding *finding, uint32_t at)
                         : "multiply by `rsqrtf(x)`, which does both";
 }
 
+/* The gain is that of all the edits together, so the help must not stop at the first. */
+static const char *say_other_edits(const slow_work *it, uint32_t leader, size_t line_count) {
+    bool has[BY_ROOT + 1] = {false};
+    for (uint32_t at = 0; at < it->outline->count; at++)
+        has[it->kinds[at]] |= it->kinds[at] != it->kinds[leader];
+    const char *words[] = {has[FUNCTION] ? "functions" : NULL,
+                           has[DIVISION] || has[FIXED_DIVISOR] ? "divisions" : NULL,
+                           has[ROOT] || has[INVERTED_ROOT] ? "roots" : NULL};
+    const char *others = "";
+    for (size_t i = 0; i < WW_COUNT_OF(words); i++)
+        if (words[i])
+            others = WW_SAY(it->outline->check, "%s%s%s", others, *others ? " and " : "", words[i]);
+    if (*others)
+        return WW_SAY(it->outline->check,
+                      ", and make the %s fast too: `--use_fast_math` does it all", others);
+    return line_count > 1 ? "; `--use_fast_math` does the like on every line" : "";
+}
+
 static void describe(const slow_work *it, ww_finding *finding, uint32_t at, size_t line_count) {
     if (it->maths->call_of[at])
         describe_call(it, finding, it->maths->call_of[at]);
@@ -232,9 +250,8 @@ static void describe(const slow_work *it, ww_finding *finding, uint32_t at, size
     else
         describe_division(it, finding, at);
     if (it->least == FUNCTION)
-        finding->help =
-            WW_SAY(it->outline->check, "%s%s, if the last digits may change", finding->help,
-                   line_count > 1 ? "; `--use_fast_math` does the like on every line" : "");
+        finding->help = WW_SAY(it->outline->check, "%s%s, if the last digits may change",
+                               finding->help, say_other_edits(it, at, line_count));
 }
 
 /* Returns the instruction that stands for the costliest site on the heaviest line. */
@@ -310,7 +327,7 @@ const ww_rule ww_rule_slow_math = {
            "last digits may change, use `rsqrtf`, `__fdividef`, `__expf`, `__logf` and `__sinf`, "
            "or build with `--use_fast_math`. `__sinf` and `__cosf` lose accuracy far from zero.",
     .when = "A power has a small constant exponent; or the other operations are a quarter of the "
-            "kernel's instructions, or their cheaper forms gain 5%. An integer divisor must be "
+            "kernel's instructions, or their cheaper forms gain 10%. An integer divisor must be "
             "the same for all threads.",
     .before = "sum += powf(d, 2.0f) / sqrtf(r2);\n",
     .after = "sum += d * d * rsqrtf(r2);\n",

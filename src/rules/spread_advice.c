@@ -24,7 +24,31 @@ static void coalesce(ww_workload *workload, const void *context) {
     ww_workload_coalesce(workload, all->set.chosen);
 }
 
+/* Moving the start saves sectors. The rows of a narrow block stay in their own lines. */
+static void align(ww_workload *workload, const void *context) {
+    const ww_spread_group *all = context;
+    ww_workload *before = ww_workload_copy(workload->arena, workload);
+    coalesce(workload, context);
+    bool narrow = all->leader->access->is.worst.warp.block_size.x < WW_RECORD_LANES;
+    for (size_t i = 0; narrow && i < before->accesses.count; i++) {
+        workload->accesses.items[i].flow.l1_passes = before->accesses.items[i].flow.l1_passes;
+        workload->accesses.items[i].flow.l2_requests = before->accesses.items[i].flow.l2_requests;
+    }
+}
+
+/* Lanes that were side by side in the loop then follow one thread's steps, a row apart. */
 static void give_runs_to_warps(ww_workload *workload, const void *context) {
+    const ww_spread_group *all = context;
+    WW_EACH_CHOSEN (access, workload, NULL, WW_RECORD_GLOBAL) {
+        const ww_record_access *is =
+            &ww_access_at(all->kernel, access->instruction, access->space)->is;
+        ww_spread apart = {WW_RECORD_LANES, WW_RECORD_LANES, WW_RECORD_LANES * is->width_bytes,
+                           WW_RECORD_LANES};
+        if (ww_is_looped(&all->kernel->instructions[is->instruction]) &&
+            !ww_address_is_data(all->kernel, is) &&
+            ww_steps_of(&is->first).x_bytes == is->width_bytes)
+            ww_work_access_respread(access, apart, 1);
+    }
     ww_workload_warp_for_thread(workload);
     coalesce(workload, context);
 }
@@ -275,7 +299,9 @@ ww_spread_advice ww_advise_on_spread(ww_check *check, const ww_spread_group *all
         return advise_irregular(check, all);
     default: {
         ww_spread_advice it = advise_layout(check, all, apart);
-        it.gain = ww_gain_of(check, all->kernel, coalesce, all);
+        bool shifts = all->leader->cause == WW_SPREAD_MISALIGNED_START ||
+                      all->leader->cause == WW_SPREAD_UNPITCHED_ROWS;
+        it.gain = ww_gain_of(check, all->kernel, shifts ? align : coalesce, all);
         return it;
     }
     }

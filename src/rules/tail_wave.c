@@ -116,9 +116,10 @@ const ww_rule ww_rule_tail_wave = {
     .fix =
         "Use smaller blocks, which spread more evenly. If the kernel strides by the grid, launch "
         "a multiple of the GPU's `multiProcessorCount`.",
-    .when = "The blocks do not divide evenly among the SMs, the launch runs for five times as long "
-            "as an empty kernel, and evening them out gains 5%. It is a note when the SMs are idle "
-            "for a quarter of the time. There is no gain at scale.",
+    .when =
+        "The blocks do not divide evenly among the SMs, the launch runs for five times as long "
+        "as an empty kernel, and evening them out gains 10%. It is a note when the SMs are idle "
+        "for a quarter of the time. There is no gain at scale.",
     .before = "step<<<144, 1024>>>(state); // 12 of an H100's SMs get two blocks\n",
     .after = "step<<<1152, 128>>>(state);\n",
     .check_kernel = check_kernel};

@@ -117,7 +117,7 @@ const ww_rule ww_rule_uncoalesced_access = {
            "what prevents that: a stride, swapped axes, an array of structures, a misaligned "
            "start, unpitched rows, a narrow block, a gather or scatter, or an irregular index.",
     .when =
-        "Mending one cause would gain 5%, or it wastes a tenth of the kernel's sectors. "
+        "Mending one cause would gain 10%, or it wastes a tenth of the kernel's sectors. "
         "Broadcasts, warps with only a few addresses, the shifted taps of a stencil and atomics "
         "are left alone. A gather is given a gain only where sorting is a real choice: each "
         "thread takes one index from an array, and the kernel runs at least four times.",
