@@ -21,6 +21,12 @@ REFERENCE = ROOT / "tests" / "reference"
 WARPWISE = BUILD / "bin" / "warpwise"
 STAND_INS = BUILD / "lib" / "warpwise" / "libraries"
 TIMEOUT_SECONDS = 900
+MPI_ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_btl": "self,vader",
+}
 
 
 @dataclass

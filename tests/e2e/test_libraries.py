@@ -7,15 +7,9 @@ import subprocess
 import zipfile
 
 import pytest
-from conftest import BUILD, PROGRAMS, REFERENCE, STAND_INS
+from conftest import BUILD, MPI_ENVIRONMENT, PROGRAMS, REFERENCE, STAND_INS
 
 LIBRARIES = ["-lcublas", "-lcublasLt", "-lcufft", "-lcurand"]
-MPI_ENVIRONMENT = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_btl": "self,vader",
-}
 
 
 def line_of(program, words):

@@ -44,7 +44,8 @@ __global__ void wait_cycles(long long cycles) {
 // Each block waits for the one before, for as long as the emulator's threads make it.
 __global__ void relay(int* flags) {
   using flag = cuda::atomic_ref<int, cuda::thread_scope_device>;
-  while (blockIdx.x + 1 < gridDim.x && !flag(flags[blockIdx.x + 1]).load(cuda::memory_order_relaxed)) {
+  while (blockIdx.x + 1 < gridDim.x &&
+         !flag(flags[blockIdx.x + 1]).load(cuda::memory_order_relaxed)) {
   }
   flag(flags[blockIdx.x]).store(1, cuda::memory_order_relaxed);
 }

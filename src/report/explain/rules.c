@@ -1,4 +1,5 @@
 /* What `warpwise explain` and the manual say of the rules, all from the rules' own files. */
+#include "recipes/recipes.h"
 #include "report/contents.h"
 #include "report/explain/topics.h"
 
@@ -20,6 +21,18 @@ static const char *severity_of(const ww_rule *rule) {
     return rule->finds_errors ? ww_severity_name(WW_SEVERITY_ERROR) : "warning or note";
 }
 
+static void put_rungs(ww_arena *arena, const ww_rule *rule, ww_text *out) {
+    const char *title = "In `warpwise recipes`, with the gain measured on an H100:\n";
+    ww_rungs rungs = ww_recipe_rungs(arena);
+    for (const ww_rung *rung = rungs.items; rung < rungs.items + rungs.count; rung++)
+        if (!strcmp(rung->answers, rule->name)) {
+            ww_text_printf(out, "%s    %s: %s to %s, %s\n", title, rung->ladder, rung->after,
+                           rung->name, rung->gain);
+            title = "";
+        }
+    ww_text_printf(out, "%s", *title ? "" : "\n");
+}
+
 static void explain_rule(const ww_rule *rule, ww_text *out) {
     ww_text_printf(out, "%s (%s)\n\n", rule->name, severity_of(rule));
     ww_put_paragraph(out, "", rule->summary, WW_TERMINAL_COLUMNS);
@@ -34,8 +47,10 @@ static void explain_rule(const ww_rule *rule, ww_text *out) {
 void ww_answer_rules(ww_question *question) {
     const ww_rule *rule;
     for (size_t i = 0; (rule = ww_rule_at(i)); i++)
-        if (ww_question_names(question, rule->name))
+        if (ww_question_names(question, rule->name)) {
             explain_rule(rule, question->out);
+            put_rungs(question->arena, rule, question->out);
+        }
 }
 
 void ww_list_rules(ww_text *out) {
