@@ -40,7 +40,8 @@ file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS src/hardware/gpus/*.gpu)
 ww_embed(ww_hardware descriptions.inc src/hardware/gpus ${descriptions})
 file(GLOB recipes CONFIGURE_DEPENDS recipes/*.cu recipes/*.cuh recipes/rungs.tsv)
 ww_embed(ww_recipes recipes.inc recipes WHOLE_NAMES ${recipes})
-ww_embed(ww_toolchain headers.inc src/toolchain "${PROJECT_SOURCE_DIR}/src/toolchain/legacy.cuh")
+ww_embed(ww_toolchain headers.inc src/toolchain "${PROJECT_SOURCE_DIR}/src/toolchain/legacy.cuh"
+  "${PROJECT_SOURCE_DIR}/src/toolchain/driver.cuh")
 ww_embed(ww_toolchain requirements.inc scripts
   "${PROJECT_SOURCE_DIR}/scripts/requirements-toolkit.txt")
 file(GLOB benchmarks CONFIGURE_DEPENDS src/calibrate/program/*.cu* src/hardware/properties.def)
@@ -49,6 +50,7 @@ set_source_files_properties(src/toolchain/toolkit.c PROPERTIES
   COMPILE_DEFINITIONS WW_BUILD_TOOLKIT="${WARPWISE_TOOLKIT}")
 
 add_subdirectory(src/capture)
+add_subdirectory(src/divert)
 add_subdirectory(src/cli)
 include(cmake/packages.cmake)
 

@@ -80,6 +80,11 @@ static void add_mpi_defaults(ww_arena *arena, ww_words *changes) {
     add_default(arena, changes, "OMPI_MCA_mpi_yield_when_idle", "1");
 }
 
+/* AddressSanitizer stops unless it is the first library; we replace none of its functions. */
+static void allow_sanitizer(ww_arena *arena, ww_words *changes) {
+    WW_PUSH(arena, changes, put_first(arena, "ASAN_OPTIONS", "verify_asan_link_order=0"));
+}
+
 char **ww_guest_environment(ww_arena *arena, const ww_settings *settings, const char *folder,
                             ww_error *err) {
     const char *libraries = preloadable_folder(arena, folder, err);
@@ -97,8 +102,7 @@ char **ww_guest_environment(ww_arena *arena, const ww_settings *settings, const 
                 ww_arena_printf(arena, "%s/libraries/libwarpwise-nvtx.so.1", libraries));
     const char *attach = ww_arena_printf(arena, "%s/libwarpwise-attach.so", libraries);
     WW_PUSH(arena, &changes, put_first(arena, "LD_AUDIT", attach));
-    /* AddressSanitizer stops unless it is the first library; we replace none of its functions. */
-    WW_PUSH(arena, &changes, put_first(arena, "ASAN_OPTIONS", "verify_asan_link_order=0"));
+    allow_sanitizer(arena, &changes);
     WW_PUSH(arena, &changes, NULL);
     return ww_process_environment(arena, changes.items);
 }
@@ -133,6 +137,21 @@ char **ww_gpu_environment(ww_arena *arena, const ww_settings *settings, const ch
         WW_PUSH(arena, &changes, ww_arena_printf(arena, "CUDA_INJECTION64_PATH=%s", library));
         add_default(arena, &changes, "NVTX_INJECTION64_PATH", library);
     }
+    WW_PUSH(arena, &changes, NULL);
+    return ww_process_environment(arena, changes.items);
+}
+
+char **ww_build_environment(ww_arena *arena, ww_words changes, const char *folder, ww_error *err) {
+    const char *libraries = preloadable_folder(arena, folder, err);
+    if (!libraries)
+        return NULL;
+    const char *divert = ww_arena_printf(arena, "%s/libwarpwise-divert.so", libraries);
+    if (!ww_file_exists(divert)) {
+        ww_error_set(err, "%s is missing: build or install warpwise again", divert);
+        return NULL;
+    }
+    WW_PUSH(arena, &changes, put_first(arena, "LD_PRELOAD", divert));
+    allow_sanitizer(arena, &changes);
     WW_PUSH(arena, &changes, NULL);
     return ww_process_environment(arena, changes.items);
 }

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "record/settings.h"
+#include "toolchain/flags.h"
 
 /* `folder` is the run's temporary one. NULL when our libraries are missing. */
 char **ww_guest_environment(ww_arena *arena, const ww_settings *settings, const char *folder,
@@ -16,3 +17,6 @@ char **ww_gpu_environment(ww_arena *arena, const ww_settings *settings, const ch
                           ww_error *err);
 /* The path of that library; NULL when it is missing. */
 const char *ww_gpu_library(ww_arena *arena, ww_error *err);
+
+/* For `warpwise build`: these changes, and the library that sends nvcc's calls to us. */
+char **ww_build_environment(ww_arena *arena, ww_words changes, const char *folder, ww_error *err);

@@ -3,6 +3,8 @@
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "divert/divert.h"
+#include "toolchain/project.h"
 
 #include <string.h>
 
@@ -46,6 +48,8 @@ static bool dispatch(ww_arena *arena, char **arguments, int *status, ww_error *e
         return print_help(arena, arguments[1] ? ww_subcommand_named(arguments[1]) : NULL, err);
     if (name && strcmp(name, "--version") == 0)
         return print_version(err);
+    if (name && strcmp(name, WW_DIVERT_COMMAND) == 0 && arguments[1])
+        return ww_project_step(arena, arguments + 1, status, err);
     if (name && strcmp(name, "__complete") == 0)
         return print_completions(arena, arguments + 1, err);
     const ww_subcommand *chosen = name ? ww_subcommand_named(name) : NULL;

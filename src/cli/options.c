@@ -39,7 +39,7 @@ ww_option ww_option_named(const char *word) {
 }
 
 static bool runs_a_program(const ww_options *options) {
-    return options->command & (RUN | EXEC | TUNE);
+    return options->command & (RUN | EXEC | TUNE | BUILD);
 }
 
 /* The commands that print only a table take a bare --json to mean standard output. */
@@ -182,4 +182,21 @@ const char *ww_option_synopsis(ww_arena *arena, ww_option option) {
     const ww_option_row *row = &ww_option_rows[option];
     return row->value_name ? ww_arena_printf(arena, "%s %s", row->spelling, row->value_name)
                            : row->spelling;
+}
+
+bool ww_option_modelled_gpu(ww_arena *arena, const ww_options *options, const char **name,
+                            ww_error *err) {
+    ww_gpu gpu;
+    if (!(*name = ww_option_gpu(options)))
+        return true;
+    if (!ww_gpu_load(*name, &gpu, err))
+        return !options->values[WW_OPTION_GPU] && ww_error_context(err, "WARPWISE_GPU");
+    if (!ww_gpu_can_run(&gpu))
+        return ww_error_set(err,
+                            "CUDA 13 cannot build for the %s (sm_%d): it serves only for "
+                            "`warpwise occupancy` and `warpwise device`",
+                            gpu.name, ww_gpu_architecture(&gpu));
+    *name = ww_path_has_extension(*name, ".gpu") ? ww_path_resolve(arena, *name)
+                                                 : ww_arena_strdup(arena, gpu.name);
+    return true;
 }

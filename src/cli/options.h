@@ -58,3 +58,6 @@ bool ww_option_choice(const ww_options *options, ww_option option, const char *c
                       unsigned *index, ww_error *err);
 /* --gpu, or else $WARPWISE_GPU, or else NULL. */
 const char *ww_option_gpu(const ww_options *options);
+/* The same, checked to be one that programs can be built for, and named from any folder. */
+bool ww_option_modelled_gpu(ww_arena *arena, const ww_options *options, const char **name,
+                            ww_error *err);

@@ -5,11 +5,13 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/backend.h"
+#include "cli/bare.h"
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
 #include "cli/output.h"
 #include "cli/window.h"
+#include "record/kept.h"
 #include "report/report.h"
 #include "toolchain/build.h"
 #include "toolchain/toolkit.h"
@@ -17,6 +19,8 @@
 #include <regex.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { STATUS_PROGRAM_FAILED = 3 };
 
 typedef struct {
     ww_arena *arena;
@@ -26,6 +30,7 @@ typedef struct {
     ww_gate gate;
     ww_signals signals;
     double time_limit_seconds;
+    ww_bare_facts bare;
     const char *folder, *program;
     ww_words arguments; /* from the program's own name on */
 } run;
@@ -42,25 +47,6 @@ static bool read_gate(run *self, ww_error *err) {
     self->gate = (ww_gate){.fail_on = level,
                            .requested = values[WW_OPTION_FAIL_ON] != NULL,
                            .allow_incomplete = values[WW_OPTION_ALLOW_INCOMPLETE] != NULL};
-    return true;
-}
-
-static bool read_gpu(run *self, ww_error *err) {
-    const char *name = ww_option_gpu(self->options);
-    ww_gpu gpu;
-    if (!name)
-        return true;
-    if (!ww_gpu_load(name, &gpu, err))
-        return !self->options->values[WW_OPTION_GPU] && ww_error_context(err, "WARPWISE_GPU");
-    if (!ww_gpu_can_run(&gpu))
-        return ww_error_set(err,
-                            "CUDA 13 cannot build for the %s (sm_%d): it serves only for "
-                            "`warpwise occupancy` and `warpwise device`",
-                            gpu.name, ww_gpu_architecture(&gpu));
-    /* The program may change its folder. */
-    self->settings.gpu = ww_path_has_extension(name, ".gpu")
-                             ? ww_path_resolve(self->arena, name)
-                             : ww_arena_strdup(self->arena, gpu.name);
     return true;
 }
 
@@ -88,7 +74,7 @@ static bool read_settings(run *self, ww_error *err) {
         .no_fast_paths = options->values[WW_OPTION_NO_FAST_PATHS] != NULL,
         .no_analysis = options->command == WW_COMMAND_EXEC,
     };
-    return read_gpu(self, err) &&
+    return ww_option_modelled_gpu(self->arena, options, &settings->gpu, err) &&
            ww_window_read(options, settings, &self->time_limit_seconds, err) &&
            ww_option_count(options, WW_OPTION_THREADS, 1, WW_MAX_WORKERS, &settings->thread_count,
                            err) &&
@@ -107,7 +93,10 @@ static bool build_program(run *self, ww_error *err) {
                                 .gpu = self->settings.gpu ?: self->backend.gpu_like,
                                 .on_gpu = self->backend.on_gpu,
                                 .folder = self->folder,
-                                .announce = announce};
+                                .announce = announce,
+                                .launch = self->options->values[WW_OPTION_LAUNCH],
+                                .may_lack_main = !self->settings.no_analysis,
+                                .may_reuse = true};
     ww_build build;
     bool built = ww_build_program(self->arena, &request, &build, err);
     if (ww_signals_interrupted())
@@ -116,11 +105,15 @@ static bool build_program(run *self, ww_error *err) {
         ww_relay(build.output);
     for (size_t i = 0; i < build.notes.count; i++)
         ww_say("note", build.notes.items[i]);
-    self->program = build.program;
+    /* Kept records need the program's file for their host lines. */
+    bool is_kept = self->options->values[WW_OPTION_RECORD_DIR] && build.kept_program;
+    self->program = is_kept ? build.kept_program : build.program;
+    self->bare.is_driven = request.launch != NULL;
     if (!self->backend.on_gpu)
         self->settings.gpu = build.gpu;
     WW_PUSH(self->arena, &self->arguments, build.program);
-    return built;
+    return built && (!build.lacks_main ||
+                     ww_bare_describe(self->arena, request.inputs, &build, &self->bare, err));
 }
 
 /* As a shell would, and then in this folder. */
@@ -130,6 +123,8 @@ static bool find_program(run *self, ww_error *err) {
         return ww_error_set(err, "give a source file or a program: warpwise %s app.cu",
                             options->command_name);
     const char *name = options->words.items[0];
+    if (options->values[WW_OPTION_LAUNCH])
+        return ww_error_set(err, "--launch needs the kernel's source file, and `%s` is none", name);
     if (options->compiler_flags.count)
         return ww_error_set(err, "%s is for the compiler, but `%s` is not a source file",
                             options->compiler_flags.items[0], name);
@@ -144,8 +139,16 @@ static bool find_program(run *self, ww_error *err) {
                         strchr(name, '/') ? "file" : "file or command");
 }
 
+static bool make_record_folder(run *self, ww_error *err) {
+    const char *kept = self->options->values[WW_OPTION_RECORD_DIR];
+    if (kept && !*kept)
+        return ww_error_set(err, "--record-dir needs the name of a folder");
+    self->settings.record_folder = kept ? ww_kept_begin(self->arena, kept, err)
+                                        : ww_arena_printf(self->arena, "%s/records", self->folder);
+    return self->settings.record_folder && ww_folder_make(self->settings.record_folder, err);
+}
+
 static bool run_program(run *self, ww_child_end *end, ww_error *err) {
-    self->settings.record_folder = ww_arena_printf(self->arena, "%s/records", self->folder);
     for (size_t i = 0; i < self->options->words.count; i++)
         WW_PUSH(self->arena, &self->arguments, self->options->words.items[i]);
     WW_PUSH(self->arena, &self->arguments, NULL);
@@ -155,9 +158,8 @@ static bool run_program(run *self, ww_child_end *end, ww_error *err) {
             ww_arena_printf(self->arena, "%.3f", ww_calendar_seconds() + limit.seconds);
     char **environment = (self->backend.on_gpu ? ww_gpu_environment : ww_guest_environment)(
         self->arena, &self->settings, self->folder, err);
-    return environment && ww_folder_make(self->settings.record_folder, err) &&
-           ww_child_run(self->program, self->arguments.items, environment, &self->signals, limit,
-                        end, err);
+    return environment && ww_child_run(self->program, self->arguments.items, environment,
+                                       &self->signals, limit, end, err);
 }
 
 static bool write_report(const run *self, const ww_report *report, ww_error *err) {
@@ -174,11 +176,7 @@ static bool write_report(const run *self, const ww_report *report, ww_error *err
     return ww_output_write(values[WW_OPTION_JSON], &text, err);
 }
 
-static bool run_and_report(run *self, int *status, ww_error *err) {
-    ww_child_end end;
-    bool ready = self->options->inputs.count ? build_program(self, err) : find_program(self, err);
-    if (!ready || !run_program(self, &end, err))
-        return false;
+static bool report_run(run *self, ww_child_end end, int *status, ww_error *err) {
     ww_run_facts facts = {
         .record_directory = self->settings.record_folder,
         .gpu = self->settings.gpu ?: self->backend.gpu_like ?: ww_gpu_default(NULL, 0),
@@ -187,7 +185,8 @@ static bool run_and_report(run *self, int *status, ww_error *err) {
         .signal = end.signal,
 .cut_short = end.was_late ? "--time-limit" : NULL,
 .window = {self->settings.range, self->settings.launch_skip},
-        .only_executed = self->settings.no_analysis,
+        .bare = self->bare,
+.only_executed = self->settings.no_analysis,
     };
     ww_report *report;
     if (!ww_report_build(self->arena, &facts, &report, err) || !write_report(self, report, err))
@@ -197,6 +196,48 @@ static bool run_and_report(run *self, int *status, ww_error *err) {
     if (why)
         ww_say("error", why);
     return true;
+}
+
+/* A job of a thousand ranks should not print a thousand reports. */
+static bool wants_report(const run *self) {
+    return !self->options->values[WW_OPTION_RECORD_DIR] || ww_own_rank() < 0 ||
+           self->bare.is_bare || self->gate.requested || self->options->values[WW_OPTION_JSON];
+}
+
+static bool keep_records(const run *self, ww_child_end end, ww_error *err) {
+    const char *folder = self->options->values[WW_OPTION_RECORD_DIR];
+    ww_record_process ending = {.has_ended = true,
+                                .was_late = end.was_late,
+                                .exit_status = end.exit_status,
+                                .signal = end.signal};
+    size_t count;
+    if (!ww_kept_end(self->arena, self->settings.record_folder, &ending, &count, err))
+        return false;
+    if (count && ww_own_rank() <= 0)
+        ww_say("note",
+               ww_arena_printf(self->arena, "`warpwise report %s` merges the records", folder));
+    else if (!count && !wants_report(self))
+        ww_say("note", "this rank made no CUDA call that warpwise could see, and left no record");
+    return true;
+}
+
+static bool run_and_report(run *self, int *status, ww_error *err) {
+    ww_child_end end = {0};
+    ww_error why;
+    bool ready = self->options->inputs.count ? build_program(self, err) : find_program(self, err);
+    if (!ready || !make_record_folder(self, err))
+        return false;
+    bool done = self->bare.is_bare || run_program(self, &end, err);
+    /* A rank that fails would make its launcher end the others, so a limit is no failure. */
+    bool was_stopped = end.was_late || (end.signal == SIGTERM &&
+                                        (self->settings.launch_limit || self->settings.deadline));
+    if (done && wants_report(self))
+        done = report_run(self, end, status, err);
+    else if ((end.exit_status || end.signal) && !was_stopped && !self->settings.quick)
+        *status = STATUS_PROGRAM_FAILED;
+    if (self->options->values[WW_OPTION_RECORD_DIR] && !keep_records(self, end, &why))
+        return done && ww_error_set(err, "%s", why.message);
+    return done;
 }
 
 bool ww_command_run(ww_arena *arena, const ww_options *options, int *status, ww_error *err) {

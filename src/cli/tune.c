@@ -69,6 +69,8 @@ static bool check_operands(const ww_options *options, ww_error *err) {
     if (build && (options->inputs.count || options->words.count || options->compiler_flags.count))
         return ww_error_set(err,
                             "with --build and --run, give no sources, flags or arguments besides");
+    if (options->values[WW_OPTION_LAUNCH] && !options->inputs.count)
+        return ww_error_set(err, "--launch needs the kernel's source file");
     if (build || options->inputs.count)
         return true;
     if (!options->words.count)
@@ -123,6 +125,7 @@ static bool read_options(ww_arena *arena, const ww_options *options, ww_runner *
     ww_recipe *recipe = &runner->recipe;
     *recipe = (ww_recipe){.flags = options->compiler_flags,
                           .arguments = options->words,
+                          .launch = values[WW_OPTION_LAUNCH],
                           .build_command = values[WW_OPTION_BUILD],
                           .run_command = values[WW_OPTION_RUN],
                           .is_exact = values[WW_OPTION_EXACT] != NULL,

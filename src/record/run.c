@@ -5,7 +5,9 @@
 
 #include "base/demangle.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "record/counters.h"
+#include "record/kept.h"
 #include "record/samples.h"
 
 #include <dirent.h>
@@ -13,6 +15,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+typedef WW_VEC(const char *) paths;
 
 typedef struct {
     ww_arena *arena;
@@ -310,7 +314,8 @@ static void merge_process(merger *merge, ww_run_process *process) {
 
 static int is_record(const struct dirent *entry) {
     const char *suffix = strrchr(entry->d_name, '.');
-    return suffix && strcmp(suffix, WW_RECORD_SUFFIX) == 0;
+    return (suffix && strcmp(suffix, WW_RECORD_SUFFIX) == 0) ||
+           ww_starts_with(entry->d_name, WW_RUNNING_PREFIX);
 }
 
 static int by_rank_and_age(const void *left, const void *right) {
@@ -321,10 +326,10 @@ static int by_rank_and_age(const void *left, const void *right) {
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-static void read_process(ww_arena *arena, const char *directory, const char *name, ww_run *run) {
+static void read_process(ww_arena *arena, const char *path, ww_run *run) {
     ww_run_process process = {0};
     ww_error err;
-    const char *path = ww_arena_printf(arena, "%s/%s", directory, name);
+    const char *name = strrchr(path, '/') + 1;
     if (ww_record_read(arena, path, &process.record, &err))
         WW_PUSH(arena, &run->processes, process);
     else
@@ -333,18 +338,29 @@ static void read_process(ww_arena *arena, const char *directory, const char *nam
                                 err.message));
 }
 
-bool ww_run_read(ww_arena *arena, const char *directory, ww_run *run, ww_error *err) {
-    *run = (ww_run){0};
+/* Adds the paths of the records, and of the folders of commands that have not ended. */
+static bool list_folder(ww_arena *arena, const char *folder, paths *found) {
     struct dirent **names = NULL;
-    int count = scandir(directory, &names, is_record, alphasort);
-    if (count < 0)
-        return ww_error_set(err, "cannot read the records in %s: %s", directory, strerror(errno));
+    int count = scandir(folder, &names, is_record, alphasort);
     for (int i = 0; i < count; i++) {
-        read_process(arena, directory, names[i]->d_name, run);
+        WW_PUSH(arena, found, ww_arena_printf(arena, "%s/%s", folder, names[i]->d_name));
         free(names[i]);
     }
     free((void *)names);
+    return count >= 0;
+}
 
+bool ww_run_read(ww_arena *arena, const char *directory, ww_run *run, ww_error *err) {
+    paths found = {0};
+    *run = (ww_run){0};
+    if (!list_folder(arena, directory, &found))
+        return ww_error_set(err, "cannot read the records in %s: %s", directory, strerror(errno));
+    for (size_t i = 0, own_count = found.count; i < found.count; i++) {
+        if (ww_ends_with(found.items[i], WW_RECORD_SUFFIX))
+            read_process(arena, found.items[i], run);
+        else if (i < own_count)
+            list_folder(arena, found.items[i], &found);
+    }
     if (run->processes.count)
         qsort(run->processes.items, run->processes.count, sizeof(ww_run_process), by_rank_and_age);
     merger merge = {.arena = arena, .run = run};

@@ -5,6 +5,7 @@
 
 #include "base/bits.h"
 #include "base/map.h"
+#include "record/kept.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -67,23 +68,12 @@ static bool map_new_file(ww_record_writer *writer) {
     return grow(writer, GROWTH_BYTES / 2);
 }
 
-static int32_t mpi_rank(void) {
-    static const char *const NAMES[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
-    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++) {
-        const char *text = getenv(NAMES[i]);
-        char *end = NULL;
-        long rank = text ? strtol(text, &end, 10) : -1;
-        if (rank >= 0 && rank <= INT32_MAX && end != text)
-            return (int32_t)rank;
-    }
-    return -1;
-}
-
 static void describe_process(ww_record_writer *writer) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    ww_record_process process = {
-        .start_ns = now.tv_sec * 1000000000ULL + now.tv_nsec, .pid = getpid(), .rank = mpi_rank()};
+    ww_record_process process = {.start_ns = now.tv_sec * 1000000000ULL + now.tv_nsec,
+                                 .pid = getpid(),
+                                 .rank = ww_own_rank()};
     writer->process = ww_record_append(writer, WW_ENTRY_PROCESS, &process, 1);
     char path[PATH_MAX] = {0};
     if (readlink("/proc/self/exe", path, sizeof path - 1) > 0)

@@ -38,6 +38,8 @@ struct ww_report {
     bool times_measured;         /* of any */
     const ww_timeline *timeline; /* of the longest process that gave the GPU work, or NULL */
     size_t timeline_count;
+    WW_VEC(const ww_run_shape *) bare_shapes; /* of kernels that have no program */
+    bool lacks_program; /* its file has gone or changed since its records were kept */
     ww_findings findings;
     WW_VEC(ww_allowed) allowed;
     WW_VEC(ww_notice) notices;
@@ -50,6 +52,11 @@ void ww_report_add_gpu_notices(ww_report *report);
 /* Names the kernels that have no sample, and marks what findings have counted as sampled. */
 void ww_report_add_sample_notices(ww_report *report);
 void ww_report_add_window_notices(ww_report *report);
+/* In place of all other notices, when the sources have no `main`. */
+void ww_report_add_bare(ww_report *report);
+void ww_report_leave_out_driver(ww_report *report);
+/* Completes the facts from records that were kept. */
+bool ww_report_take_kept(ww_report *report, ww_error *err);
 /* Whether it is the user's, and no process launched it. */
 bool ww_declared_is_unlaunched(const ww_run_declared *kernel);
 

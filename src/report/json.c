@@ -148,6 +148,8 @@ static json_object *kernels(const writer *w) {
     for (size_t i = 0; i < w->report->run.shapes.count; i++)
         if (ww_kernel_is_listed(w->report->run.shapes.items[i]->kernel))
             put_shape(w, ww_json_add_object(array), w->report->run.shapes.items[i]);
+    for (size_t i = 0; i < w->report->bare_shapes.count; i++)
+        put_shape(w, ww_json_add_object(array), w->report->bare_shapes.items[i]);
     return array;
 }
 
@@ -330,6 +332,7 @@ void ww_report_write_json(const ww_report *report, ww_text *out) {
     put(root, "kernels", kernels(w));
     put(root, "other_kernels", other_kernels(w));
     put(root, "results_valid", json_object_new_boolean(!report->run.left_work_out));
+    put(root, "synthetic_data", json_object_new_boolean(report->facts.bare.is_driven));
     put(root, "never_launched", never_launched(w));
     put(root, "launches_outside_window", integer(report->run.outside_launches));
     put(root, "library_work", library_work(w));

@@ -63,7 +63,7 @@ static void locate_host_calls(ww_report *report) {
         lacks_lines |= lacks_host_line(report->findings.items[i]);
         drop_unplaced(report->findings.items[i]);
     }
-    if (lacks_lines)
+    if (lacks_lines && !report->lacks_program && !report->facts.bare.is_driven)
         WW_PUSH(report->arena, &report->notices,
                 (ww_notice){WW_NOTICE_REMARK,
                             .message = "build with `-g` to see the host lines of allocations and "
@@ -77,6 +77,8 @@ bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **res
     report->facts = *facts;
     if (!ww_run_read(arena, facts->record_directory, &report->run, err))
         return false;
+    if (facts->is_kept && !ww_report_take_kept(report, err))
+        return false;
     report->run.on_gpu |= facts->on_gpu;
     report->sources = WW_NEW(arena, ww_sources, 1);
     report->sources->arena = arena;
@@ -88,7 +90,9 @@ bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **res
     ww_timelines timelines = ww_timelines_of(arena, report->gpu, &report->run);
     report->timeline = timelines.count ? timelines.items[0] : NULL;
     report->timeline_count = timelines.count;
-    ww_report_add_notices(report);
+    if (facts->bare.is_driven && !facts->only_executed)
+        ww_report_leave_out_driver(report);
+    (facts->bare.is_bare ? ww_report_add_bare : ww_report_add_notices)(report);
     locate_host_calls(report);
     ww_report_set_allowed_aside(report);
     *result = report;

@@ -5,6 +5,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "base/vec.h"
+#include "record/record.h"
 
 #include <stdint.h>
 
@@ -12,6 +14,22 @@ typedef struct {
     const char *range; /* or NULL */
     unsigned launch_skip;
 } ww_window_facts;
+
+typedef struct {
+    const char *mangled_name, *file; /* the file may be NULL */
+    uint32_t line;
+    ww_record_resources resources;
+    const char *launch; /* for --launch */
+    uint32_t threads;   /* in a block of that */
+} ww_bare_kernel;
+
+/* Of sources that have no `main`. */
+typedef struct {
+    bool is_bare;   /* so nothing ran */
+    bool is_driven; /* by --launch, in place of that */
+    WW_VEC(ww_bare_kernel) kernels;
+    WW_VEC(const char *) template_launches; /* for those that have no instance */
+} ww_bare_facts;
 
 /* What the command knows about the run. */
 typedef struct {
@@ -23,6 +41,9 @@ typedef struct {
     bool only_executed; /* `warpwise exec`: no rule runs, and the text has only what went wrong */
     bool on_gpu;
     ww_window_facts window;
+    ww_bare_facts bare;
+    /* The directory is one of --record-dir, and nothing else is known. It must hold a record. */
+    bool is_kept;
 } ww_run_facts;
 
 typedef struct ww_report ww_report;

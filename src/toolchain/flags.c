@@ -174,3 +174,22 @@ bool ww_flags_read(ww_arena *arena, const ww_words *words, ww_flags *flags, ww_e
     }
     return true;
 }
+
+/* Link-time optimisation would leave no PTX. */
+void ww_flags_read_step(ww_arena *arena, const ww_words *words, ww_flags *flags) {
+    *flags = (ww_flags){0};
+    for (size_t i = 0, count; i < words->count; i += count) {
+        const char *word = words->items[i];
+        const known_flag *flag = find_flag(word);
+        count = ww_flag_word_count(word) == 2 && i + 1 < words->count ? 2 : 1;
+        flags->device_debug |= flag && flag->treatment == DEVICE_DEBUG;
+        if (flag && flag->treatment == ARCHITECTURE)
+            read_architectures(arena, words->items[i + count - 1], flags);
+        else if (ww_word_index(word, "-dlto --dlink-time-opt -lto --lto") >= 0)
+            WW_PUSH(arena, &flags->notes,
+                    "link-time optimisation leaves no PTX, so it is left out");
+        else
+            for (size_t k = 0; k < count; k++)
+                WW_PUSH(arena, &flags->kept, words->items[i + k]);
+    }
+}

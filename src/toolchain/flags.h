@@ -38,3 +38,5 @@ typedef struct {
 
 /* Fails on a flag that would stop nvcc from making a program, such as -c. */
 bool ww_flags_read(ww_arena *arena, const ww_words *words, ww_flags *flags, ww_error *err);
+/* For one step of a project's build: only the architecture's flags are taken out. */
+void ww_flags_read_step(ww_arena *arena, const ww_words *words, ww_flags *flags);

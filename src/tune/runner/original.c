@@ -44,6 +44,7 @@ static void mix_recipe(ww_runner *runner) {
                            recipe->build_command,
                            recipe->run_command,
                            recipe->gpu,
+                           recipe->launch,
                            getenv("CUDA_VISIBLE_DEVICES"),
                            ww_arena_printf(runner->arena, "%d %d %g %lld %llx", recipe->measures,
                                            recipe->is_exact, recipe->tolerance,

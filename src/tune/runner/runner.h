@@ -13,6 +13,7 @@ typedef struct {
     const char *folder; /* in which the command was given */
     /* Either these, */
     ww_words inputs, flags, arguments;
+    const char *launch; /* of --launch, or NULL */
     /* or the user's two shell commands. */
     const char *build_command, *run_command;
 
