@@ -67,10 +67,19 @@ void ww_report_add_bare(ww_report *report) {
                 bare->template_launches.items[i]));
 }
 
+static void drop_host_places(ww_finding *finding) {
+    size_t kept = 0;
+    for (size_t i = 0; i < finding->related.count; i++)
+        if (!finding->related.items[i].at.origin)
+            finding->related.items[kept++] = finding->related.items[i];
+    finding->related.count = kept;
+}
+
 void ww_report_leave_out_driver(ww_report *report) {
     size_t kept = 0;
     for (size_t i = 0; i < report->findings.count; i++) {
         ww_finding *finding = report->findings.items[i];
+        drop_host_places(finding);
         bool is_about_kernel = finding->kernel && (finding->rule->check_kernel ||
                                                    finding->rule == &ww_rule_debug_build);
         if (is_about_kernel ||

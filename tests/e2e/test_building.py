@@ -78,7 +78,7 @@ def test_an_old_benchmark_with_its_own_atomic_and_huge_arrays_is_built(warpwise)
         ("int main() { return undeclared; }", 'identifier "undeclared" is undefined'),
         ("texture<float, 2> image;\nint main() {}", "cudaCreateTextureObject"),
         ("#include <helper_cuda.h>\n", "name the folder with -I"),
-        ("__global__ void alone() {}", "there is no main function"),
+        ("int alone() { return 0; }", "there is no main function"),
     ],
     ids=["error", "texture-reference", "header", "no-main"],
 )

@@ -93,7 +93,7 @@ static const char *object_of(const ww_runner *runner, const char *source) {
 /* nvcc names what it keeps after its source. A header that a flag includes is not in our graph. */
 static bool can_reuse_objects(const ww_runner *runner) {
     const ww_recipe *recipe = &runner->recipe;
-    bool can = recipe->inputs.count > 1;
+    bool can = recipe->inputs.count > 1 && !recipe->launch;
     for (size_t i = 0; i < recipe->inputs.count; i++)
         for (size_t k = 0; k < i; k++)
             can &= strcmp(object_of(runner, recipe->inputs.items[i]),
@@ -125,7 +125,8 @@ static void reuse_objects(const ww_bench *bench, ww_build_request *request) {
 
 static bool build_sources(ww_bench *bench, const char **output, ww_error *err) {
     ww_runner *runner = bench->runner;
-    ww_build_request request = {.gpu = runner->recipe.gpu, .folder = bench->folder};
+    ww_build_request request = {
+        .gpu = runner->recipe.gpu, .folder = bench->folder, .launch = runner->recipe.launch};
     ww_build build = {0};
     ww_bench_add_words(bench, &request.inputs, runner->recipe.inputs);
     ww_bench_add_words(bench, &request.flags, runner->recipe.flags);
