@@ -84,6 +84,12 @@ def step_of(rung: Rung) -> tuple[str, float]:
     return size, before[size].us / own[size].us
 
 
+def pays(rung: Rung) -> bool:
+    """Whether it gains 5% by more than the noise."""
+    size, gain = step_of(rung)
+    return gain - float(timings(rung.ladder, rung.name)[size].spread) / 100 >= 1.05
+
+
 def size_of(rung: Rung, rungs: list[Rung]) -> str:
     """The size at which it is compared with the next, or else with the one before."""
     return step_of(next((each for each in rungs if each.after == rung.name), rung))[0]

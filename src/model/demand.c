@@ -107,21 +107,21 @@ static double constant_bytes_read(const ww_workload *workload) {
 }
 
 /* A load at a fixed address is an operand, which costs nothing. One whose address is the same for
- * the warp goes through a far smaller cache than the others. Warps drift apart in a loop, so a
- * table that does not fit that cache is missed at every load. */
+ * the warp goes through a far smaller cache than the others. That serves warps that read a table in
+ * step, but not the blocks of several waves, nor warps that misses have set apart. */
 static double constant_cycles(const ww_workload *workload, const ww_work_access *access,
                               const ww_machine_op *op) {
-    enum { UNIFORM_CACHE_BYTES = 512 };
-    const ww_rates *rates = &workload->gpu->rates;
+    const ww_gpu *gpu = workload->gpu;
     if (op->part == WW_PART_PLAIN)
         return 0;
-    double cycles = access->cost * rates->constant_address_cycles +
-                    access->flow.l2_requests * rates->constant_fill_cycles;
-    if (!op->is_uniform)
+    double cycles = access->cost * gpu->rates.constant_address_cycles +
+                    access->flow.l2_requests * gpu->rates.constant_fill_cycles;
+    if (!op->is_uniform ||
+        (workload->blocks <= gpu->sm_count * ww_occupancy_of(gpu, workload->needs).blocks &&
+         constant_bytes_read(workload) <= gpu->rates.constant_bytes))
         return cycles;
-    double missed = fmin(1, fmax(0, 2 * (constant_bytes_read(workload) / UNIFORM_CACHE_BYTES - 1)));
-    double loads = access->requests * WW_MAX(1, access->width_bytes / 8);
-    return fmax(cycles, loads * missed * rates->constant_uniform_cycles);
+    double misses = access->flow.uniform_misses * WW_MAX(1, access->width_bytes / 8);
+    return fmax(cycles, misses * gpu->rates.constant_uniform_cycles);
 }
 
 /* Each round of a compare-and-swap loop serves one lane of an address. */

@@ -22,7 +22,6 @@ AWKWARD_SIZES = {
     "registers": ["1", "257", "1031"],
     "transfers": ["1", "257", "10007"],
 }
-PAYS = 1.05
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +29,7 @@ def program_of(compile_cuda, library_flags):
     @functools.cache
     def build(ladder):
         flags = [*library_flags, "-lcufft"] if ladder == "correlation" else []
-        return compile_cuda(ROOT / "recipes" / f"{ladder}.cu", flags=flags)
+        return compile_cuda(ROOT / "recipes" / f"{ladder}.cu", flags=["-g", *flags])
 
     return build
 
@@ -60,8 +59,8 @@ def test_the_first_finding_asks_for_the_next_rung(analyse, program_of, rungs_of,
 
     rungs = rungs_of(ladder)
     for rung in rungs[1:]:
-        size, gain = pages.step_of(rung)
-        if gain >= PAYS and rung.answers:
+        size, _ = pages.step_of(rung)
+        if pages.pays(rung) and rung.answers:
             assert findings(rung.after, size)[0]["rule"] == rung.answers, rung.name
     top = findings(rungs[-1].name, pages.size_of(rungs[-1], rungs))
     assert [each["message"] for each in top if each["severity"] != "note"] == []
