@@ -112,12 +112,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("warpwise", type=Path, help="the command")
     parser.add_argument("--tables", type=Path, help="a folder for Kernel Tuner's times")
+    parser.add_argument("--only", choices=[each.name for each in PROBLEMS])
     options = parser.parse_args()
+    problems = [each for each in PROBLEMS if options.only in (None, each.name)]
     with tempfile.TemporaryDirectory() as scratch:
         os.environ |= {"XDG_CACHE_HOME": scratch, "CUPY_CACHE_DIR": scratch}
         # Ours go first: once Kernel Tuner has run, this process holds the GPU.
-        ours = [run_warpwise(options.warpwise.resolve(), each, Path(scratch)) for each in PROBLEMS]
-        for problem, (choice, built, seconds) in zip(PROBLEMS, ours, strict=True):
+        ours = [run_warpwise(options.warpwise.resolve(), each, Path(scratch)) for each in problems]
+        for problem, (choice, built, seconds) in zip(problems, ours, strict=True):
             table, their_seconds = run_kernel_tuner(problem)
             best = min(table, key=table.__getitem__)
             if options.tables:

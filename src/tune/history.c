@@ -69,13 +69,7 @@ uint32_t ww_original_line(const ww_search *search, ww_at place) {
     return best;
 }
 
-/* A version that was timed once is taken to be as noisy as the last. */
 static void move_to(ww_search *search, const ww_trial *trial) {
-    for (size_t i = 0; trial->outcome.run_count == 1 && i < trial->outcome.kernels.count; i++) {
-        ww_seen_kernel *kernel = trial->outcome.kernels.items[i];
-        const ww_seen_kernel *last = ww_outcome_kernel(&search->outcome, kernel->name);
-        kernel->noise = last ? last->noise : 0;
-    }
     search->version = trial->version;
     search->outcome = trial->outcome;
 }
@@ -83,9 +77,12 @@ static void move_to(ww_search *search, const ww_trial *trial) {
 static void keep(ww_search *search, ww_kept next) {
     for (size_t i = 0; i < search->kept.count; i++) {
         ww_kept *earlier = &search->kept.items[i];
-        if (strcmp(earlier->move.family, next.move.family) != 0)
+        bool are_knobs = earlier->move.turns.count && next.move.turns.count;
+        if (!are_knobs && strcmp(earlier->move.family, next.move.family) != 0)
             continue;
         next.move.from = earlier->move.from;
+        if (are_knobs)
+            ww_knobs_join(search->arena, &earlier->move, &next.move);
         next.move.assumes = next.move.assumes ? next.move.assumes : earlier->move.assumes;
         next.benefit.now *= earlier->benefit.now;
         next.benefit.at_scale *= earlier->benefit.at_scale;
@@ -100,6 +97,9 @@ static void keep(ww_search *search, ww_kept next) {
 
 void ww_search_adopt(ww_search *search, ww_moves moves, const ww_trial *trial) {
     ww_splices made = ww_splices_of(search->arena, moves);
+    size_t knob_count = 0;
+    for (size_t i = 0; i < moves.count; i++)
+        knob_count += moves.items[i]->turns.count > 0;
     shift_undoing(search, made);
     for (size_t i = 0; i < moves.count; i++) {
         const ww_move *move = moves.items[i];
@@ -108,6 +108,11 @@ void ww_search_adopt(ww_search *search, ww_moves moves, const ww_trial *trial) {
                        trial->outcome.deviation != search->outcome.deviation);
         ww_kept next = {*move, ww_attempt_record(search, move, WW_KEPT, NULL)->benefit,
                         .rounds = rounds};
+        /* Knobs do not gain independently, so the first of those turned together has all their
+         * gain. */
+        if (knob_count == moves.count)
+            next.benefit = i ? (ww_benefit){.now = 1, .at_scale = 1}
+                             : ww_benefit_of(move, &search->outcome, &trial->outcome);
         for (size_t k = 0; k < move->splices.count; k++)
             WW_PUSH(
                 search->arena, &next.undo,

@@ -126,12 +126,13 @@ static int compare_times(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* One slow run in several is the machine's doing, so the spread is taken without the slowest. */
+/* What disturbs a run only slows it. So of two middle times the lower is taken, and the spread
+ * leaves out the slowest third. */
 static void summarise(ww_arena *arena, ww_seen_kernel *kernel) {
-    size_t count = kernel->samples_ns.count, kept = count - (count > 3);
+    size_t count = kernel->samples_ns.count, kept = count - count / 3;
     double *sorted = ww_arena_copy(arena, kernel->samples_ns.items, count * sizeof *sorted);
     qsort(sorted, count, sizeof *sorted, compare_times);
-    kernel->ns = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2;
+    kernel->ns = sorted[(count - 1) / 2];
     double squares = 0;
     for (size_t i = 0; i < kept; i++)
         squares += (sorted[i] - kernel->ns) * (sorted[i] - kernel->ns);

@@ -215,13 +215,6 @@ static bool gains(const ww_search *search, const variant *tried, const ww_outcom
            all_time(outcome, tried) < 1.002 * all_time(&search->outcome, tried);
 }
 
-/* Checks it, and times it again unless its gain is far beyond doubt. */
-static bool confirm(ww_search *search, const variant *tried, ww_trial *trial, ww_error *err) {
-    ww_benefit benefit = ww_benefit_of(tried->moves.items[0], &search->outcome, &trial->outcome);
-    trial->wanted = benefit.now > 1.04 + 2 * benefit.noise ? WW_CHECKED : WW_NOISE_KNOWN;
-    return ww_runner_try(search->runner, trial, 1, 0, err);
-}
-
 /* Tries all the moves that pay together, then the best for each kernel, then the best of all. */
 static bool advance(ww_search *search, ww_moves paying, bool *advanced, ww_error *err) {
     variant choices[] = {combine(search, paying, false),
@@ -231,7 +224,7 @@ static bool advance(ww_search *search, ww_moves paying, bool *advanced, ww_error
     for (size_t i = 0; i < WW_COUNT_OF(choices); i++)
         trials[i] = trial_of(search, &choices[i]);
     size_t first = choices[0].moves.count == choices[1].moves.count;
-    trials[first].wanted = WW_CHECKED;
+
     if (!ww_runner_try(search->runner, trials + first, 2 - first, 0, err))
         return false;
     if (!first && gains(search, &choices[1], &trials[1].outcome) &&
@@ -240,7 +233,8 @@ static bool advance(ww_search *search, ww_moves paying, bool *advanced, ww_error
     for (size_t i = first; i < WW_COUNT_OF(choices); i++) {
         if (i < 2 && !gains(search, &choices[i], &trials[i].outcome))
             continue;
-        if (!confirm(search, &choices[i], &trials[i], err))
+        trials[i].wanted = WW_NOISE_KNOWN;
+        if (!ww_runner_try(search->runner, &trials[i], 1, 0, err))
             return false;
         if (!(*advanced = gains(search, &choices[i], &trials[i].outcome)))
             continue;
@@ -250,6 +244,7 @@ static bool advance(ww_search *search, ww_moves paying, bool *advanced, ww_error
         ww_search_adopt(search, choices[i].moves, &trials[i]);
         return true;
     }
+    search->untried_count += trials[2].outcome.is_unfinished;
     const char *fault = fault_of(search, &choices[2], &trials[2].outcome);
     ww_attempt_record(search, paying.items[0], fault ? WW_WRONG : WW_NO_GAIN,
                       fault ? fault : "its gain could not be confirmed");
@@ -303,19 +298,14 @@ static bool prune(ww_search *search, bool *dropped, ww_error *err) {
         if (!kept->undo.count || !has_company(search, i) || kept->move.edit == &ww_edit_params)
             continue;
         indices[count] = i;
-        trials[count++] =
-            (ww_trial){.version = ww_version_splice(search->arena, search->version, kept->undo)};
+        trials[count++] = (ww_trial){ww_version_splice(search->arena, search->version, kept->undo),
+                                     .wanted = WW_NOISE_KNOWN};
     }
     if (!ww_runner_try(search->runner, trials, count, 0, err))
         return false;
     for (size_t i = 0; i < count && !*dropped; i++) {
         ww_kept *kept = &search->kept.items[indices[i]];
         const ww_outcome *without = &trials[i].outcome;
-        trials[i].wanted = WW_NOISE_KNOWN;
-        if (!without->is_unfinished &&
-            is_needless(ww_benefit_of(&kept->move, without, &search->outcome)) &&
-            !ww_runner_try(search->runner, &trials[i], 1, 0, err))
-            return false;
         if (without->is_unfinished || without->failure)
             continue;
         *dropped = is_needless(ww_benefit_of(&kept->move, without, &search->outcome));
@@ -347,10 +337,5 @@ bool ww_search_run(ww_search *search, ww_error *err) {
         if (!prune(search, &dropped, err))
             return false;
     }
-    ww_trial last = {search->version, .wanted = WW_NOISE_KNOWN};
-    if (!ww_runner_try(search->runner, &last, 1, 0, err))
-        return false;
-    if (!last.outcome.is_unfinished && !last.outcome.failure)
-        search->outcome = last.outcome;
     return true;
 }

@@ -35,6 +35,11 @@ static const char *describe(ww_arena *arena, const ww_move *move) {
                     : move->subject;
 }
 
+/* The same turn of a knob may have been tried from several points. */
+static const char *describe_rejected(ww_arena *arena, const ww_move *move) {
+    return move->turns.count ? move->key : describe(arena, move);
+}
+
 static bool is_copies(const ww_move *move) {
     return strcmp(move->kernels.items[0], WW_COPIES) == 0;
 }
@@ -119,7 +124,7 @@ static void write_rejected(const ww_search *search, bool all, ww_text *out) {
             if (!count++)
                 WRITE("%s", ""), WRITE("rejected:");
             if (all || count <= LISTED_REJECTIONS)
-                WRITE("  %s (%s): %s", describe(search->arena, &attempt->move),
+                WRITE("  %s (%s): %s", describe_rejected(search->arena, &attempt->move),
                       locate(search, &attempt->move), attempt->reason);
             else
                 hidden++;
@@ -173,10 +178,10 @@ static json_object *texts(const ww_search *search, ww_words words) {
 }
 
 static json_object *add_move(const ww_search *search, json_object *array, const ww_move *move,
-                             ww_benefit benefit, bool is_timed) {
+                             const char *description, ww_benefit benefit, bool is_timed) {
     json_object *object = json_object_new_object();
     put_text(search, object, "kind", move->edit->name);
-    put_text(search, object, "description", describe(search->arena, move));
+    put_text(search, object, "description", description);
     put_text(search, object, "from", move->from);
     put_text(search, object, "to", move->to);
     put_text(search, object, "file", move->place->file->name);
@@ -193,7 +198,8 @@ static void put_moves(const ww_search *search, json_object *root) {
     json_object *edits = json_object_new_array(), *rejected = json_object_new_array();
     for (size_t i = 0; i < search->kept.count; i++) {
         const ww_kept *kept = &search->kept.items[i];
-        json_object *object = add_move(search, edits, &kept->move, kept->benefit, true);
+        json_object *object = add_move(search, edits, &kept->move,
+                                       describe(search->arena, &kept->move), kept->benefit, true);
         ww_json_put(object, "changes_rounding", json_object_new_boolean(kept->rounds));
         put_text(search, object, "assumes", kept->move.assumes);
     }
@@ -201,7 +207,8 @@ static void put_moves(const ww_search *search, json_object *root) {
         const ww_attempt *attempt = search->attempts.items[i];
         if (attempt->verdict != WW_KEPT && !attempt->is_due_alone)
             put_text(search,
-                     add_move(search, rejected, &attempt->move, attempt->benefit,
+                     add_move(search, rejected, &attempt->move,
+                              describe_rejected(search->arena, &attempt->move), attempt->benefit,
                               attempt->verdict >= WW_NO_GAIN),
                      "reason", attempt->reason);
     }

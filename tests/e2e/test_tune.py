@@ -201,7 +201,9 @@ def test_knobs_are_searched_by_measured_times(tune, toolkit, tmp_path):
     result = tune("pretend.cpp", *knobs, "--", MOCK / "play_tape", code, env=MACHINE)
     assert result.report["source"] == "measured", result.stderr
     assert "+#define WIDTH 4\n+#define DEPTH 2\n" in result.stdout
-    assert result.report["gain"] == pytest.approx(900 / 500, rel=0.01)
+    (edit,) = result.report["edits"]
+    assert edit["description"] == "`WIDTH`, `DEPTH`: 1, 1 -> 4, 2"
+    assert [result.report["gain"], edit["gain"]] == pytest.approx([900 / 500] * 2, rel=0.01)
 
 
 @pytest.mark.gpu

@@ -9,12 +9,18 @@
 
 typedef struct ww_edit ww_edit;
 
+/* One of the user's knobs, set to another value. */
+typedef struct {
+    const char *name, *from, *to;
+} ww_turn;
+
 typedef struct {
     const ww_edit *edit;
     /* "threads in a block", "32" and "256"; or a whole sentence, and no values. */
     const char *subject, *from, *to;
-    const char *family; /* moves of one family are alternatives */
-    const char *key;    /* names it in every version */
+    const char *family;    /* moves of one family are alternatives */
+    const char *key;       /* names it in every version */
+    WW_VEC(ww_turn) turns; /* for a move of knobs */
     ww_splices splices;
     ww_at place;
     ww_words kernels; /* whose time it may change */
@@ -85,6 +91,8 @@ ww_moves ww_space_moves(ww_arena *arena, const ww_space *space, ww_version versi
                         const ww_outcome *outcome);
 /* Fails when the source never mentions a knob. */
 bool ww_knobs_check(ww_arena *arena, const ww_space *space, ww_version version, ww_error *err);
+/* Makes `later` tell of both moves' turns. */
+void ww_knobs_join(ww_arena *arena, const ww_move *earlier, ww_move *later);
 /* Whether the splice changes the definition of a knob. */
 bool ww_knobs_own(const ww_proposer *self, ww_splice splice);
 

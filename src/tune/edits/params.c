@@ -81,8 +81,34 @@ static void set_knob(ww_proposer *self, ww_move *move, const char *name, const c
             ww_move_replace(self, move, values.items[i], value);
 }
 
-static const char *joined(ww_proposer *self, const char *list, const char *item) {
-    return list ? WW_TEXT(self, "%s, %s", list, item) : item;
+static const char *joined(ww_arena *arena, const char *list, const char *item) {
+    return list ? ww_arena_printf(arena, "%s, %s", list, item) : item;
+}
+
+static void spell_turns(ww_arena *arena, ww_move *move) {
+    move->subject = move->from = move->to = NULL;
+    for (size_t i = 0; i < move->turns.count; i++) {
+        ww_turn turn = move->turns.items[i];
+        move->subject = joined(arena, move->subject, ww_arena_printf(arena, "`%s`", turn.name));
+        move->from = joined(arena, move->from, turn.from);
+        move->to = joined(arena, move->to, turn.to);
+    }
+}
+
+void ww_knobs_join(ww_arena *arena, const ww_move *earlier, ww_move *later) {
+    ww_move both = {0};
+    for (size_t i = 0; i < earlier->turns.count + later->turns.count; i++) {
+        ww_turn turn = i < earlier->turns.count ? earlier->turns.items[i]
+                                                : later->turns.items[i - earlier->turns.count];
+        size_t known = 0;
+        while (known < both.turns.count && both.turns.items[known].name != turn.name)
+            known++;
+        if (known == both.turns.count)
+            WW_PUSH(arena, &both.turns, turn);
+        both.turns.items[known].to = turn.to;
+    }
+    later->turns = both.turns;
+    spell_turns(arena, later);
 }
 
 static void offer(explorer *at, size_t changes) {
@@ -93,14 +119,13 @@ static void offer(explorer *at, size_t changes) {
     for (size_t i = 0; i < at->knobs->count; i++) {
         const ww_knob *knob = &at->knobs->items[i];
         const char *value = at->chosen[i] < 0 ? at->now[i] : knob->values.items[at->chosen[i]];
-        move->key = joined(self, move->key, WW_TEXT(self, "%s=%s", knob->name, value));
+        move->key = joined(self->arena, move->key, WW_TEXT(self, "%s=%s", knob->name, value));
         if (at->chosen[i] < 0)
             continue;
         set_knob(self, move, knob->name, value);
-        move->subject = joined(self, move->subject, WW_TEXT(self, "`%s`", knob->name));
-        move->from = joined(self, move->from, at->now[i]);
-        move->to = joined(self, move->to, value);
+        WW_PUSH(self->arena, &move->turns, (ww_turn){knob->name, at->now[i], value});
     }
+    spell_turns(self->arena, move);
     move->family = move->subject;
     for (size_t i = 0; i < self->outcome->kernels.count; i++)
         if (strcmp(self->outcome->kernels.items[i]->name, WW_COPIES) != 0)

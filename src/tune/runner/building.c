@@ -1,4 +1,5 @@
-/* Builds one version in its bench: from sources, as `warpwise run` would, or by the user's command.
+/* Builds one version in its bench: from sources, as `warpwise run` would, or by the user's command
+ * under `warpwise build`.
  * The objects of the original's build are kept, and stand in for the sources that no edit reaches.
  */
 #include "base/file.h"
@@ -8,7 +9,6 @@
 #include "tune/runner/bench.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -37,20 +37,31 @@ static ww_version stamped(const ww_bench *bench) {
 
 static bool build_by_command(ww_bench *bench, const char **output, ww_error *err) {
     ww_arena *arena = bench->runner->arena;
-    const char *text = bench->runner->recipe.build_command, *theirs = getenv("NVCC_APPEND_FLAGS");
-    const char *variables[] = {
-        ww_arena_printf(arena, "NVCC_APPEND_FLAGS=%s -lineinfo -g", theirs ? theirs : ""),
-        ww_arena_printf(arena, "PWD=%s", ww_bench_working_folder(bench)), NULL};
-    ww_command command = {(const char *[]){"sh", "-c", ww_bench_redirect(bench, text), NULL},
-                          variables, ww_bench_working_folder(bench)};
+    const ww_recipe *recipe = &bench->runner->recipe;
+    const char *text = recipe->build_command, *folder = ww_bench_working_folder(bench);
+    const char *backend = !recipe->measures        ? "--backend=cpu"
+                          : recipe->launcher.count ? "--backend=auto"
+                                                   : "--backend=gpu";
+    ww_words words = {0};
+    const char *all[] = {
+        recipe->self, "build",
+        backend,      recipe->gpu ? ww_arena_printf(arena, "--gpu=%s", recipe->gpu) : NULL,
+        "--",         "sh",
+        "-c",         ww_bench_redirect(bench, text)};
+    for (size_t i = 0; i < WW_COUNT_OF(all); i++)
+        if (all[i])
+            WW_PUSH(arena, &words, all[i]);
+    WW_PUSH(arena, &words, NULL);
+    const char *variables[] = {ww_arena_printf(arena, "PWD=%s", folder),
+                               ww_arena_printf(arena, "TMPDIR=%s", bench->folder), NULL};
+    ww_command command = {words.items, variables, folder};
     ww_process_result result = {0};
     if (!ww_shadow_make(arena, ww_bench_shadow(bench), stamped(bench), err) ||
         !ww_shadow_configure(arena, ww_bench_shadow(bench), err) ||
         !ww_process_run(arena, &command, &result, err))
         return false;
     *output = result.output;
-    return !result.exit_status ||
-           ww_error_set(err, "`%s` failed, with status %d", text, result.exit_status);
+    return !result.exit_status || ww_error_set(err, "`%s` failed in a copy of the project", text);
 }
 
 static bool needs_device_link(const ww_recipe *recipe) {

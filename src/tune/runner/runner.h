@@ -33,8 +33,8 @@ typedef struct {
     void (*show_progress)(size_t variants, double seconds);
 } ww_recipe;
 
-/* Without a GPU, one run does it all. */
-typedef enum { WW_TIMED_ONCE, WW_CHECKED, WW_NOISE_KNOWN } ww_thoroughness;
+/* On a GPU, a version is checked only along with the second. Without, one run does it all. */
+typedef enum { WW_TIMED, WW_NOISE_KNOWN } ww_thoroughness;
 
 typedef struct {
     ww_version version;

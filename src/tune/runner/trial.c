@@ -13,6 +13,8 @@
 enum { LEAST_TIMINGS = 3, MOST_TIMINGS = 9 };
 
 static const double WANTED_PRECISION = 0.007;
+static const double BRIEF_NS =
+    200e3; /* so little kernel time is easily disturbed, and is taken twice */
 
 static size_t length_of(json_object *array) {
     return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
@@ -61,11 +63,12 @@ static step next_step(ww_runner *runner, const ww_trial *trial, json_object *log
         return DONE;
     if (!runner->recipe.measures)
         return outcome.is_checked ? DONE : CHECK;
-    if (!length_of(json_object_object_get(log, "timings")))
+    size_t timings = length_of(json_object_object_get(log, "timings"));
+    if (!timings || (timings == 1 && ww_outcome_kernel_ns(&outcome) < BRIEF_NS))
         return TIME;
-    if (!outcome.is_checked)
-        return trial->wanted >= WW_CHECKED ? CHECK : DONE;
-    return trial->wanted < WW_NOISE_KNOWN || is_noise_known(&outcome) ? DONE : TIME;
+    if (trial->wanted == WW_TIMED)
+        return DONE;
+    return !outcome.is_checked ? CHECK : is_noise_known(&outcome) ? DONE : TIME;
 }
 
 bool ww_trial_is_done(ww_runner *runner, const ww_trial *trial, json_object *log) {
