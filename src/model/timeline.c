@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 enum {
-    MAX_DRAWN_TASKS = 8192,
+    MAX_DRAWN_TASKS = 4096,
     MAX_CHOICES = 64,      /* among the edges of one activity */
     LEAST_LOOP_NS = 20000, /* less of the host's time than this is noise */
     LEAST_LOOP_ROUNDS = 3

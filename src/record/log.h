@@ -10,7 +10,7 @@
 #include "base/vec.h"
 #include "record/writer.h"
 
-enum { WW_LOG_EXACT_STEPS = 16384 };
+enum { WW_LOG_EXACT_STEPS = 8192 };
 
 /* Zeroed, but for the first two fields, it is empty. */
 typedef struct {

@@ -7,20 +7,11 @@
 #include "base/clock.h"
 #include "capture/cupti/migrations.h"
 #include "capture/cupti/steps.h"
+#include "capture/cupti/timing.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 enum { BUFFER_BYTES = 256 << 10, RING_SLOTS = 1 << 16, COLLECT_EVERY_NS = 50 * 1000 * 1000 };
-
-/* After a stretch of launches that come this fast, the timing of well-known shapes rests. */
-enum {
-    STRETCH_LAUNCHES = 2048,
-    FLOOD_NS_PER_LAUNCH = 20000,
-    RESTING_STRETCHES = 7,
-    LEAST_TIMED_IN_A_ROW = 64, /* switching costs as much as timing some tens */
-    WELL_KNOWN_LAUNCHES = 64
-};
 
 typedef struct {
     uint32_t correlation;
@@ -33,13 +24,6 @@ typedef struct {
 static awaiting_call ring[RING_SLOTS];
 static uint32_t collected_correlation;
 static _Atomic uint64_t collected_ns;
-
-static struct {
-    pthread_mutex_t lock;
-    bool resting, off;
-    uint64_t launches, start_ns; /* of the stretch */
-    unsigned still_to_time;      /* even while it rests */
-} flood = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void add_to_step(awaiting_call *call, uint64_t start_ns, uint64_t end_ns) {
     uint64_t before_ns = call->end_ns - call->first_ns;
@@ -125,21 +109,11 @@ static uint64_t timestamp(void) {
     return ww_clock_ns();
 }
 
-static CUptiResult switch_kinds(bool on) {
-    static const CUpti_ActivityKind KINDS[] = {
-        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
-    CUptiResult status = CUPTI_SUCCESS;
-    for (size_t i = 0; i < WW_COUNT_OF(KINDS) && status == CUPTI_SUCCESS; i++)
-        status = (on ? ww_cupti.cuptiActivityEnable : ww_cupti.cuptiActivityDisable)(KINDS[i]);
-    return status;
-}
-
 CUptiResult ww_activities_start(void) {
     CUptiResult status = ww_cupti.cuptiActivityRegisterTimestampCallback(timestamp);
     if (status == CUPTI_SUCCESS)
         status = ww_cupti.cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
-    return status ?: switch_kinds(true);
+    return status ?: ww_timing_start();
 }
 
 static void collect_now(void) {
@@ -172,29 +146,4 @@ void ww_activities_expect(const ww_traced_call *call, ww_record_step *step,
     ww_session_unlock();
     if (comes_round)
         collect_now();
-}
-
-static void count_in_stretch(void) {
-    uint64_t length = (uint64_t)STRETCH_LAUNCHES * (flood.resting ? RESTING_STRETCHES : 1);
-    if (++flood.launches < length)
-        return;
-    uint64_t now_ns = ww_clock_ns();
-    flood.resting = !flood.resting && now_ns - flood.start_ns < length * FLOOD_NS_PER_LAUNCH;
-    flood.launches = 0;
-    flood.start_ns = now_ns;
-}
-
-bool ww_activities_time_next(const ww_traced_shape *shape) {
-    pthread_mutex_lock(&flood.lock);
-    if (shape)
-        count_in_stretch();
-    if (!shape || shape->timed_launches < WELL_KNOWN_LAUNCHES)
-        flood.still_to_time = LEAST_TIMED_IN_A_ROW;
-    bool off = flood.resting && !flood.still_to_time;
-    flood.still_to_time -= flood.still_to_time > 0;
-    if (off != flood.off)
-        switch_kinds(!off);
-    flood.off = off;
-    pthread_mutex_unlock(&flood.lock);
-    return !off;
 }

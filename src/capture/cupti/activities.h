@@ -9,11 +9,6 @@ CUptiResult ww_activities_start(void);
 /* After a call that asked for work: a launch, which has a shape, or else a copy, fill or graph. */
 void ww_activities_expect(const ww_traced_call *call, ww_record_step *step, ww_traced_shape *shape);
 
-/* Timing a launch costs a third as much as making it. So in a flood of launches that are well known
- * already, only some stretches are timed. Call this before a launch, and with NULL before any other
- * work; it returns whether that will be timed. */
-bool ww_activities_time_next(const ww_traced_shape *shape);
-
 /* Takes the times that are ready, unless that was done a moment ago, so that a crash loses few. */
 void ww_activities_collect(void);
 void ww_activities_finish(void);

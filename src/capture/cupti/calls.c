@@ -6,6 +6,7 @@
 #include "capture/cupti/results.h"
 #include "capture/cupti/steps.h"
 #include "capture/cupti/streams.h"
+#include "capture/cupti/timing.h"
 #include "capture/cupti/transfers.h"
 #include "capture/cupti/window.h"
 #include "capture/results.h"
@@ -132,11 +133,20 @@ static void after_synchronize(const ww_traced_call *call) {
     trace(call, (request){.kind = WW_DOES_SYNC_DEVICE});
 }
 
-static void before_work(const ww_traced_call *call) {
+static void before_graph(const ww_traced_call *call) {
     (void)call;
     ww_window_admits(NULL);
-    ww_activities_time_next(NULL);
+    ww_timing_before_launch(NULL);
 }
+
+static void before_transfer(const ww_traced_call *call) {
+    (void)call;
+    ww_window_admits(NULL);
+    ww_timing_before_transfer();
+}
+
+#define BEFORE(kind)                                                                               \
+    ((kind) == WW_DOES_GRAPH ? before_graph : IS_TIMED(kind) ? before_transfer : NULL)
 
 static void after_managed_variable(const ww_traced_call *call) {
     (void)call;
@@ -144,8 +154,7 @@ static void after_managed_variable(const ww_traced_call *call) {
 }
 
 const ww_hook ww_call_hooks[] = {
-#define WW_CALL(function, does, ...)                                                               \
-    {#function, IS_TIMED(WW_DOES_##does) ? before_work : NULL, after_##function, true},
+#define WW_CALL(function, does, ...) {#function, BEFORE(WW_DOES_##does), after_##function, true},
 #include "capture/cupti/calls.def"
     {"cuCtxSynchronize", NULL, after_synchronize, true},
     {"cuLibraryGetManaged", NULL, after_managed_variable, false},

@@ -8,6 +8,7 @@
 #include "capture/cupti/results.h"
 #include "capture/cupti/sampler.h"
 #include "capture/cupti/steps.h"
+#include "capture/cupti/timing.h"
 #include "capture/cupti/transfers.h"
 #include "capture/cupti/window.h"
 #include "capture/results.h"
@@ -159,7 +160,7 @@ static void before_launch(const ww_traced_call *call, const launch_request *aske
         sample->held_since_ns = sample->held_since_ns ?: ww_clock_ns();
         take_sample(call, sample);
     }
-    present.timed = ww_activities_time_next(sample->shape);
+    present.timed = ww_timing_before_launch(sample->shape);
     if (sample->held_since_ns)
         ww_steps_leave_out(sample->held_since_ns);
 }
