@@ -46,6 +46,9 @@ ww_embed(ww_toolchain requirements.inc scripts
   "${PROJECT_SOURCE_DIR}/scripts/requirements-toolkit.txt")
 file(GLOB benchmarks CONFIGURE_DEPENDS src/calibrate/program/*.cu* src/hardware/properties.def)
 ww_embed(ww_calibrate benchmarks.inc src WHOLE_NAMES ${benchmarks})
+file(GLOB page CONFIGURE_DEPENDS src/report/formats/html/*)
+ww_embed(ww_report html.inc src/report/formats/html WHOLE_NAMES ${page})
+target_compile_definitions(ww_report PRIVATE WW_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(src/toolchain/toolkit.c PROPERTIES
   COMPILE_DEFINITIONS WW_BUILD_TOOLKIT="${WARPWISE_TOOLKIT}")
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "capture/interrupt.h"
 #include "capture/recorder.h"
 
 #include <fcntl.h>
@@ -20,21 +21,21 @@ enum { QUIET_SECONDS = 3, LONG_RUN_SECONDS = 60, MINUTE_SECONDS = 60, SIGNAL_STA
 static const ww_settings *watched;
 static const ww_limit_hooks *hooks;
 
-static _Noreturn void end_process(void) {
+void ww_limits_end_process(int number) {
     sigset_t only;
     (void)fflush(stdout);
-    (void)signal(SIGTERM, SIG_DFL);
+    (void)signal(number, SIG_DFL);
     sigemptyset(&only);
-    sigaddset(&only, SIGTERM);
+    sigaddset(&only, number);
     pthread_sigmask(SIG_UNBLOCK, &only, NULL);
-    (void)raise(SIGTERM);
-    _exit(SIGNAL_STATUS + SIGTERM); /* the first process of a container outlives its own signals */
+    (void)raise(number);
+    _exit(SIGNAL_STATUS + number); /* the first process of a container outlives its own signals */
 }
 
 void ww_limits_stop_at_launch(const ww_settings *settings) {
     ww_recorder_problem(WW_RECORDER_CUT_SHORT, "the program was stopped here, at --launch-limit %u",
                         settings->launch_limit);
-    end_process();
+    ww_limits_end_process(SIGTERM);
 }
 
 /* Of the processes of a run, the first to find it long says so. */
@@ -88,20 +89,25 @@ static void *watch_deadline(void *unused) {
                            "the program was stopped at --time-limit; the report covers what ran "
                            "before");
     hooks->wind_up();
-    end_process();
+    ww_limits_end_process(SIGTERM);
+}
+
+bool ww_limits_start_thread(void *(*run)(void *)) {
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&thread, NULL, run, NULL) == 0;
+    if (started)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
 }
 
 void ww_limits_watch(const ww_settings *settings, const ww_limit_hooks *given) {
     watched = settings;
     hooks = given;
-    if (!settings->record_folder || (!settings->deadline && !may_suggest()))
-        return;
-    sigset_t all, before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&thread, NULL, settings->deadline ? watch_deadline : watch_length, NULL) ==
-        0)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (settings->record_folder && (settings->deadline || may_suggest()))
+        ww_limits_start_thread(settings->deadline ? watch_deadline : watch_length);
+    ww_interrupt_watch(settings, given);
 }

@@ -16,3 +16,7 @@ void ww_limits_watch(const ww_settings *settings, const ww_limit_hooks *hooks);
 
 /* Ends the process at --launch-limit. The work before it must be in the record. */
 _Noreturn void ww_limits_stop_at_launch(const ww_settings *settings);
+/* As if it had been sent that signal, and did not handle it. */
+_Noreturn void ww_limits_end_process(int number);
+/* One that takes no signal, and that nothing waits for. */
+bool ww_limits_start_thread(void *(*run)(void *));

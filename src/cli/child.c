@@ -35,22 +35,35 @@ void ww_signals_hold(ww_signals *signals) {
     sigprocmask(SIG_BLOCK, &signals->held, &signals->before);
 }
 
-bool ww_signals_interrupted(void) {
-    sigset_t pending;
-    sigpending(&pending);
-    for (size_t i = 0; i < WW_COUNT_OF(stopping_signals); i++) {
-        struct sigaction action;
-        sigaction(stopping_signals[i], NULL, &action);
-        if (sigismember(&pending, stopping_signals[i]) && action.sa_handler != SIG_IGN)
-            return true;
-    }
+static bool asks_to_stop(int number) {
+    struct sigaction action;
+    for (size_t i = 0; i < WW_COUNT_OF(stopping_signals); i++)
+        if (number == stopping_signals[i])
+            return sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
     return false;
 }
 
+static int pending_stop(void) {
+    sigset_t pending;
+    sigpending(&pending);
+    for (size_t i = 0; i < WW_COUNT_OF(stopping_signals); i++)
+        if (sigismember(&pending, stopping_signals[i]) && asks_to_stop(stopping_signals[i]))
+            return stopping_signals[i];
+    return 0;
+}
+
+bool ww_signals_interrupted(void) {
+    return pending_stop() != 0;
+}
+
+typedef struct {
+    int status, interruption;
+} outcome;
+
 /* False when it is still running after that long. */
-static bool wait_passing_signals(pid_t child, const sigset_t *held, double seconds, int *status) {
+static bool wait_passing_signals(pid_t child, const sigset_t *held, double seconds, outcome *seen) {
     uint64_t start_ns = ww_clock_ns();
-    while (waitpid(child, status, WNOHANG) == 0) {
+    while (waitpid(child, &seen->status, WNOHANG) == 0) {
         double left = fmin(seconds - (double)(ww_clock_ns() - start_ns) / 1e9, INT32_MAX);
         if (left <= 0)
             return false;
@@ -60,6 +73,8 @@ static bool wait_passing_signals(pid_t child, const sigset_t *held, double secon
         bool from_a_process = number > 0 && sent.si_code <= 0;
         if (from_a_process && number != SIGCHLD && number != SIGPIPE && sent.si_pid != child)
             kill(child, number);
+        if (asks_to_stop(number) && !(from_a_process && sent.si_pid == child))
+            seen->interruption = number;
     }
     return true;
 }
@@ -96,20 +111,21 @@ static void signal_family(pid_t first, int number) {
 }
 
 static ww_child_end wait_within(pid_t child, const sigset_t *held, ww_time_limit limit) {
-    int status = 0;
-    bool ended = wait_passing_signals(child, held, limit.seconds ?: INFINITY, &status);
+    outcome seen = {0};
+    bool ended = wait_passing_signals(child, held, limit.seconds ?: INFINITY, &seen);
     if (!ended && holds_record(limit.record_folder))
-        ended = wait_passing_signals(child, held, WIND_UP_SECONDS, &status);
+        ended = wait_passing_signals(child, held, WIND_UP_SECONDS, &seen);
     if (!ended) {
         signal_family(child, SIGTERM);
-        if (!wait_passing_signals(child, held, DYING_SECONDS, &status)) {
+        if (!wait_passing_signals(child, held, DYING_SECONDS, &seen)) {
             signal_family(child, SIGKILL);
-            wait_passing_signals(child, held, INFINITY, &status);
+            wait_passing_signals(child, held, INFINITY, &seen);
         }
     }
-    return WIFSIGNALED(status)
-               ? (ww_child_end){.signal = WTERMSIG(status), .was_late = !ended}
-               : (ww_child_end){.exit_status = WEXITSTATUS(status), .was_late = !ended};
+    return (ww_child_end){.exit_status = WIFEXITED(seen.status) ? WEXITSTATUS(seen.status) : 0,
+                          .signal = WIFSIGNALED(seen.status) ? WTERMSIG(seen.status) : 0,
+                          .was_late = !ended,
+                          .interruption = seen.interruption ?: pending_stop()};
 }
 
 bool ww_child_run(const char *path, const char *const *arguments, char *const *environment,

@@ -17,8 +17,9 @@ bool ww_signals_interrupted(void);
 
 typedef struct {
     int exit_status;
-    int signal;    /* that ended it, or 0 */
-    bool was_late; /* we ended it, because it passed its time limit */
+    int signal;       /* that ended it, or 0 */
+    bool was_late;    /* we ended it, because it passed its time limit */
+    int interruption; /* a signal that asked us to stop meanwhile, or 0 */
 } ww_child_end;
 
 typedef struct {

@@ -36,15 +36,21 @@ static bool is_standard_output(const char *path) {
     return strcmp(path, "-") == 0;
 }
 
+/* Some file systems mark every file as executable. */
 static bool is_program(const char *path) {
-    return ww_file_exists(path) && access(path, X_OK) == 0 && !ww_ends_with(path, ".json");
+    return ww_file_exists(path) && access(path, X_OK) == 0 &&
+           ww_word_index(strrchr(path, '.') ?: "?", ".json .sarif .html .md .trace") < 0;
 }
 
 bool ww_output_check(const char *path, ww_error *err) {
+    return ww_output_check_for("--json", path, err);
+}
+
+bool ww_output_check_for(const char *option, const char *path, ww_error *err) {
     if (is_standard_output(path))
         return true;
     if (!*path || ww_is_source(path) || is_program(path))
-        return ww_error_set(err, "--json needs the name of a file to write, not `%s`", path);
+        return ww_error_set(err, "%s needs the name of a file to write, not `%s`", option, path);
     if (ww_folder_exists(path))
         return ww_error_set(err, "cannot write %s: it is a folder", path);
     ww_arena arena = {0};

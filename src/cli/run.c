@@ -9,10 +9,12 @@
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
+#include "cli/history.h"
 #include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/reporting.h"
 #include "cli/window.h"
 #include "record/kept.h"
-#include "report/report.h"
 #include "toolchain/build.h"
 #include "toolchain/toolkit.h"
 
@@ -20,35 +22,18 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { STATUS_PROGRAM_FAILED = 3 };
-
 typedef struct {
     ww_arena *arena;
     const ww_options *options;
     ww_settings settings;
     ww_backend backend;
-    ww_gate gate;
+    ww_reporting reporting;
     ww_signals signals;
-    double time_limit_seconds;
+    double time_limit_seconds, wall_ns;
     ww_bare_facts bare;
     const char *folder, *program;
     ww_words arguments; /* from the program's own name on */
 } run;
-
-static bool read_gate(run *self, ww_error *err) {
-    static const char *const levels[] = {[WW_FAIL_ON_ERROR] = "error",
-                                         [WW_FAIL_ON_WARNING] = "warning",
-                                         [WW_FAIL_ON_NEVER] = "never",
-                                         NULL};
-    const char *const *values = self->options->values;
-    unsigned level = WW_FAIL_ON_ERROR;
-    if (!ww_option_choice(self->options, WW_OPTION_FAIL_ON, levels, &level, err))
-        return false;
-    self->gate = (ww_gate){.fail_on = level,
-                           .requested = values[WW_OPTION_FAIL_ON] != NULL,
-                           .allow_incomplete = values[WW_OPTION_ALLOW_INCOMPLETE] != NULL};
-    return true;
-}
 
 static bool check_pattern(const char *pattern, ww_error *err) {
     regex_t compiled;
@@ -162,18 +147,19 @@ static bool run_program(run *self, ww_child_end *end, ww_error *err) {
                                        &self->signals, limit, end, err);
 }
 
-static bool write_report(const run *self, const ww_report *report, ww_error *err) {
-    const char *const *values = self->options->values;
-    ww_text text = {0};
-    ww_text_style style = {.colour = ww_report_wants_colour(STDERR_FILENO),
-                           .all = values[WW_OPTION_ALL] != NULL};
-    ww_report_write_text(report, style, &text);
-    ww_write_all(STDERR_FILENO, text.bytes, text.length);
-    ww_text_release(&text);
-    if (!values[WW_OPTION_JSON])
-        return true;
-    ww_report_write_json(report, &text);
-    return ww_output_write(values[WW_OPTION_JSON], &text, err);
+static bool run_with_progress(run *self, ww_child_end *end, ww_error *err) {
+    const char *path = ww_arena_printf(self->arena, "%s/progress", self->folder);
+    ww_progress *progress =
+        self->settings.no_analysis
+            ? NULL
+            : ww_progress_create(self->arena, path,
+                                 ww_history_previous_seconds(self->arena, self->options));
+    self->settings.progress_path = progress ? path : NULL;
+    uint64_t start_ns = ww_clock_ns();
+    bool ran = run_program(self, end, err);
+    self->wall_ns = (double)(ww_clock_ns() - start_ns);
+    ww_progress_destroy(progress);
+    return ran;
 }
 
 static bool report_run(run *self, ww_child_end end, int *status, ww_error *err) {
@@ -186,22 +172,20 @@ static bool report_run(run *self, ww_child_end end, int *status, ww_error *err) 
 .cut_short = end.was_late ? "--time-limit" : NULL,
 .window = {self->settings.range, self->settings.launch_skip},
         .bare = self->bare,
+.interruption = end.interruption,
+.wall_ns = self->wall_ns,
+.fewer_checks = self->settings.no_checks,
 .only_executed = self->settings.no_analysis,
     };
     ww_report *report;
-    if (!ww_report_build(self->arena, &facts, &report, err) || !write_report(self, report, err))
-        return false;
-    const char *why = NULL;
-    *status = ww_report_exit_status(report, self->gate, &why);
-    if (why)
-        ww_say("error", why);
-    return true;
+    return ww_report_build(self->arena, &facts, &report, err) &&
+           ww_reporting_finish_run(&self->reporting, report, status, err);
 }
 
 /* A job of a thousand ranks should not print a thousand reports. */
 static bool wants_report(const run *self) {
     return !self->options->values[WW_OPTION_RECORD_DIR] || ww_own_rank() < 0 ||
-           self->bare.is_bare || self->gate.requested || self->options->values[WW_OPTION_JSON];
+           self->bare.is_bare || ww_reporting_was_asked_for(&self->reporting);
 }
 
 static bool keep_records(const run *self, ww_child_end end, ww_error *err) {
@@ -227,14 +211,14 @@ static bool run_and_report(run *self, int *status, ww_error *err) {
     bool ready = self->options->inputs.count ? build_program(self, err) : find_program(self, err);
     if (!ready || !make_record_folder(self, err))
         return false;
-    bool done = self->bare.is_bare || run_program(self, &end, err);
+    bool done = self->bare.is_bare || run_with_progress(self, &end, err);
     /* A rank that fails would make its launcher end the others, so a limit is no failure. */
     bool was_stopped = end.was_late || (end.signal == SIGTERM &&
                                         (self->settings.launch_limit || self->settings.deadline));
     if (done && wants_report(self))
         done = report_run(self, end, status, err);
     else if ((end.exit_status || end.signal) && !was_stopped && !self->settings.quick)
-        *status = STATUS_PROGRAM_FAILED;
+        *status = WW_STATUS_PROGRAM_FAILED;
     if (self->options->values[WW_OPTION_RECORD_DIR] && !keep_records(self, end, &why))
         return done && ww_error_set(err, "%s", why.message);
     return done;
@@ -242,7 +226,7 @@ static bool run_and_report(run *self, int *status, ww_error *err) {
 
 bool ww_command_run(ww_arena *arena, const ww_options *options, int *status, ww_error *err) {
     run self = {.arena = arena, .options = options};
-    if (!read_gate(&self, err) || !read_settings(&self, err) ||
+    if (!ww_reporting_create(arena, options, &self.reporting, err) || !read_settings(&self, err) ||
         !ww_backend_choose(arena, options, &self.settings, &self.backend, err))
         return false;
     if (self.settings.quick && self.backend.on_gpu)
@@ -254,5 +238,6 @@ bool ww_command_run(ww_arena *arena, const ww_options *options, int *status, ww_
         return false;
     bool done = run_and_report(&self, status, err);
     ww_folder_remove(self.folder);
+    ww_reporting_destroy(&self.reporting);
     return done;
 }

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum { WW_MAX_WORKERS = 1024, WW_MAX_DEVICES = 16 };
 
@@ -11,6 +12,11 @@ enum { WW_MAX_WORKERS = 1024, WW_MAX_DEVICES = 16 };
 
 /* In the folder of records, once a process has suggested --quick. */
 #define WW_SUGGESTED_FILE ".suggested"
+
+typedef struct {
+    uint64_t ended_launches;
+    double queue_ends; /* when the work that is queued should be done, on ww_calendar_seconds */
+} ww_progress_note;
 
 typedef const char *ww_setting_text;
 typedef unsigned ww_setting_count;

@@ -2,6 +2,8 @@
  * it has a line to itself, on the next line of code. They are kept apart, with their reasons. */
 #include "report/contents.h"
 
+#include "base/spelling.h"
+
 #include <string.h>
 
 enum { MAX_COMMENT_LINES = 8 };
@@ -52,11 +54,15 @@ static const char *reason_after(ww_arena *arena, const char *list) {
 }
 
 static void note_unknown_rule(ww_report *report, ww_location at, const char *name) {
+    if (ww_rule_named(name))
+        return;
+    ww_spelling spelling = {.typed = name};
     for (size_t i = 0; ww_rule_at(i); i++)
-        if (strcmp(ww_rule_at(i)->name, name) == 0)
-            return;
-    const char *message = ww_arena_printf(
-        report->arena, "allow(%s) names no rule; `warpwise explain` lists them", name);
+        ww_spelling_offer(&spelling, ww_rule_at(i)->name);
+    ww_error said;
+    ww_error_set(&said, "allow(%s) names no rule", name);
+    ww_spelling_suggest(&spelling, "`warpwise explain` lists them", &said);
+    const char *message = ww_arena_strdup(report->arena, said.message);
     for (size_t i = 0; i < report->notices.count; i++)
         if (strcmp(report->notices.items[i].message, message) == 0)
             return;

@@ -87,8 +87,7 @@ void ww_report_leave_out_driver(ww_report *report) {
             report->findings.items[kept++] = finding;
     }
     report->findings.count = kept;
-    report->timeline = NULL;
-    report->timeline_count = 0;
+    report->timelines.count = 0;
     add(report, WW_NOTICE_REMARK,
         "the data is synthetic, as --launch gave it; a real program's may give other counts");
 }

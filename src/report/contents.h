@@ -1,4 +1,4 @@
-/* What a report holds. Everything is decided when it is built; the writers only lay it out. */
+/* What a report holds. Everything is decided as it is built, and json.c makes its document. */
 #pragma once
 
 #include "model/timeline.h"
@@ -33,13 +33,11 @@ struct ww_report {
     const char *gpu_name; /* or NULL */
     const ww_gpu *gpu;    /* NULL when its description could not be loaded */
     ww_sources *sources;
-    const char *folder;          /* the present one, or NULL */
-    double kernels_ns;           /* the time of them all */
-    bool times_measured;         /* of any */
-    const ww_timeline *timeline; /* of the longest process that gave the GPU work, or NULL */
-    size_t timeline_count;
     WW_VEC(const ww_run_shape *) bare_shapes; /* of kernels that have no program */
-    bool lacks_program; /* its file has gone or changed since its records were kept */
+    bool lacks_program;     /* its file has gone or changed since its records were kept */
+    const char *folder;     /* the present one, or NULL */
+    double kernels_ns;      /* the time of them all */
+    ww_timelines timelines; /* the longest first */
     ww_findings findings;
     WW_VEC(ww_allowed) allowed;
     WW_VEC(ww_notice) notices;
@@ -75,9 +73,8 @@ size_t ww_report_analysed_kernels(const ww_report *report);
 /* Relative, for a file under the present folder. */
 const char *ww_report_path(const ww_report *report, const char *path);
 
-/* Whether a process takes a part of the work: it is an MPI rank, or did some. */
-bool ww_process_takes_part(const ww_run_process *process);
-/* The most warp instructions of any such process over their mean; 0 unless there are several. */
+/* The most warp instructions of any rank, or process that did work, over their mean; 0 unless there
+ * are several. */
 double ww_report_imbalance(const ww_report *report);
 
 typedef struct {
@@ -89,3 +86,5 @@ typedef WW_VEC(ww_line_counts) ww_lines;
 
 /* The user's lines that ran, by file and line. The shape's counts must not be pooled. */
 ww_lines ww_lines_of(ww_arena *arena, const ww_run_shape *shape);
+/* By file and then by line, for sorting places that have both. */
+int ww_order_of_lines(ww_location a, ww_location b);

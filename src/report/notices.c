@@ -5,6 +5,7 @@
 
 #include "rules/wording.h"
 
+#include <signal.h>
 #include <string.h>
 
 #define SAY(...) ww_arena_printf(report->arena, __VA_ARGS__)
@@ -77,6 +78,10 @@ static void add_ending(ww_report *report) {
     if (facts->cut_short)
         add(report, WW_NOTICE_CUT_SHORT,
             SAY("the program was stopped at %s%s", facts->cut_short, so));
+    else if (facts->interruption)
+        add(report, WW_NOTICE_CUT_SHORT,
+            SAY("the run was interrupted by signal %d (%s)%s", facts->interruption,
+                facts->interruption == SIGINT ? "Ctrl-C" : strsignal(facts->interruption), so));
     else if (report->run.left_work_out && (facts->signal || facts->exit_status) &&
              !ww_report_has_notice(report, WW_NOTICE_FAILED))
         add(report, WW_NOTICE_CUT_SHORT,

@@ -19,11 +19,8 @@ static void load_gpu(ww_report *report) {
 }
 
 static void sum_times(ww_report *report) {
-    for (size_t i = 0; i < report->run.kernels.count; i++) {
-        const ww_record_time *time = &report->run.kernels.items[i]->time;
-        report->kernels_ns += ww_time_ns(time);
-        report->times_measured |= time->measured_launches > 0;
-    }
+    for (size_t i = 0; i < report->run.kernels.count; i++)
+        report->kernels_ns += ww_time_ns(&report->run.kernels.items[i]->time);
 }
 
 /* A related place is dropped when it has no line, or turns out to be the finding's own. */
@@ -87,12 +84,11 @@ bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **res
     sum_times(report);
     if (!facts->only_executed)
         report->findings = ww_rules_check(arena, &report->run, report->gpu, report->sources);
-    ww_timelines timelines = ww_timelines_of(arena, report->gpu, &report->run);
-    report->timeline = timelines.count ? timelines.items[0] : NULL;
-    report->timeline_count = timelines.count;
+    report->timelines = ww_timelines_of(arena, report->gpu, &report->run);
     if (facts->bare.is_driven && !facts->only_executed)
         ww_report_leave_out_driver(report);
     (facts->bare.is_bare ? ww_report_add_bare : ww_report_add_notices)(report);
+
     locate_host_calls(report);
     ww_report_set_allowed_aside(report);
     *result = report;
@@ -119,7 +115,15 @@ size_t ww_report_analysed_kernels(const ww_report *report) {
     return count;
 }
 
-bool ww_process_takes_part(const ww_run_process *process) {
+bool ww_report_is_complete(const ww_report *report) {
+    for (size_t i = 0; i < report->run.kernels.count; i++)
+        if (report->run.kernels.items[i]->unfinished_launches)
+            return false;
+    return !report->facts.signal && !ww_report_has_notice(report, WW_NOTICE_CUT_SHORT) &&
+           !ww_report_has_notice(report, WW_NOTICE_UNSUPPORTED);
+}
+
+static bool takes_part(const ww_run_process *process) {
     return process->record.process->rank >= 0 || process->launches || process->library_flops;
 }
 
@@ -128,7 +132,7 @@ double ww_report_imbalance(const ww_report *report) {
     for (size_t i = 0; i < report->run.processes.count; i++) {
         const ww_run_process *process = &report->run.processes.items[i];
         uint64_t work = process->counters.of[WW_COUNTER_PTX_WARP_INSTRUCTIONS];
-        count += ww_process_takes_part(process);
+        count += takes_part(process);
         most = WW_MAX(most, work);
         sum += work;
     }

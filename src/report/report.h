@@ -1,5 +1,4 @@
-/* The command's way from the records that a run left to what the user sees: build the report once,
- * write it in any format, and ask it for the exit status. */
+/* The command's way from the records that a run left to a report. */
 #pragma once
 
 #include "base/arena.h"
@@ -40,6 +39,9 @@ typedef struct {
     const char *cut_short; /* why the command stopped it ("the time limit of 5 s"), or NULL */
     bool only_executed; /* `warpwise exec`: no rule runs, and the text has only what went wrong */
     bool on_gpu;
+    int interruption;  /* a signal that asked the command itself to stop, or 0 */
+    bool fewer_checks; /* --no-checks */
+    double wall_ns;    /* for which the program ran; 0 when it is not known */
     ww_window_facts window;
     ww_bare_facts bare;
     /* The directory is one of --record-dir, and nothing else is known. It must hold a record. */
@@ -53,29 +55,9 @@ typedef struct ww_report ww_report;
  * listed in the report, which is then incomplete; only an unreadable directory is an error. */
 bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **report, ww_error *err);
 
-typedef struct {
-    bool colour;
-    bool all; /* --all: notes too, and every table and row */
-} ww_text_style;
-
-/* Whether a terminal is on `descriptor` and NO_COLOR and TERM allow colour. */
-bool ww_report_wants_colour(int descriptor);
-
-/* Both append to `out`, which may stay empty after `warpwise exec`. */
-void ww_report_write_text(const ww_report *report, ww_text_style style, ww_text *out);
-void ww_report_write_json(const ww_report *report, ww_text *out);
-
-typedef enum { WW_FAIL_ON_ERROR, WW_FAIL_ON_WARNING, WW_FAIL_ON_NEVER } ww_fail_on;
-
-typedef struct {
-    ww_fail_on fail_on;
-    bool requested; /* --fail-on was given */
-    bool allow_incomplete;
-} ww_gate;
-
-/* 0 fine, 1 a finding failed the gate, 2 warpwise could not do its job, 3 the program failed.
- * `why` is a sentence for the command to print when the report does not say it already, or NULL. */
-int ww_report_exit_status(const ww_report *report, ww_gate gate, const char **why);
+/* What every format and the exit status are made from: report/document.h. Its "command" is empty,
+ * for the caller to fill. json_object_put frees it. */
+struct json_object *ww_report_document(const ww_report *report);
 
 /* `warpwise explain`: a rule, term, error or counter, or the list of rules when `topic` is NULL.
  * Fails on an unknown one. */

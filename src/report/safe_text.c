@@ -1,6 +1,7 @@
 /* UTF-8 is decoded here because the C library's functions depend on the locale. */
 #include "report/safe_text.h"
 
+#include "base/bits.h"
 #include "base/vec.h"
 
 #include <stdbool.h>
@@ -9,19 +10,15 @@
 
 #define NOT_A_CHARACTER UINT32_MAX
 
-static const char TAB[] = "    ", REPLACEMENT[] = "\xEF\xBF\xBD";
+static const char TAB[] = "    ", DOTS[] = "...", REPLACEMENT[] = "\xEF\xBF\xBD";
 
 typedef struct {
     uint32_t first, last;
 } code_range;
 
-static const code_range UNPRINTABLE[] = {{0, 0x1F},
-                                         {0x7F, 0x9F},
-                                         {0x200B, 0x200F},
-                                         {0x2028, 0x202E},
-                                         {0x2066, 0x2069},
-                                         {0xFEFF, 0xFEFF},
-                                         {NOT_A_CHARACTER, NOT_A_CHARACTER}};
+static const code_range UNPRINTABLE[] = {
+    {0, 0x1F},        {0x7F, 0x9F},     {0x200B, 0x200F}, {0x2028, 0x202E},
+    {0x2066, 0x2069}, {0xFEFF, 0xFEFF}, {0xFFFD, 0xFFFD}, {NOT_A_CHARACTER, NOT_A_CHARACTER}};
 static const code_range COMBINING[] = {{0x300, 0x36F}, {0xFE00, 0xFE0F}};
 static const code_range WIDE[] = {{0x1100, 0x115F}, {0x2E80, 0xA4CF},   {0xAC00, 0xD7A3},
                                   {0xF900, 0xFAFF}, {0xFE30, 0xFE6F},   {0xFF00, 0xFF60},
@@ -104,4 +101,20 @@ size_t ww_columns(const char *printable) {
 size_t ww_bytes_in_columns(const char *printable, size_t columns) {
     size_t used;
     return measure(printable, columns, &used);
+}
+
+const char *ww_beginning(ww_arena *arena, const char *printable, size_t columns) {
+    if (ww_columns(printable) <= columns)
+        return printable;
+    size_t length = ww_bytes_in_columns(printable, columns - WW_MIN(columns, strlen(DOTS)));
+    return ww_arena_printf(arena, "%.*s%s", (int)length, printable, DOTS);
+}
+
+const char *ww_ending(ww_arena *arena, const char *printable, size_t columns) {
+    size_t all = ww_columns(printable);
+    if (all <= columns)
+        return printable;
+    /* One more goes, in case the cut would fall within a wide character. */
+    size_t cut = ww_bytes_in_columns(printable, all - columns + strlen(DOTS) + 1);
+    return ww_arena_printf(arena, "%s%s", DOTS, printable + cut);
 }

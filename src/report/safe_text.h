@@ -12,3 +12,6 @@ const char *ww_printable(ww_arena *arena, const char *text, size_t length);
 size_t ww_columns(const char *printable);
 /* The bytes of the longest beginning of printable text that fits in so many columns. */
 size_t ww_bytes_in_columns(const char *printable, size_t columns);
+/* As much as fits in so many columns, with "..." for the rest. */
+const char *ww_beginning(ww_arena *arena, const char *printable, size_t columns);
+const char *ww_ending(ww_arena *arena, const char *printable, size_t columns);

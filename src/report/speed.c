@@ -62,17 +62,6 @@ ww_speed ww_speed_of(const ww_report *report, const ww_run_shape *shape) {
     return speed;
 }
 
-const ww_run_shape *ww_leading_shape(const ww_run_kernel *kernel) {
-    const ww_run_shape *best = kernel->shapes.items[0];
-    for (size_t i = 1; i < kernel->shapes.count; i++) {
-        const ww_run_shape *shape = kernel->shapes.items[i];
-        double more_ns = ww_time_ns(&shape->time) - ww_time_ns(&best->time);
-        if (more_ns > 0 || (more_ns == 0 && ww_shape_work(shape) > ww_shape_work(best)))
-            best = shape;
-    }
-    return best;
-}
-
 bool ww_finding_pays_on_consumer(const ww_finding *finding) {
     return finding->severity == WW_SEVERITY_NOTE && finding->gain.on_consumer >= WW_SURE_GAIN &&
            fmax(finding->gain.now, finding->gain.at_scale) < WW_SURE_GAIN;

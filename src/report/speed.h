@@ -31,8 +31,6 @@ typedef struct {
 ww_speed ww_speed_of(const ww_report *report, const ww_run_shape *shape);
 /* The time alone, which costs nothing to find. */
 ww_speed ww_time_of(const ww_report *report, const ww_run_shape *shape);
-/* The shape that stands for a kernel: that with most time, or failing that most instructions. */
-const ww_run_shape *ww_leading_shape(const ww_run_kernel *kernel);
 
 /* Whether the report lists it among the kernels: it was analysed, or timed on a GPU. */
 static inline bool ww_kernel_is_listed(const ww_run_kernel *kernel) {

@@ -52,6 +52,7 @@ ww_finding *ww_access_set_finding(ww_check *check, const ww_run_kernel *kernel,
         ww_access_as_written(check, kernel, is->instruction, is->operation, &is->first.buffer);
     *name = written.name ? WW_SAY(check, "`%s`", written.name) : unnamed;
     ww_finding *finding = ww_finding_add(check, kernel, written.at);
+    finding->access = is;
     for (size_t i = 0; i < set->members.count; i++) {
         uint32_t index = set->members.items[i]->is.instruction;
         ww_finding_relate(check, finding, ww_location_of(kernel->instructions[index].place),

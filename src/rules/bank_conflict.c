@@ -165,6 +165,16 @@ static ww_gain gain_of(ww_check *check, const ww_run_kernel *kernel, const ww_sh
     return ww_gain_of(check, kernel, lay_out_again, &fix);
 }
 
+/* The run as the one wide access that it is judged as. */
+static const ww_record_access *as_merged(ww_check *check, const ww_access_run *run,
+                                         ww_bank_cost cost) {
+    ww_record_access *merged = ww_arena_copy(check->arena, &run->access->is, sizeof *merged);
+    merged->width_bytes *= run->length;
+    merged->worst.cost = cost.wavefronts;
+    merged->worst.ideal_cost = cost.conflict_free;
+    return merged;
+}
+
 static void report(ww_check *check, const ww_run_kernel *kernel, const shared_arrays *arrays,
                    const ww_shared_array *array) {
     const ww_access_run *worst = worst_run(array);
@@ -188,6 +198,7 @@ static void report(ww_check *check, const ww_run_kernel *kernel, const shared_ar
     /* The passes are counted, and the fix adds no work, so this gain needs no margin. */
     if (gain.now >= WW_WORTH_A_WARNING || (gain.test_sized && gain.at_scale >= WW_WORTH_A_WARNING))
         finding->severity = WW_SEVERITY_WARNING;
+    finding->access = as_merged(check, worst, cost);
     finding->cause = advice.cause;
     finding->message = WW_SAY(check, "%s %u passes to %s %s; %u would do",
                               always ? "each warp needs" : "a warp needs up to", cost.wavefronts,

@@ -142,6 +142,7 @@ static void advise(ww_check *check, ww_finding *finding, local_array *array) {
 static void report(ww_check *check, const ww_run_kernel *kernel, local_array *array) {
     const ww_record_place *place = kernel->instructions[array->worst_load->is.instruction].place;
     ww_finding *finding = ww_finding_add(check, kernel, ww_location_of(place));
+    finding->access = &array->worst_load->is;
     const ww_access_set *set = &array->accesses;
     uint32_t size_bytes = kernel->code->local_bytes;
     finding->message = WW_SAY(check, "local variables live in memory, not in registers%s",

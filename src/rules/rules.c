@@ -18,6 +18,13 @@ const ww_rule *ww_rule_at(size_t index) {
     return index < WW_COUNT_OF(RULES) ? RULES[index] : NULL;
 }
 
+const ww_rule *ww_rule_named(const char *name) {
+    for (size_t i = 0; i < WW_COUNT_OF(RULES); i++)
+        if (strcmp(RULES[i]->name, name) == 0)
+            return RULES[i];
+    return NULL;
+}
+
 const char *ww_severity_name(ww_severity severity) {
     static const char *const NAMES[] = {"error", "warning", "note"};
     return NAMES[severity];
@@ -50,20 +57,20 @@ void ww_finding_relate_callers(ww_check *check, ww_finding *finding, const ww_re
         ww_finding_relate(check, finding, ww_location_of(place), "called from here");
 }
 
-static const char *base_name(ww_arena *arena, const char *full_name) {
+const char *ww_base_name(ww_arena *arena, const char *full_name) {
     char *name = ww_arena_strndup(arena, full_name, strcspn(full_name, "<"));
     const char *colon = strrchr(name, ':');
     return colon ? colon + 1 : name;
 }
 
 const char *ww_kernel_base_name(ww_arena *arena, const ww_run_kernel *kernel) {
-    return base_name(arena, kernel->name);
+    return ww_base_name(arena, kernel->name);
 }
 
 const char *ww_short_name(ww_arena *arena, const char *name) {
     if (strlen(name) <= LONG_NAME_BYTES)
         return name;
-    const char *base = base_name(arena, name);
+    const char *base = ww_base_name(arena, name);
     if (strlen(base) > LONGEST_NAME_BYTES)
         return ww_arena_printf(arena, "%.*s...", LONG_NAME_BYTES, base);
     return ww_arena_printf(arena, "%s%s", base, strchr(name, '<') ? "<...>" : "");

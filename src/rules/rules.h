@@ -34,6 +34,7 @@ typedef struct {
     const char *label;    /* what to say under the source; may be NULL */
     const char *evidence; /* the figures, beginning with where they come from; may be NULL */
     WW_VEC(ww_related) related;
+    const ww_record_access *access; /* whose sample warp shows the trouble; may be NULL */
     ww_gain gain;
     /* What ranks it: sectors, wavefronts or warp instructions, any of which occupies a part of an
      * SM for about a cycle. The unit is NULL when the waste was not counted. */
@@ -74,6 +75,8 @@ struct ww_rule {
 
 /* NULL past the last. */
 const ww_rule *ww_rule_at(size_t index);
+/* NULL when there is none. */
+const ww_rule *ww_rule_named(const char *name);
 const char *ww_severity_name(ww_severity severity);
 
 /* Errors first, then by waste. Host locations still have only their origins. */
@@ -93,6 +96,7 @@ void ww_finding_relate_callers(ww_check *check, ww_finding *finding, const ww_re
 ww_location ww_kernel_location(ww_check *check, const ww_run_kernel *kernel);
 /* "scale" for "image::scale<float>". */
 const char *ww_kernel_base_name(ww_arena *arena, const ww_run_kernel *kernel);
+const char *ww_base_name(ww_arena *arena, const char *name);
 /* Its name, with template arguments left out if they are long: "DeviceScanKernel<...>". */
 const char *ww_kernel_short_name(ww_arena *arena, const ww_run_kernel *kernel);
 const char *ww_short_name(ww_arena *arena, const char *name);

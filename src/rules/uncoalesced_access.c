@@ -42,6 +42,7 @@ static void report(ww_check *check, const ww_spread_group *all, const ww_spread_
     const ww_run_access *access = all->leader->access;
     ww_finding *finding = ww_finding_add(check, all->kernel, written->at);
     ww_finding_set_gain(finding, it->gain);
+    finding->access = &access->is;
     finding->cause = it->cause;
     finding->label = it->label;
     finding->help = it->help;

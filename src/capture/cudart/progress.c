@@ -5,6 +5,7 @@
 #include "capture/cudart/checks/checks.h"
 #include "capture/cudart/quick/quick.h"
 #include "capture/cudart/timing/timing.h"
+#include "capture/interrupt.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -85,6 +86,7 @@ void ww_fail_work(cudaError_t error) {
 
 static ww_observer *begin_launch(const ww_launch *launch) {
     const ww_launch_context *context = launch->context;
+    ww_interrupt_launch_began();
     ww_begin_touching(launch);
     bool is_unwatched = context->tag.window == WW_NO_WINDOW || ww_quick_skips(launch);
     return is_unwatched ? NULL : ww_recorder_launch_begin(launch);
@@ -106,6 +108,7 @@ static void end_launch(const ww_launch *launch, ww_observer *observer,
     ww_log_launch_end(launch, &footprint);
     ww_keep_launch_results(launch);
     ww_end_touching(launch);
+    ww_interrupt_launch_ended();
     if (result->output_bytes || result->error_output_bytes)
         hold_output(result);
     if (error_for(status))

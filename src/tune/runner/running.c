@@ -54,6 +54,7 @@ static char **environment_for(const ww_bench *bench, ww_run_plan plan, int share
     ww_words changes = {0};
     WW_PUSH(arena, &changes, ww_arena_printf(arena, "PWD=%s", ww_bench_working_folder(bench)));
     WW_PUSH(arena, &changes, ww_arena_printf(arena, "TMPDIR=%s", bench->folder));
+    WW_PUSH(arena, &changes, "WARPWISE_HISTORY=off");
     WW_PUSH(arena, &changes,
             plan.is_checked ? ww_arena_printf(arena, WW_RESULTS_VARIABLE "=%s",
                                               ww_bench_path(bench, plan.name, ".results"))
