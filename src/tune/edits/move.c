@@ -22,6 +22,13 @@ void ww_move_affects(ww_proposer *self, ww_move *move, const char *kernel) {
         WW_PUSH(self->arena, &move->kernels, kernel);
 }
 
+/* An edit that only changes rounding cannot break a kernel that goes unchecked. */
+static void affect_or_refuse(ww_proposer *self, ww_move *move, const char *kernel) {
+    ww_move_affects(self, move, kernel);
+    if (!move->edit->rounds && !ww_outcome_kernel(self->outcome, kernel))
+        move->refusal = WW_TEXT(self, "it would also change `%s`, which did not run", kernel);
+}
+
 static bool depends_on(const ww_cu_outline *outline, ww_tokens code, ww_at literal) {
     ww_token_runs closure = ww_closure_of(outline, code);
     for (size_t i = 0; i < closure.count; i++)
@@ -35,12 +42,10 @@ void ww_move_affects_users(ww_proposer *self, ww_move *move, ww_at literal) {
         const ww_cu_launch *launch = &self->outline->launches.items[i];
         const char *name = launch->name->text;
         const ww_cu_function *kernel = ww_function_named(self->outline, name);
-        if (!depends_on(self->outline, (ww_tokens){launch->name, launch->block.end}, literal) &&
-            !(kernel && depends_on(self->outline, kernel->body, literal)))
-            continue;
-        ww_move_affects(self, move, name);
-        if (kernel && !ww_outcome_kernel(self->outcome, name))
-            move->refusal = WW_TEXT(self, "it would also change `%s`, which did not run", name);
+        if (kernel &&
+            (depends_on(self->outline, (ww_tokens){launch->name, launch->block.end}, literal) ||
+             depends_on(self->outline, kernel->body, literal)))
+            affect_or_refuse(self, move, name);
     }
 }
 
@@ -56,7 +61,7 @@ static void add_callers(ww_proposer *self, ww_move *move, ww_at at) {
             reached = ww_functions_reached(self->outline, kernel);
         for (size_t k = 0; k < reached.count; k++)
             if (reached.items[k] == changed)
-                ww_move_affects(self, move, kernel->name->text);
+                affect_or_refuse(self, move, kernel->name->text);
     }
 }
 

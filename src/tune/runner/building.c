@@ -136,8 +136,10 @@ static void reuse_objects(const ww_bench *bench, ww_build_request *request) {
 
 static bool build_sources(ww_bench *bench, const char **output, ww_error *err) {
     ww_runner *runner = bench->runner;
-    ww_build_request request = {
-        .gpu = runner->recipe.gpu, .folder = bench->folder, .launch = runner->recipe.launch};
+    ww_build_request request = {.gpu = runner->recipe.gpu,
+                                .on_gpu = runner->recipe.measures,
+                                .folder = bench->folder,
+                                .launch = runner->recipe.launch};
     ww_build build = {0};
     ww_bench_add_words(bench, &request.inputs, runner->recipe.inputs);
     ww_bench_add_words(bench, &request.flags, runner->recipe.flags);
