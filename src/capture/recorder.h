@@ -62,6 +62,17 @@ void ww_recorder_call(uint32_t origin, const char *function, uint64_t bytes, con
 ww_record_step *ww_recorder_step(uint32_t origin, ww_record_activity activity,
                                  const ww_record_step *amounts);
 
+/* A successful call that the thread may make again, and its step, which has no bytes. */
+typedef struct {
+    ww_record_step *step;
+    ww_record_call *call; /* the recorder's; NULL at first */
+} ww_repeatable;
+
+/* A quick ww_recorder_call and ww_recorder_step, for a loop that has been folded. False, with
+ * nothing done, unless this time belongs to the same step. */
+bool ww_recorder_repeat(uint32_t origin, const char *function, ww_repeatable *last, double host_ns,
+                        double call_ns);
+
 /* A copy for the record, or NULL. Each one's `origin` is given as its number. */
 const ww_record_touch *ww_recorder_touches(const ww_record_touch *touches, size_t count);
 

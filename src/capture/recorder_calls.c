@@ -127,10 +127,8 @@ const ww_record_frame *ww_recorder_frames_of(const ww_recorder *recorder, uint32
     return origin && origin <= recorder->origins.count ? recorder->origins.items[origin - 1] : NULL;
 }
 
-void ww_recorder_call(uint32_t origin, const char *function, uint64_t bytes, const char *error) {
-    ww_recorder *recorder = ww_recorder_analyses() ? ww_recorder_lock() : NULL;
-    if (!recorder)
-        return;
+static ww_record_call *call_of(ww_recorder *recorder, uint32_t origin, const char *function,
+                               const char *error) {
     ww_record_call key = {.function = function,
                           .error = ww_record_string(recorder->writer, error),
                           .origin = ww_recorder_frames_of(recorder, origin)};
@@ -141,6 +139,14 @@ void ww_recorder_call(uint32_t origin, const char *function, uint64_t bytes, con
         call = ww_record_append(recorder->writer, WW_ENTRY_CALL, &first, 1);
         ww_map_put(&recorder->arena, &recorder->calls, &key, sizeof key, call);
     }
+    return call;
+}
+
+void ww_recorder_call(uint32_t origin, const char *function, uint64_t bytes, const char *error) {
+    ww_recorder *recorder = ww_recorder_analyses() ? ww_recorder_lock() : NULL;
+    if (!recorder)
+        return;
+    ww_record_call *call = call_of(recorder, origin, function, error);
     call->count++;
     call->bytes += bytes;
     ww_recorder_unlock();
@@ -180,6 +186,25 @@ ww_record_step *ww_recorder_step(uint32_t origin, ww_record_activity activity,
     ww_record_step *step = ww_log_add(&recorder->log, activity, amounts);
     ww_recorder_unlock();
     return step;
+}
+
+bool ww_recorder_repeat(uint32_t origin, const char *function, ww_repeatable *last, double host_ns,
+                        double call_ns) {
+    ww_recorder *recorder = last->step ? ww_recorder_lock() : NULL;
+    if (!recorder)
+        return false;
+    const ww_record_activity *is = last->step->activity;
+    bool repeats =
+        is->origin == ww_recorder_frames_of(recorder, origin) &&
+        is->range == ww_recorder_range_of(recorder, ww_recorder_present_range(recorder)) &&
+        ww_recorder_is_inside(recorder) && !recorder->window.has_gap &&
+        ww_log_repeat(&recorder->log, last->step, host_ns, call_ns);
+    if (repeats) {
+        last->call = last->call ?: call_of(recorder, origin, function, NULL);
+        last->call->count++;
+    }
+    ww_recorder_unlock();
+    return repeats;
 }
 
 const ww_record_touch *ww_recorder_touches(const ww_record_touch *touches, size_t count) {

@@ -82,3 +82,14 @@ ww_record_step *ww_log_add(ww_log *log, ww_record_activity activity,
     step.after = before ? before : step.activity;
     return fold(log, step);
 }
+
+bool ww_log_repeat(ww_log *log, ww_record_step *step, double host_ns, double call_ns) {
+    uint32_t thread = step->activity->thread;
+    if (!step->after || thread >= log->latest.count || log->latest.items[thread] != step->after)
+        return false;
+    log->latest.items[thread] = step->activity;
+    step->count++;
+    step->host_ns += host_ns;
+    step->call_ns += call_ns;
+    return true;
+}

@@ -25,3 +25,6 @@ typedef struct {
  * in the record. `amounts` holds what is known of that time already, but for `activity`, `after`
  * and `count`. Returns the step that it became part of, which never moves. */
 ww_record_step *ww_log_add(ww_log *log, ww_record_activity activity, const ww_record_step *amounts);
+/* The same for one more time of a folded step, without looking it up. False when its activity does
+ * not come after the same one this time. */
+bool ww_log_repeat(ww_log *log, ww_record_step *step, double host_ns, double call_ns);

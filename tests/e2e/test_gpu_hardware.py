@@ -61,11 +61,12 @@ def large(on_gpu, built):
     return runs
 
 
-def warnings(run):
+def findings(runs, *severities):
     return {
-        (each["rule"], each["kernel"], each["line"])
+        (name, each["rule"], each["kernel"], each["line"])
+        for name, run in runs.items()
         for each in run.findings()
-        if each["severity"] != "note"
+        if each["severity"] in severities
     }
 
 
@@ -91,13 +92,14 @@ def test_scaled_sectors_are_those_of_ncu(large):
 def test_the_warnings_are_those_of_the_cpu_backend(large, analyse, built):
     with ThreadPoolExecutor(4) as pool:
         emulated = pool.map(lambda name: analyse("--no-checks", built[name], "large"), NAMES)
-    on_cpu = {
-        (name, *each) for name, run in zip(NAMES, emulated, strict=True) for each in warnings(run)
-    }
-    measured = {(name, *each) for name in NAMES for each in warnings(large[name])}
+    emulated = dict(zip(NAMES, emulated, strict=True))
+    on_cpu, measured = (findings(runs, "error", "warning") for runs in (emulated, large))
     print(f"\nwarnings: {len(on_cpu & measured)} on both backends")
     print(f"warnings: only on the CPU {on_cpu - measured}; only on the GPU {measured - on_cpu}")
-    assert measured == on_cpu
+    # The host's copies are measured on one side, so a gain near the bar may make only a note.
+    assert not [kernel for _, _, kernel, _ in on_cpu ^ measured if kernel]
+    assert on_cpu - measured <= findings(large, "note")
+    assert measured - on_cpu <= findings(emulated, "note")
 
 
 @pytest.fixture(scope="module", params=["this user", "an ordinary user"])

@@ -282,6 +282,8 @@ def test_a_flood_is_timed_in_stretches_and_loses_no_total(play):
     assert strided["time"]["ns"] == pytest.approx(200_000 * 1000)
     assert strided["counters"]["global_load_sectors"] == 200_000 * 128
     assert strided["sampling"]["timed_launches"] < 200_000
+    assert run.report["timeline"]["kernel_ns"] == pytest.approx(200_000 * 1000)
+    assert [each["calls"] for each in run.report["host_calls"]] == [2, 200_000]
     assert "of 200,000 launches were timed" in notices(run, "remark")
 
 

@@ -36,6 +36,8 @@ typedef struct {
     uint64_t generation;
     ww_context *context;
     ww_traced_shape *shape;
+    CUstream stream; /* of its last launch */
+    ww_repeatable last;
 } recent_launch;
 
 static _Thread_local recent_launch recents[16];
@@ -43,8 +45,9 @@ static _Thread_local recent_launch recents[16];
 /* From the callback before the launch to the one after it. */
 static _Thread_local struct {
     launch_request asked;
-    ww_sample_request sample; /* its shape is NULL when the launch is not to be logged */
-    bool is_outside;          /* of the window */
+    recent_launch *known; /* NULL when the launch is not to be logged */
+    ww_sample_request sample;
+    bool is_outside; /* of the window */
     bool sampled, timed, faulted;
 } present;
 
@@ -101,12 +104,25 @@ static bool claim_sample(ww_traced_shape *shape, const launch_request *asked) {
     return is_due;
 }
 
-static void take_sample(const ww_traced_call *call, ww_sample_request *sample) {
-    uint64_t *parameters = pack_parameters(sample->shape->kernel->code, &present.asked);
-    sample->launch.parameters = parameters;
-    sample->stream = ww_stream_handle(call, present.asked.stream);
-    sample->tag = ww_recorder_tag();
-    present.faulted = parameters && ww_sampler_take(sample);
+static ww_launch geometry_of(const launch_request *asked) {
+    return (ww_launch){.grid = asked->grid,
+                       .block = asked->block,
+                       .dynamic_shared_bytes = asked->shared_bytes,
+                       .cooperative = asked->cooperative};
+}
+
+static void take_sample(const ww_traced_call *call, uint64_t held_since_ns) {
+    const launch_request *asked = &present.asked;
+    uint64_t *parameters = pack_parameters(present.known->shape->kernel->code, asked);
+    present.sample = (ww_sample_request){.shape = present.known->shape,
+                                         .launch = geometry_of(asked),
+                                         .function = asked->function,
+                                         .stream = ww_stream_handle(call, asked->stream),
+                                         .context = present.known->context,
+                                         .tag = ww_recorder_tag(),
+                                         .held_since_ns = held_since_ns};
+    present.sample.launch.parameters = parameters;
+    present.faulted = parameters && ww_sampler_take(&present.sample);
     free(parameters);
 }
 
@@ -121,27 +137,25 @@ static bool is_like(const recent_launch *recent, const ww_traced_call *call,
 }
 
 /* A first launch decodes its kernel, and may wait for ptxas. */
-static void look_up(const ww_traced_call *call, const launch_request *asked,
-                    const ww_launch *launch, recent_launch *found) {
-    *found = (recent_launch){
-        asked->function,       asked->grid,         asked->block, asked->shared_bytes,
-        ww_session.generation, ww_context_of(call), NULL};
+static void look_up(const ww_traced_call *call, const launch_request *asked, recent_launch *found) {
+    *found = (recent_launch){asked->function,
+                             asked->grid,
+                             asked->block,
+                             asked->shared_bytes,
+                             .generation = ww_session.generation,
+                             .context = ww_context_of(call)};
     ww_traced_kernel *kernel = ww_kernel_of(asked->function, call->data->symbolName);
+    ww_launch launch = geometry_of(asked);
     ww_session_lock();
-    found->shape = ww_shape_of(kernel, launch);
+    found->shape = ww_shape_of(kernel, &launch);
     ww_session_unlock();
 }
 
 static void before_launch(const ww_traced_call *call, const launch_request *asked) {
-    ww_sample_request *sample = &present.sample;
     ww_claim_gpu();
     present.asked = *asked;
+    present.known = NULL;
     present.faulted = present.is_outside = false;
-    *sample = (ww_sample_request){.launch = {.grid = asked->grid,
-                                             .block = asked->block,
-                                             .dynamic_shared_bytes = asked->shared_bytes,
-                                             .cooperative = asked->cooperative},
-                                  .function = asked->function};
     if (!call->data->symbolName || !is_launchable(asked) ||
         ww_stream_is_capturing(call, asked->stream))
         return;
@@ -149,20 +163,18 @@ static void before_launch(const ww_traced_call *call, const launch_request *aske
     if (present.is_outside)
         return;
     recent_launch *recent = &recents[(uintptr_t)asked->function * 0x9E3779B97F4A7C15 >> 60];
-    if (!is_like(recent, call, asked)) {
-        sample->held_since_ns = ww_clock_ns();
-        look_up(call, asked, &sample->launch, recent);
-    }
-    sample->context = recent->context;
-    sample->shape = recent->shape;
-    present.sampled = sample->shape && claim_sample(sample->shape, asked);
+    uint64_t held_since_ns = is_like(recent, call, asked) ? 0 : ww_clock_ns();
+    if (held_since_ns)
+        look_up(call, asked, recent);
+    present.known = recent->shape ? recent : NULL;
+    present.sampled = recent->shape && claim_sample(recent->shape, asked);
     if (present.sampled) {
-        sample->held_since_ns = sample->held_since_ns ?: ww_clock_ns();
-        take_sample(call, sample);
+        held_since_ns = held_since_ns ?: ww_clock_ns();
+        take_sample(call, held_since_ns);
     }
-    present.timed = ww_timing_before_launch(sample->shape);
-    if (sample->held_since_ns)
-        ww_steps_leave_out(sample->held_since_ns);
+    present.timed = ww_timing_before_launch(recent->shape);
+    if (held_since_ns)
+        ww_steps_leave_out(held_since_ns);
 }
 
 /* The buffers that its parameters point into, used as its samples have shown. One that no sample
@@ -227,15 +239,14 @@ static void count_launch(ww_traced_shape *shape, uint32_t origin, ww_record_step
 /* Libraries try launches that may not fit, and do without. */
 static void blame_refusal(const ww_traced_call *call, uint32_t origin) {
     const launch_request *asked = &present.asked;
-    const ww_traced_shape *shape = present.sample.shape;
     ww_mistake mistake = {.origin = origin};
     if (call->status == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES)
         mistake.kind = WW_MISTAKE_LAUNCH_REGISTERS;
     else if (call->status == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE)
         mistake.kind = WW_MISTAKE_LAUNCH_COOPERATIVE;
     else if (call->status == CUDA_ERROR_INVALID_VALUE)
-        mistake.kind = shape && asked->shared_bytes ? WW_MISTAKE_LAUNCH_SHARED_MEMORY
-                                                    : WW_MISTAKE_LAUNCH_SHAPE;
+        mistake.kind = present.known && asked->shared_bytes ? WW_MISTAKE_LAUNCH_SHARED_MEMORY
+                                                            : WW_MISTAKE_LAUNCH_SHAPE;
     if (!mistake.kind || !call->data->symbolName || ww_calling_library())
         return;
     ww_arena arena = {0};
@@ -255,9 +266,28 @@ static void keep_results(const ww_traced_call *call, const ww_kernel *code) {
     free(words);
 }
 
+static ww_record_step *log_launch(const ww_traced_call *call, uint32_t origin,
+                                  recent_launch *known) {
+    if (!present.timed && known->stream == present.asked.stream &&
+        ww_steps_repeat(call, origin, &known->last)) {
+        ww_transfers_doubt();
+        return known->last.step;
+    }
+    ww_record_activity activity = {.kind = WW_DOES_KERNEL,
+                                   .object = (uintptr_t)known->shape->kernel};
+    ww_record_step amounts = {.shape = known->shape->record};
+    ww_stream_describe(call, known->context, present.asked.stream, &activity);
+    describe_arguments(known->shape->kernel, &amounts);
+    if (!amounts.touches)
+        ww_transfers_doubt();
+    known->stream = present.asked.stream;
+    known->last = (ww_repeatable){.step = ww_steps_log(call, origin, activity, amounts)};
+    return known->last.step;
+}
+
 static void after_launch(const ww_traced_call *call) {
     uint32_t origin = ww_recorder_origin();
-    ww_traced_shape *shape = present.sample.shape;
+    ww_traced_shape *shape = present.known ? present.known->shape : NULL;
     ww_record_activity activity = {.kind = WW_DOES_KERNEL};
     if (call->status) {
         ww_steps_log(call, origin, activity, (ww_record_step){0});
@@ -273,13 +303,7 @@ static void after_launch(const ww_traced_call *call) {
         ww_recorder_call(origin, call->function, 0, NULL);
         return;
     }
-    ww_record_step amounts = {.shape = shape->record};
-    activity.object = (uintptr_t)shape->kernel;
-    ww_stream_describe(call, present.sample.context, present.asked.stream, &activity);
-    describe_arguments(shape->kernel, &amounts);
-    if (!amounts.touches)
-        ww_transfers_doubt();
-    ww_record_step *step = ww_steps_log(call, origin, activity, amounts);
+    ww_record_step *step = log_launch(call, origin, present.known);
     if (!step)
         return;
     count_launch(shape, origin, step);

@@ -1,10 +1,9 @@
 /* The host's own time before a step runs from the end of the thread's last one. */
 #include "capture/cupti/steps.h"
 
+#include "base/bits.h"
 #include "base/clock.h"
 #include "capture/cupti/migrations.h"
-
-#include <math.h>
 
 static _Thread_local uint64_t resumed_ns; /* 0 before the thread's first step */
 static _Thread_local double owed_wait_ns;
@@ -24,7 +23,7 @@ void ww_steps_owe_wait(uint64_t waited_ns) {
 
 static double host_ns_until(uint64_t end_ns) {
     double host_ns = resumed_ns && end_ns > resumed_ns ? (double)(end_ns - resumed_ns) : 0;
-    owed_wait_ns = fmax(0, owed_wait_ns - host_ns);
+    owed_wait_ns = WW_MAX(0, owed_wait_ns - host_ns);
     return host_ns;
 }
 
@@ -80,6 +79,15 @@ ww_record_step *ww_steps_log(const ww_traced_call *call, uint32_t origin,
     ww_record_step *step = add_step(origin, activity, amounts, call->start_ns);
     resumed_ns = ww_clock_ns();
     return step;
+}
+
+bool ww_steps_repeat(const ww_traced_call *call, uint32_t origin, ww_repeatable *last) {
+    if (!ww_recorder_repeat(origin, call->function, last, host_ns_until(call->start_ns),
+                            (double)(call->end_ns - call->start_ns)))
+        return false;
+    ww_migrations_note_call(last->step, call->start_ns);
+    resumed_ns = call->end_ns;
+    return true;
 }
 
 void ww_steps_exit(void) {

@@ -8,6 +8,8 @@
  * its step, or NULL. */
 ww_record_step *ww_steps_log(const ww_traced_call *call, uint32_t origin,
                              ww_record_activity activity, ww_record_step amounts);
+/* As ww_recorder_repeat. It is so quick that its own time is left to the host's. */
+bool ww_steps_repeat(const ww_traced_call *call, uint32_t origin, ww_repeatable *last);
 /* Says that the calling thread's time from `start_ns` to now was ours, and not the program's. */
 void ww_steps_leave_out(uint64_t start_ns);
 /* Says that the calling thread has just waited this long for the GPU on our behalf. The program is
