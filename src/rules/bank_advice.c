@@ -122,6 +122,31 @@ static const char *say_layout(ww_check *check, ww_bank_layout layout, uint32_t e
                   pad > 1 ? WW_SAY(check, " * %u", pad) : "");
 }
 
+/* Where each thread reads a piece of a column, and the next lanes read the piece below it: the
+ * length of the pieces, if they would then be free of conflicts as vectors. Otherwise 0. */
+static uint32_t column_piece_of(const ww_run_kernel *kernel, const ww_record_access *read) {
+    ww_lane_pattern pattern = ww_lane_pattern_of(&read->worst);
+    uint64_t step_bytes = llabs(pattern.stride_bytes);
+    if (read->operation != WW_RECORD_LOAD || read->width_bytes != WORD_BYTES || !pattern.regular)
+        return 0;
+    for (uint32_t length = 16; length >= 4; length /= 2)
+        if (step_bytes / length >= LEAST_ROW_BYTES &&
+            (length == 4 || pattern.distinct * length * WORD_BYTES <= BANK_ROW_BYTES) &&
+            ww_has_neighbour_at(kernel, read, step_bytes / length))
+            return length;
+    return 0;
+}
+
+const char *ww_transposing_advice(ww_check *check, const ww_run_kernel *kernel,
+                                  const ww_access_run *worst) {
+    uint32_t length = column_piece_of(kernel, &worst->access->is);
+    return length ? WW_SAY(check,
+                           "; or store it transposed, so that a thread's %u values of a column "
+                           "are adjacent and load as 16-byte vectors",
+                           length)
+                  : "";
+}
+
 ww_bank_fix ww_bank_advice(ww_check *check, const ww_shared_array *array,
                            const ww_access_run *worst, const ww_declaration *declared) {
     trial present = try_layout(array, (ww_bank_layout){0});

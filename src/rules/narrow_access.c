@@ -1,6 +1,7 @@
-/* Two kinds of kernel gain from vector types. In one, a thread moves adjacent elements one by one.
- * The other is elementwise, with one element for each thread, so that too few bytes are in flight;
- * that is no flaw in itself, and is told only where it pays. */
+/* Three kinds of kernel gain from vector types. In one, a thread moves adjacent elements one by
+ * one. Another fills shared tiles with several small loads in each thread. The last is elementwise,
+ * with one element for each thread, so that too few bytes are in flight; that is no flaw in itself,
+ * and is told only where it pays. */
 #include "rules/access_set.h"
 
 #include "base/bits.h"
@@ -68,6 +69,82 @@ static void report_runs(ww_check *check, const ww_run_kernel *kernel, const ww_a
     ww_finding_weigh(check, finding, join_runs, runs);
 }
 
+/* Tiles that are filled element by element */
+
+typedef struct {
+    ww_access_set loads, stores;
+    uint32_t length;
+} tile_fill;
+
+static void widen_access(ww_workload *workload, ww_work_access *access, uint32_t length) {
+    workload->items[access->instruction].op.count[WW_UNIT_MEMORY] /= (float)length;
+    access->width_bytes *= length;
+    access->requests /= length;
+}
+
+static void widen_fill(ww_workload *workload, const void *context) {
+    const tile_fill *fix = context;
+    WW_EACH_CHOSEN (access, workload, fix->loads.chosen, WW_RECORD_GLOBAL)
+        widen_access(workload, access, fix->length);
+    WW_EACH_CHOSEN (access, workload, fix->stores.chosen, WW_RECORD_SHARED)
+        widen_access(workload, access, fix->length);
+}
+
+/* The load whose value a shared store takes as it is, if lanes load aligned, adjacent words. */
+static const ww_run_access *source_of(const ww_run_kernel *kernel, const ww_run_access *store) {
+    const ww_record_instruction *instruction = &kernel->instructions[store->is.instruction];
+    if (store->is.space != WW_RECORD_SHARED || store->is.operation != WW_RECORD_STORE ||
+        !ww_is_looped(instruction))
+        return NULL;
+    for (int i = 0; i < WW_RECORD_DEPENDENCIES; i++) {
+        const ww_run_access *load =
+            ww_access_at(kernel, instruction->depends_on[i], WW_RECORD_GLOBAL);
+        if (load && load->is.operation == WW_RECORD_LOAD && ww_is_plain_transfer(kernel, load) &&
+            load->is.width_bytes == sizeof(float) && !ww_address_is_data(kernel, &load->is) &&
+            ww_lane_pattern_of(&load->is.first).stride_bytes == sizeof(float) &&
+            ww_sample_start(&load->is.first) % WW_VECTOR_BYTES == 0 &&
+            load->total.cost == load->total.ideal_cost)
+            return load;
+    }
+    return NULL;
+}
+
+/* A tile counts when each thread stores enough into it for a vector, between two barriers. */
+static bool check_tile_fill(ww_check *check, const ww_run_kernel *kernel) {
+    tile_fill fix = {.length = WW_VECTOR_BYTES / sizeof(float)};
+    ww_arrays tiles = ww_arrays_of(check, kernel, WW_RECORD_SHARED);
+    for (const ww_array *tile = tiles.items; tile < tiles.items + tiles.count; tile++) {
+        const ww_access_set *stores = &tile->stores;
+        if (!stores->members.count ||
+            tile->buffer->size_bytes <
+                WW_VECTOR_BYTES *
+                    ww_record_volume(stores->members.items[0]->is.first.warp.block_size))
+            continue;
+        for (size_t i = 0; i < stores->members.count; i++) {
+            const ww_run_access *load = source_of(kernel, stores->members.items[i]);
+            if (!load)
+                continue;
+            ww_access_set_add(check, kernel, &fix.loads, load);
+            ww_access_set_add(check, kernel, &fix.stores, stores->members.items[i]);
+        }
+    }
+    if (fix.loads.members.count < fix.length)
+        return false;
+    const char *name;
+    ww_finding *finding = ww_access_set_finding(check, kernel, &fix.loads, "global memory", &name);
+    finding->cause = "tile fill";
+    finding->message =
+        WW_SAY(check, "each thread copies %s into a shared tile 4 bytes at a time", name);
+    finding->label = "one 16-byte load would do the work of four";
+    finding->help = WW_SAY(
+        check, "give each thread %u adjacent elements of a row, and load them as one `%s`",
+        fix.length, vector_type(check, kernel, &ww_access_set_leader(&fix.loads)->is, fix.length));
+    finding->evidence = WW_SAY(check, "counted: %s",
+                               ww_say_count(check->arena, fix.loads.total.requests, "request"));
+    ww_finding_weigh(check, finding, widen_fill, &fix);
+    return true;
+}
+
 /* One element for each thread */
 
 typedef struct {
@@ -87,11 +164,8 @@ static void widen(ww_workload *workload, const void *context) {
             ww_workload_repeat(workload, i, i + 1, fix->length);
     workload->blocks = fix->grid_stride ? blocks : workload->blocks;
     workload->needs.registers += 2 * fix->length;
-    WW_EACH_CHOSEN (access, workload, fix->streams.chosen, WW_RECORD_GLOBAL) {
-        workload->items[access->instruction].op.count[WW_UNIT_MEMORY] /= (float)fix->length;
-        access->width_bytes *= fix->length;
-        access->requests /= fix->length;
-    }
+    WW_EACH_CHOSEN (access, workload, fix->streams.chosen, WW_RECORD_GLOBAL)
+        widen_access(workload, access, fix->length);
     ww_workload_coalesce(workload, fix->streams.chosen);
 }
 
@@ -177,9 +251,11 @@ static void check_elementwise(ww_check *check, const ww_run_kernel *kernel) {
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     ww_access_runs runs = ww_vector_runs_of(check, kernel);
+    bool fills_tiles = ww_kernel_is_users(kernel) && check_tile_fill(check, kernel);
     if (runs.count)
         report_runs(check, kernel, &runs);
-    else if (!ww_earlier_warning(
+    else if (!fills_tiles &&
+             !ww_earlier_warning(
                  check, kernel,
                  "memory-placement missed-reuse global-accumulator divergent-branch "
                  "small-grid partial-warp register-spill low-occupancy"))
@@ -196,6 +272,7 @@ const ww_rule ww_rule_narrow_access = {
            "those. The address must be a multiple of the vector's size, as `cudaMalloc`'s are. "
            "Treat the last few elements one by one.",
     .when = "A thread reads or writes two or four adjacent, aligned elements of global memory; or "
+            "copies four or more words, one by one, into each shared tile of a loop; or "
             "a light elementwise kernel takes one element in each thread, and would gain 10% as it "
             "is launched, or 25% at scale, by taking more. Fields of structures are left to "
             "`uncoalesced-access`.",
