@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -96,9 +97,51 @@ typedef struct {
     ww_record_header header;
     char *bytes;
     uint64_t *starts; /* a bit for each 8 bytes: the items of an entry start here */
+/* When the log is left out: for each 8 bytes of the file, where the items that start there are
+     * in the copy, or 0. Otherwise NULL. */
+    uint32_t *moved;
+    size_t moved_count;
+    double log_ns;
 } file_copy;
 
-static bool load_open_file(ww_arena *arena, FILE *stream, file_copy *file, ww_error *err) {
+static bool is_log(uint32_t kind) {
+    return kind == WW_ENTRY_STEP || kind == WW_ENTRY_TOUCH || kind == WW_ENTRY_ACTIVITY;
+}
+
+static bool is_entry(const ww_entry_header *entry, size_t room_bytes) {
+    return room_bytes >= sizeof *entry && entry->kind < WW_ENTRY_KINDS && entry->count &&
+           ww_entry_bytes(*entry) <= room_bytes;
+}
+
+static double rough_ns(const ww_record_step *step) {
+    enum { CALL_NS = 4000, BYTES_PER_NS = 32 };
+    return step->host_ns + step->gpu_ns + (double)step->count * CALL_NS +
+           (double)step->bytes / BYTES_PER_NS;
+}
+
+/* Closes up the entries that are not the log's. What is no entry stays, to be found later. */
+static void leave_out_log(file_copy *file, char *bytes) {
+    size_t length = file->header.length_bytes, end = sizeof file->header, at = end;
+    file->moved_count = length / 8;
+    file->moved = calloc(file->moved_count + 1, sizeof *file->moved);
+    if (!file->moved)
+        ww_out_of_memory(length / 2);
+    for (const ww_entry_header *entry; is_entry(entry = (const void *)(bytes + at), length - at);) {
+        size_t size_bytes = ww_entry_bytes(*entry);
+        if (entry->kind == WW_ENTRY_STEP)
+            file->log_ns += rough_ns((const void *)(entry + 1));
+        if (!is_log(entry->kind)) {
+            file->moved[(at + sizeof *entry) / 8] = end + sizeof *entry;
+            memmove(bytes + end, entry, size_bytes);
+            end += size_bytes;
+        }
+        at += size_bytes;
+    }
+    memmove(bytes + end, bytes + at, length - at);
+    file->header.length_bytes = end + length - at;
+}
+
+static bool load_open_file(ww_arena *arena, FILE *stream, bool with_log, file_copy *file, ww_error *err) {
     ww_record_header *header = &file->header;
     struct stat status;
     if (fread(header, sizeof *header, 1, stream) != 1 || fstat(fileno(stream), &status) != 0 ||
@@ -109,19 +152,25 @@ static bool load_open_file(ww_arena *arena, FILE *stream, file_copy *file, ww_er
     size_t length = header->length_bytes;
     if (length < sizeof *header || length > WW_RECORD_MAX_BYTES || length > (size_t)status.st_size)
         return ww_error_set(err, "it is shorter than it claims to be");
-    file->bytes = ww_arena_alloc(arena, length);
-    file->starts = WW_NEW(arena, uint64_t, length / 8 / 64 + 1);
+    char *bytes = with_log ? ww_arena_alloc(arena, length) : malloc(length);
+    if (!bytes)
+        ww_out_of_memory(length);
     size_t rest = length - sizeof *header;
-    if (fread(file->bytes + sizeof *header, 1, rest, stream) != rest)
-        return ww_error_set(err, "it could not be read to its end");
-    return true;
+    bool is_read = fread(bytes + sizeof *header, 1, rest, stream) == rest;
+    if (is_read && !with_log)
+        leave_out_log(file, bytes);
+    file->bytes = with_log || !is_read ? bytes : ww_arena_copy(arena, bytes, header->length_bytes);
+    file->starts = WW_NEW(arena, uint64_t, header->length_bytes / 8 / 64 + 1);
+    if (!with_log)
+        free(bytes);
+    return is_read || ww_error_set(err, "it could not be read to its end");
 }
 
-static bool load(ww_arena *arena, const char *path, file_copy *file, ww_error *err) {
+static bool load(ww_arena *arena, const char *path, bool with_log, file_copy *file, ww_error *err) {
     FILE *stream = fopen(path, "rbe");
     if (!stream)
         return ww_error_set(err, "%s", strerror(errno));
-    bool loaded = load_open_file(arena, stream, file, err);
+    bool loaded = load_open_file(arena, stream, with_log, file, err);
     fclose(stream);
     return loaded;
 }
@@ -130,8 +179,7 @@ static bool find_entries(ww_arena *arena, file_copy *file, ww_record *record, ww
     size_t length = file->header.length_bytes;
     for (size_t at = sizeof file->header; at < length;) {
         const ww_entry_header *entry = (const void *)(file->bytes + at);
-        if (length - at < sizeof *entry || entry->kind >= WW_ENTRY_KINDS || !entry->count ||
-            ww_entry_bytes(*entry) > length - at)
+        if (!is_entry(entry, length - at))
             return ww_error_set(err, "there is no entry at byte %zu", at);
         ww_bit_set(file->starts, (at + sizeof *entry) / 8);
         WW_PUSH(arena, &record->entries[entry->kind], entry + 1);
@@ -147,6 +195,8 @@ static bool move_pointer(const file_copy *file, char *item, const link_field *li
     uint64_t offset;
     memcpy(&offset, item + link->offset, sizeof offset);
     offset -= file->header.base;
+    if (file->moved)
+        offset = offset / 8 < file->moved_count ? file->moved[offset / 8] + offset % 8 : UINT64_MAX;
     const char *target = offset < file->header.length_bytes ? file->bytes + offset : NULL;
     memcpy(item + link->offset, (const void *)&target, sizeof target);
     if (!target)
@@ -308,11 +358,19 @@ static bool check_values(const file_copy *file, const ww_record *record, ww_erro
     return true;
 }
 
+static size_t moved_offset(const file_copy *file, uint64_t offset) {
+    if (!file->moved)
+        return WW_MIN(offset, file->header.length_bytes);
+    for (size_t i = offset / 8 + 1; i < file->moved_count; i++)
+        if (file->moved[i])
+            return file->moved[i] - sizeof(ww_entry_header);
+    return file->header.length_bytes;
+}
+
 static void drop_before_window(ww_arena *arena, const file_copy *file, ww_record *record) {
     static const ww_entry_kind KINDS[] = {WW_ENTRY_PROFILE, WW_ENTRY_TRAFFIC, WW_ENTRY_STEP,
                                           WW_ENTRY_LIBRARY_WORK, WW_ENTRY_SHAPE};
-    const char *start =
-        file->bytes + WW_MIN(record->process->window_start_bytes, file->header.length_bytes);
+    const char *start = file->bytes + moved_offset(file, record->process->window_start_bytes);
     for (const ww_entry_kind *kind = KINDS; kind < KINDS + WW_COUNT_OF(KINDS); kind++)
         for (; record->entries[*kind].count && (const char *)*record->entries[*kind].items < start;
              record->entries[*kind].count--) {
@@ -322,12 +380,22 @@ static void drop_before_window(ww_arena *arena, const file_copy *file, ww_record
         }
 }
 
-bool ww_record_read(ww_arena *arena, const char *path, ww_record *record, ww_error *err) {
+static bool read_file(ww_arena *arena, const char *path, bool with_log, ww_record *record, ww_error *err) {
     file_copy file = {0};
     *record = (ww_record){0};
-    if (!load(arena, path, &file, err) || !find_entries(arena, &file, record, err) ||
-        !move_pointers(&file, record, err) || !check_values(&file, record, err))
-        return false;
-    drop_before_window(arena, &file, record);
-    return true;
+    bool is_read = load(arena, path, with_log, &file, err) && find_entries(arena, &file, record, err) &&
+                   move_pointers(&file, record, err) && check_values(&file, record, err);
+    if (is_read)
+        drop_before_window(arena, &file, record);
+    record->log_ns = file.log_ns > 0 ? file.log_ns : 0;
+    free(file.moved);
+    return is_read;
+}
+
+bool ww_record_read(ww_arena *arena, const char *path, ww_record *record, ww_error *err) {
+    return read_file(arena, path, true, record, err);
+}
+
+bool ww_record_read_totals(ww_arena *arena, const char *path, ww_record *record, ww_error *err) {
+    return read_file(arena, path, false, record, err);
 }

@@ -16,6 +16,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_LOGS = 16, LOGS_OF_A_PROGRAM = 4 };
+
 typedef WW_VEC(const char *) paths;
 
 typedef struct {
@@ -326,11 +328,11 @@ static int by_rank_and_age(const void *left, const void *right) {
     return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
-static void read_process(ww_arena *arena, const char *path, ww_run *run) {
-    ww_run_process process = {0};
+static void read_process(ww_arena *arena, const char *path, bool with_log, ww_run *run) {
+ ww_run_process process = {.path = path};
     ww_error err;
     const char *name = strrchr(path, '/') + 1;
-    if (ww_record_read(arena, path, &process.record, &err))
+    if ((with_log ? ww_record_read : ww_record_read_totals)(arena, path, &process.record, &err))
         WW_PUSH(arena, &run->processes, process);
     else
         WW_PUSH(arena, &run->losses,
@@ -350,6 +352,29 @@ static bool list_folder(ww_arena *arena, const char *folder, paths *found) {
     return count >= 0;
 }
 
+static int longest_first(const void *left, const void *right) {
+    double a = ((const ww_run_process *)left)->record.log_ns, b = ((const ww_run_process *)right)->record.log_ns;
+    return a == b ? by_rank_and_age(left, right) : a < b ? 1 : -1;
+}
+
+/* A run takes as long as its longest process, and the ranks of one program are much alike. */
+static void read_longest_logs(ww_arena *arena, ww_run *run) {
+    ww_map programs = {0};
+    qsort(run->processes.items, run->processes.count, sizeof(ww_run_process), longest_first);
+    for (size_t i = 0, count = 0; i < run->processes.count && count < MOST_LOGS; i++) {
+        ww_run_process *process = &run->processes.items[i];
+        const char *program = process->record.process->program ?: "";
+        size_t *own = ww_map_get(&programs, program, strlen(program)) ?: WW_NEW(arena, size_t, 1);
+        ww_map_put(arena, &programs, program, strlen(program), own);
+        ww_record whole;
+        ww_error ignored;
+        if (process->record.log_ns > 0 && ++*own <= LOGS_OF_A_PROGRAM && ww_record_read(arena, process->path, &whole, &ignored)) {
+            process->record = whole;
+            count++;
+        }
+    }
+}
+
 bool ww_run_read(ww_arena *arena, const char *directory, ww_run *run, ww_error *err) {
     paths found = {0};
     *run = (ww_run){0};
@@ -357,12 +382,14 @@ bool ww_run_read(ww_arena *arena, const char *directory, ww_run *run, ww_error *
         return ww_error_set(err, "cannot read the records in %s: %s", directory, strerror(errno));
     for (size_t i = 0, own_count = found.count; i < found.count; i++) {
         if (ww_ends_with(found.items[i], WW_RECORD_SUFFIX))
-            read_process(arena, found.items[i], run);
+            read_process(arena, found.items[i], own_count <= MOST_LOGS, run);
         else if (i < own_count)
             list_folder(arena, found.items[i], &found);
     }
     if (run->processes.count)
-        qsort(run->processes.items, run->processes.count, sizeof(ww_run_process), by_rank_and_age);
+ read_longest_logs(arena, run);
+ if (run->processes.count)
+ qsort(run->processes.items, run->processes.count, sizeof(ww_run_process), by_rank_and_age);
     merger merge = {.arena = arena, .run = run};
     for (size_t i = 0; i < run->processes.count; i++)
         merge_process(&merge, &run->processes.items[i]);

@@ -1,6 +1,6 @@
 /* A whole run: the records of all its processes, merged. The same code in several processes is one
  * kernel, and its launches of one shape are summed. Everything is in order of first appearance,
- * taking the processes by rank and then by age. */
+ * taking the processes by rank and then by age. Of many processes, only the longest keep their logs. */
 #pragma once
 
 #include "record/reader.h"
@@ -52,7 +52,8 @@ struct ww_run_kernel {
 };
 
 typedef struct {
-    ww_record record;
+    const char *path;
+ ww_record record;
     uint64_t launches, library_flops;
     ww_counters counters;
 } ww_run_process;
