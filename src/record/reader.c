@@ -97,7 +97,7 @@ typedef struct {
     ww_record_header header;
     char *bytes;
     uint64_t *starts; /* a bit for each 8 bytes: the items of an entry start here */
-/* When the log is left out: for each 8 bytes of the file, where the items that start there are
+    /* When the log is left out: for each 8 bytes of the file, where the items that start there are
      * in the copy, or 0. Otherwise NULL. */
     uint32_t *moved;
     size_t moved_count;
@@ -141,7 +141,8 @@ static void leave_out_log(file_copy *file, char *bytes) {
     file->header.length_bytes = end + length - at;
 }
 
-static bool load_open_file(ww_arena *arena, FILE *stream, bool with_log, file_copy *file, ww_error *err) {
+static bool load_open_file(ww_arena *arena, FILE *stream, bool with_log, file_copy *file,
+                           ww_error *err) {
     ww_record_header *header = &file->header;
     struct stat status;
     if (fread(header, sizeof *header, 1, stream) != 1 || fstat(fileno(stream), &status) != 0 ||
@@ -380,11 +381,13 @@ static void drop_before_window(ww_arena *arena, const file_copy *file, ww_record
         }
 }
 
-static bool read_file(ww_arena *arena, const char *path, bool with_log, ww_record *record, ww_error *err) {
+static bool read_file(ww_arena *arena, const char *path, bool with_log, ww_record *record,
+                      ww_error *err) {
     file_copy file = {0};
     *record = (ww_record){0};
-    bool is_read = load(arena, path, with_log, &file, err) && find_entries(arena, &file, record, err) &&
-                   move_pointers(&file, record, err) && check_values(&file, record, err);
+    bool is_read = load(arena, path, with_log, &file, err) &&
+                   find_entries(arena, &file, record, err) && move_pointers(&file, record, err) &&
+                   check_values(&file, record, err);
     if (is_read)
         drop_before_window(arena, &file, record);
     record->log_ns = file.log_ns > 0 ? file.log_ns : 0;

@@ -9,7 +9,7 @@ typedef struct {
     const ww_record_process *process;
     WW_VEC(const void *) entries[WW_ENTRY_KINDS]; /* the items of each, in the order written */
     WW_VEC(const ww_record_shape *) early_shapes; /* from before its window, and not among those */
-double log_ns; /* roughly how long its steps take, when they were left out */
+    double log_ns; /* roughly how long its steps take, when they were left out */
 } ww_record;
 
 /* On success every pointer leads to an entry of the right kind, every string ends, and every index

@@ -329,7 +329,7 @@ static int by_rank_and_age(const void *left, const void *right) {
 }
 
 static void read_process(ww_arena *arena, const char *path, bool with_log, ww_run *run) {
- ww_run_process process = {.path = path};
+    ww_run_process process = {.path = path};
     ww_error err;
     const char *name = strrchr(path, '/') + 1;
     if ((with_log ? ww_record_read : ww_record_read_totals)(arena, path, &process.record, &err))
@@ -353,7 +353,8 @@ static bool list_folder(ww_arena *arena, const char *folder, paths *found) {
 }
 
 static int longest_first(const void *left, const void *right) {
-    double a = ((const ww_run_process *)left)->record.log_ns, b = ((const ww_run_process *)right)->record.log_ns;
+    double a = ((const ww_run_process *)left)->record.log_ns,
+           b = ((const ww_run_process *)right)->record.log_ns;
     return a == b ? by_rank_and_age(left, right) : a < b ? 1 : -1;
 }
 
@@ -368,7 +369,8 @@ static void read_longest_logs(ww_arena *arena, ww_run *run) {
         ww_map_put(arena, &programs, program, strlen(program), own);
         ww_record whole;
         ww_error ignored;
-        if (process->record.log_ns > 0 && ++*own <= LOGS_OF_A_PROGRAM && ww_record_read(arena, process->path, &whole, &ignored)) {
+        if (process->record.log_ns > 0 && ++*own <= LOGS_OF_A_PROGRAM &&
+            ww_record_read(arena, process->path, &whole, &ignored)) {
             process->record = whole;
             count++;
         }
@@ -387,9 +389,9 @@ bool ww_run_read(ww_arena *arena, const char *directory, ww_run *run, ww_error *
             list_folder(arena, found.items[i], &found);
     }
     if (run->processes.count)
- read_longest_logs(arena, run);
- if (run->processes.count)
- qsort(run->processes.items, run->processes.count, sizeof(ww_run_process), by_rank_and_age);
+        read_longest_logs(arena, run);
+    if (run->processes.count)
+        qsort(run->processes.items, run->processes.count, sizeof(ww_run_process), by_rank_and_age);
     merger merge = {.arena = arena, .run = run};
     for (size_t i = 0; i < run->processes.count; i++)
         merge_process(&merge, &run->processes.items[i]);

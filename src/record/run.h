@@ -1,6 +1,7 @@
 /* A whole run: the records of all its processes, merged. The same code in several processes is one
  * kernel, and its launches of one shape are summed. Everything is in order of first appearance,
- * taking the processes by rank and then by age. Of many processes, only the longest keep their logs. */
+ * taking the processes by rank and then by age. Of many processes, only the longest keep their
+ * logs. */
 #pragma once
 
 #include "record/reader.h"
@@ -53,7 +54,7 @@ struct ww_run_kernel {
 
 typedef struct {
     const char *path;
- ww_record record;
+    ww_record record;
     uint64_t launches, library_flops;
     ww_counters counters;
 } ww_run_process;
