@@ -105,7 +105,9 @@ static void add_declared(ww_report *report) {
                 say_window(report)));
     if (unlaunched.count)
         add(report, WW_NOTICE_NOT_ANALYSED,
-            SAY("%s, never launched", ww_names_say(report->arena, unlaunched)));
+            SAY("%s never launched: %s",
+                unlaunched.count == 1 ? "a kernel that was" : "kernels that were",
+                ww_names_say(report->arena, unlaunched)));
 }
 
 void ww_report_add_window_notices(ww_report *report) {

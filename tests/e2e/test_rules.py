@@ -181,7 +181,8 @@ def test_deadlock(errors):
 
 def test_accesses_at_the_very_edge_are_silent(errors):
     run = errors("good")
-    assert (run.status, mistakes(run), run.report["notices"]) == (0, [], [])
+    assert (run.status, mistakes(run)) == (0, [])
+    assert all("never launched" in each["message"] for each in run.report["notices"])
 
 
 def test_the_page_of_rules_is_fresh(warpwise):

@@ -194,5 +194,50 @@ def kept(warpwise, compile_cuda, library_flags, tmp_path):
     return folder
 
 
-def test_each_rank_leaves_one_record(kept):
+def report_on(warpwise, folder):
+    run = warpwise("report", folder, "--json", "-")
+    run.report = json.loads(run.stdout) if run.stdout else None
+    return run
+
+
+def test_the_records_of_ranks_merge(warpwise, kept):
     assert sorted(each.name.split("-")[0] for each in kept.iterdir()) == ["rank0", "rank1"]
+    run = report_on(warpwise, kept)
+    check_schema(run.report)
+    assert (run.status, run.report["program"]["exit_status"]) == (3, 5)
+    assert [each["rank"] for each in run.report["processes"]] == [0, 1]
+    assert run.kernel("set_up")["launches"] == 2
+
+
+def test_many_records_merge_to_the_same_report_as_few(warpwise, kept):
+    few = report_on(warpwise, kept)
+    for record in list(kept.iterdir()):
+        for copy in range(49):
+            shutil.copy(record, kept / f"{copy}-{record.name}")
+    many = report_on(warpwise, kept)
+    assert many.kernel("set_up")["counters"] == {
+        name: 50 * count for name, count in few.kernel("set_up")["counters"].items()
+    }
+    assert many.report["timeline"]["kernel_ns"] == few.report["timeline"]["kernel_ns"]
+    assert [(each["rule"], each["line"]) for each in many.findings()] == [
+        (each["rule"], each["line"]) for each in few.findings()
+    ]
+
+
+def test_what_is_wrong_with_kept_records_is_said(warpwise, kept, tmp_path):
+    (tmp_path / "workflows").unlink()
+    assert "workflows is not here" in notices(report_on(warpwise, kept), "remark")
+
+    first, second = sorted(kept.iterdir())
+    first.write_bytes(first.read_bytes()[:1000])
+    run = report_on(warpwise, kept)
+    assert (run.status, run.kernel("set_up")["launches"]) == (2, 1)
+    assert f"{first.name} is damaged" in notices(run, "unsupported")
+
+    first.unlink()
+    whole = second.read_bytes()
+    second.write_bytes(whole[:16] + bytes(8) + whole[24:])
+    assert "another release" in report_on(warpwise, kept).stderr
+    second.unlink()
+    run = report_on(warpwise, kept)
+    assert (run.status, "has no records" in run.stderr) == (2, True)
