@@ -3,7 +3,9 @@
 #include "report/document.h"
 
 #include "base/file.h"
+#include "report/safe_text.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum { MAX_REPORT_BYTES = 1 << 30 };
@@ -41,10 +43,11 @@ static bool check(json_object *document, const char *path, ww_error *err) {
     return !part || ww_error_set(err, "%s is damaged: \"%s\" is missing or malformed", path, part);
 }
 
-static json_object *parse(const char *text, size_t size_bytes, const char *path, ww_error *err) {
+static json_object *parse(const char *text, const char *path, ww_error *err) {
+    size_t size_bytes = strnlen(text, INT_MAX);
     size_t mark_bytes = ww_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
     json_tokener *tokener = json_tokener_new();
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     json_object *document =
         json_tokener_parse_ex(tokener, text + mark_bytes, (int)(size_bytes - mark_bytes));
     enum json_tokener_error failure = json_tokener_get_error(tokener);
@@ -60,9 +63,8 @@ static json_object *parse(const char *text, size_t size_bytes, const char *path,
 
 json_object *ww_doc_read(const char *path, ww_error *err) {
     ww_arena arena = {0};
-    size_t size_bytes = 0;
-    const char *text = ww_file_read(&arena, path, MAX_REPORT_BYTES, &size_bytes, err);
-    json_object *document = text ? parse(text, size_bytes, path, err) : NULL;
+    const char *text = ww_file_read(&arena, path, MAX_REPORT_BYTES, NULL, err);
+    json_object *document = text ? parse(ww_valid_utf8(&arena, text), path, err) : NULL;
     ww_arena_release(&arena);
     if (!document || check(document, path, err))
         return document;

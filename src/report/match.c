@@ -185,13 +185,15 @@ static bool is_known(const entry *it) {
 
 /* A run that stopped early says nothing of what it did not reach, and a kernel's speed is judged
  * only when its launches succeed. */
-static bool was_checked(const entry *it, json_object *later, const ww_map *left_out) {
+static bool was_checked(const entry *it, json_object *earlier, json_object *later,
+                        const ww_map *left_out) {
     bool stopped = !ww_doc_flag(later, "program.complete") || !ww_doc_has_launches(later);
     bool failed = ww_doc_has_notice(later, "failed");
     if (stopped || ww_map_get(left_out, it->kernel, strlen(it->kernel)))
         return false;
     if (finds_errors(it->rule))
-        return !ww_doc_flag(later, "fewer_checks") && !(failed && it->kernel_is_gone);
+        return ww_doc_flag(later, "fewer_checks") <= ww_doc_flag(earlier, "fewer_checks") &&
+               !(failed && it->kernel_is_gone);
     return !failed && ww_doc_has_counts(later);
 }
 
@@ -216,8 +218,8 @@ ww_matching ww_match_findings(ww_arena *arena, json_object *earlier, json_object
         const entry *it = before.items[i], *now = it->partner;
         if (matters(it) && !(now && (now->allowed || matters(now))))
             WW_PUSH(arena,
-                    now || was_checked(it, later, &left_out) ? &matching.fixed
-                                                             : &matching.unchecked,
+                    now || was_checked(it, earlier, later, &left_out) ? &matching.fixed
+                                                                      : &matching.unchecked,
                     it->node);
     }
     return matching;

@@ -78,6 +78,7 @@ def warpwise():
     """warpwise(*arguments, env={}, cwd=None, stdin="") -> Run. `env` adds to the environment."""
     clean = {name: value for name, value in os.environ.items() if not name.startswith("WARPWISE_")}
     clean["WARPWISE_BACKEND"] = "cpu"
+    clean["WARPWISE_HISTORY"] = "off"
     clean["XDG_CACHE_HOME"] = str(BUILD / "test-cache")
 
     def run(*arguments, env=None, cwd=None, stdin=""):

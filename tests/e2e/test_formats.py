@@ -44,9 +44,7 @@ def fresh(warpwise, compile_cuda, tmp_path_factory):
     """The run, and the folder that has each of its formats."""
     folder = tmp_path_factory.mktemp("fresh")
     program = compile_cuda("reports.cu", flags=["-g"])
-    run = warpwise(
-        "run", *every_format(folder), program, cwd=PROGRAMS, env={"WARPWISE_HISTORY": "off"}
-    )
+    run = warpwise("run", *every_format(folder), program, cwd=PROGRAMS)
     run.report = load(folder / "report.json")
     return run, folder
 
@@ -227,7 +225,8 @@ def test_what_is_not_a_report_is_refused(warpwise, tmp_path, spoil, words):
 
 def test_a_report_that_an_editor_saved_opens(warpwise, tmp_path):
     path = tmp_path / "my report.json"
-    path.write_bytes(b"\xef\xbb\xbf" + WITH_TIMES.read_bytes().replace(b"\n", b"\r\n"))
+    text = WITH_TIMES.read_bytes().replace(b"\n", b"\r\n").replace(b"/project", b"/\xba\xba")
+    path.write_bytes(b"\xef\xbb\xbf" + text)
     assert warpwise("report", path).stdout == warpwise("report", WITH_TIMES).stdout
 
 

@@ -41,7 +41,7 @@ ALLOWED = (
 def edits(analyse, tmp_path_factory):
     """The runs of a file and of two edits to it, by name, with a cache of their own."""
     folder = tmp_path_factory.mktemp("edits")
-    where = {"cwd": folder, "env": {"XDG_CACHE_HOME": str(folder)}}
+    where = {"cwd": folder, "env": {"XDG_CACHE_HOME": str(folder), "WARPWISE_HISTORY": "on"}}
     runs = {"where": where}
     for name, text in (("slow", SLOW), ("moved", MOVED), ("allowed", ALLOWED)):
         (folder / "app.cu").write_text(text, newline="\r\n")
@@ -97,13 +97,13 @@ def test_a_rerun_says_what_changed(warpwise, edits):
 
 
 def test_the_kept_runs_are_bounded_and_never_needed(warpwise, tmp_path):
-    cache = {"XDG_CACHE_HOME": str(tmp_path)}
+    cache = {"XDG_CACHE_HOME": str(tmp_path), "WARPWISE_HISTORY": "on"}
     assert "no run has been kept" in warpwise("report", env=cache).stderr
     for number in range(53):
         warpwise("run", "true", number, env=cache)
     assert len(list((tmp_path / "warpwise" / "runs").iterdir())) == 50
     assert json.loads(warpwise("report", "--json", env=cache).stdout)["command"] == ["true", "52"]
-    assert warpwise("run", "true", env={"XDG_CACHE_HOME": "/dev/null"}).status == 0
+    assert warpwise("run", "true", env=cache | {"XDG_CACHE_HOME": "/dev/null"}).status == 0
 
 
 def first(report, key, name):

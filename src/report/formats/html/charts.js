@@ -48,7 +48,7 @@ const rooflineDots = new Map();
 // The kernels with most time are named, where there is room.
 function dotNames(placed, right) {
   const taken = [];
-  return placed.slice(0, 12).map(({ kernel, cx, cy }) => {
+  return placed.slice(0, 12).filter(({ kernel }) => kernel.share >= 0.01).map(({ kernel, cx, cy }) => {
     const name = kernel.short_name.slice(0, 32), width = 7 * name.length;
     const x = cx + 12 + width > right ? cx - 12 - width : cx + 12;
     if (taken.some((other) => Math.abs(other.cy - cy) < 13 && x < other.x + other.width && other.x < x + width)) return null;
@@ -90,7 +90,8 @@ function rooflineSection() {
       label((LEFT + RIGHT) / 2, H - 6, "flops for each byte of DRAM traffic", "middle"),
       roof(peaks.fp64_flops_per_second, "FP64", "curve faint"), roof(peak, "FP32", "curve"), dots, dotNames(placed, RIGHT)),
     html("figcaption", {},
-      `The slope is DRAM's ${scaled(bandwidth / 1e9, ["GB/s", "TB/s"], 1000)}. Traffic is predicted, and times are ` +
-      `${report.backend === "gpu" ? "measured" : "predicted"}. A larger dot has more of the time. `,
+      `The slope is DRAM's ${scaled(bandwidth / 1e9, ["GB/s", "TB/s"], 1000)}. `,
+      report.backend === "gpu" ? "Times are measured, and traffic predicted. " : "Times and traffic are predicted. ",
+      "A larger dot has more of the time. ",
       absent > 0 && `Not shown: ${counted(absent, "kernel")} with no FP32 or FP64 arithmetic, no DRAM traffic, or tensor or half-precision work.`))) };
 }

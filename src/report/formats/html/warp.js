@@ -37,7 +37,8 @@ function sectorPicture(warp, unitBytes) {
   const every = Math.ceil(60 / width), byteWidth = width / unitBytes;
   return [TARGET_TOP + 40, [
     units.map((unit, i) => [box("box", xOf(unit * unitBytes), width),
-      i % every === 0 && label(xOf(unit * unitBytes), TARGET_TOP + 36, count(unit * unitBytes))]),
+      i % every === 0 && xOf(unit * unitBytes) < WARP_WIDTH - 60 &&
+        label(xOf(unit * unitBytes), TARGET_TOP + 36, count(unit * unitBytes))]),
     unitsOf(warp, 1).map((byte) => filled(box("filled kernel", xOf(byte), byteWidth), { "shape-rendering": "crispEdges" }, [])),
     units.map((unit) => rule(xOf(unit * unitBytes), TARGET_TOP, xOf(unit * unitBytes), TARGET_TOP + 22)),
     lanes(warp, (offset) => xOf(offset) + (Math.min(warp.width_bytes, unitBytes) * byteWidth) / 2)]];
@@ -69,10 +70,10 @@ function warpFigure(warp) {
         ? [sectorPicture(warp, warp.width_bytes), "addresses", counted(warp.cost, "address", "addresses"),
           "The addresses are served one at a time."]
         : [sectorPicture(warp, 32), "sectors", counted(warp.cost, "sector"),
-          "Each box is a sector of 32 bytes, with its offset; the filled bytes are used."];
+          "Each box is 32 bytes; the filled ones are used."];
   const text = `Warp ${warp.warp} of block ${count(warp.block)} needs ${cost} to ${warp.operation} ` +
     `${counted(warp.width_bytes, "byte")} a lane of ${warp.space} memory` +
-    (warp.ideal_cost < warp.cost ? `; ${warp.ideal_cost} would do.` : ".");
+    (warp.ideal_cost < warp.cost && warp.operation !== "update" ? `; ${warp.ideal_cost} would do.` : ".");
   return html("figure", { class: "warp" },
     scrolling(drawing(WARP_WIDTH, height, text, label(2, 10, `lanes, and the ${target} that they reach`), parts)),
     html("figcaption", {}, `${text} ${key}`));
