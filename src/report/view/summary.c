@@ -91,6 +91,8 @@ const char *ww_view_verdict(const ww_view *view) {
     if (!text)
         text = found + allowed ? SAY("no %serrors or warnings", new)
                                : "no findings in what was analysed";
+    if (found + allowed && !ww_doc_flag(document, "program.complete"))
+        text = SAY("%s in what ran", text);
     if (counts.in_baseline)
         text = SAY("%s; %zu in the baseline", text, counts.in_baseline);
     return allowed ? SAY("%s; %zu allowed by comments", text, allowed) : text;

@@ -80,7 +80,8 @@ ww_trace ww_view_trace(const ww_view *view) {
         json_object *step = ww_doc_items(view->document, "trace.steps")[(size_t)at[STEP]];
         const char *name = ww_doc_text(step, "name"), *kind = ww_doc_text(step, "kind");
         const char *call = ww_doc_text(step, "call");
- if (ww_starts_with(call, "__cudaLaunch")) call = SAY("launch %s", name); /* what <<<>>> becomes */
+        if (ww_starts_with(call, "__cudaLaunch"))
+            call = SAY("launch %s", name); /* what <<<>>> becomes */
         bool has_work = at[END] > at[START];
         if (has_work)
             WW_PUSH(view->arena, &track_of(view, &trace, &known, step, true)->bars,
