@@ -374,13 +374,21 @@ static uint64_t distance_to(const entry *entry, uint64_t address) {
     return address < end_of(entry) ? 0 : address - end_of(entry) + 1;
 }
 
+/* Among somebody else's addresses, ours are near a wild one only by chance. */
+static bool may_be_meant(const ww_memory *memory, const entry *entry, uint64_t address) {
+    return !memory->find_missing || entry->record->adopted ||
+           distance_to(entry, address) < WW_HUGE_PAGE_BYTES;
+}
+
 bool ww_memory_nearest(ww_memory *memory, uint64_t address, ww_region *nearest, bool *freed) {
     const entry *best = NULL;
     pthread_rwlock_rdlock(&memory->lock);
     for (const zone *zone = memory->zones; zone < memory->zones + ZONE_COUNT; zone++) {
         size_t after = first_ending_after(zone, address);
         for (size_t i = after ? after - 1 : 0; i <= after && i < zone->entries.count; i++)
-            if (!best || distance_to(&zone->entries.items[i], address) < distance_to(best, address))
+            if (may_be_meant(memory, &zone->entries.items[i], address) &&
+                (!best ||
+                 distance_to(&zone->entries.items[i], address) < distance_to(best, address)))
                 best = &zone->entries.items[i];
     }
     if (best) {

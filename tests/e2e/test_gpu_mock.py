@@ -214,6 +214,13 @@ def test_a_fatal_fault_counts_only_if_the_gpu_has_it_too(play, gpu_fails):
     assert ("CUDA_ERROR_ILLEGAL_ADDRESS" in notices(run, "remark")) == gpu_fails
 
 
+def test_a_wild_address_is_not_blamed_on_the_emulators_variables(play):
+    far_above = f"allocate device {IN} 8 {struct.pack('<q', 0x7000 << 32).hex()}"
+    run = play(far_above, "trouble faults", launch("follows_pointer", 1, 32, IN))
+    (finding,) = run.findings("out-of-bounds")
+    assert "in no allocation" in finding["message"]
+
+
 def test_a_refused_launch_is_an_error_and_is_not_counted(play):
     run = play(*BUFFERS, "trouble refused", launch("strided", 1, 2000, OUT, IN, 1))
     (finding,) = run.findings("invalid-launch")
