@@ -53,7 +53,7 @@ ww_benefit ww_benefit_of(const ww_move *move, const ww_outcome *before, const ww
     if (before->is_measured) {
         double spread =
             hypot(was.noise_ns / was.ns / sqrt((double)before->run_count),
-                  (after->run_count > 1 ? now.noise_ns / now.ns : was.noise_ns / was.ns) /
+                  (after->run_count > 2 ? now.noise_ns / now.ns : was.noise_ns / was.ns) /
                       sqrt((double)after->run_count));
         benefit.noise = fmax(NOISE_MARGIN * spread, TIMER_NS * sqrt(was.launches) / was.ns);
     } else if (!move->has_fixed_grid && was.at_scale_ns > 0 && now.at_scale_ns > 0) {
@@ -108,7 +108,7 @@ const char *ww_move_fault(ww_arena *arena, const ww_move *move, const ww_outcome
         const ww_seen_kernel *was = ww_outcome_kernel(before, name),
                              *now = ww_outcome_kernel(after, name);
         if (!now || (was->launches && !now->launches))
-            return ww_arena_printf(arena, "`%s` no longer runs", name);
+            return ww_arena_printf(arena, "`%s` fails, or is no longer launched", name);
         if (move->keeps_threads && now->threads < was->threads)
             return ww_arena_printf(arena, "it drops the tail: `%s` gets %llu threads, not %llu",
                                    name, (unsigned long long)now->threads,
