@@ -5,7 +5,9 @@
 
 #include <math.h>
 
-enum { SECTOR_BYTES = 32, LINE_BYTES = 128, WORD_BYTES = 4 };
+enum { SECTOR_BYTES = 32, LINE_BYTES = 128, WORD_BYTES = 4, UNIFORM_CACHE_BYTES = 512 };
+
+static const double SAMPLING_SLACK = 1.25;
 
 /* What crosses between L1, L2 and DRAM. */
 typedef struct {
@@ -116,11 +118,11 @@ static double constant_cycles(const ww_workload *workload, const ww_work_access 
         return 0;
     double cycles = access->cost * gpu->rates.constant_address_cycles +
                     access->flow.l2_requests * gpu->rates.constant_fill_cycles;
-    if (!op->is_uniform ||
-        (workload->blocks <= gpu->sm_count * ww_occupancy_of(gpu, workload->needs).blocks &&
-         constant_bytes_read(workload) <= gpu->rates.constant_bytes))
+    bool in_step = workload->blocks <= gpu->sm_count * ww_occupancy_of(gpu, workload->needs).blocks;
+    double room_bytes = in_step ? gpu->rates.constant_bytes : UNIFORM_CACHE_BYTES;
+    if (!op->is_uniform || constant_bytes_read(workload) <= SAMPLING_SLACK * room_bytes)
         return cycles;
-    double misses = access->flow.uniform_misses * WW_MAX(1, access->width_bytes / 8);
+    double misses = access->requests * WW_MAX(1, access->width_bytes / 8);
     return fmax(cycles, misses * gpu->rates.constant_uniform_cycles);
 }
 

@@ -179,14 +179,18 @@ static void fold_atomic(ww_listing *listing, uint32_t at) {
     }
 }
 
-/* Whether the constant load before this one, in its basic block, is of the word below. */
+/* Whether an earlier constant load of its basic block, not far back, is of the word next to it. */
 static bool follows_its_pair(const ww_listing *listing, uint32_t at) {
+    enum { REACH = 32 };
     const ww_record_operands *own = &listing->code[at].operands;
-    for (uint32_t other = at; other > 0 && !listing->code[other--].starts_block;)
-        if (ww_form_has(&listing->forms[other], "const"))
-            return listing->ops[other].part != WW_PART_PLAIN && own->write_count == 1 &&
-                   listing->code[other].operands.reads[0].number == own->reads[0].number &&
-                   listing->code[other].operands.offset + 4 == own->offset;
+    for (uint32_t other = at;
+         other > 0 && at - other < REACH && !listing->code[other--].starts_block;) {
+        const ww_record_operands *its = &listing->code[other].operands;
+        if (listing->ops[other].is_uniform && listing->ops[other].part != WW_PART_PLAIN &&
+            own->write_count == 1 && its->write_count == 1 &&
+            its->reads[0].number == own->reads[0].number && (its->offset ^ own->offset) == 4)
+            return true;
+    }
     return false;
 }
 

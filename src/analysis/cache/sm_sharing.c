@@ -10,7 +10,6 @@
 
 enum {
     SHARED_READERS = 8, /* more than the neighbours of a stencil */
-    UNIFORM_CACHE_BYTES = 512
 };
 
 typedef struct {
@@ -114,8 +113,6 @@ void ww_survey_l1(const ww_survey *survey, ww_table *accesses) {
             continue;
         const buffer_reads *buffer = reads_like(&buffers, access);
         spare(&survey->sizes, buffer, lifetimes[buffer->is_constant], access);
-        if (buffer->is_constant && buffer->size_bytes > UNIFORM_CACHE_BYTES)
-            access->flow.uniform_misses = access->seen[WW_SEEN_REQUESTS];
     }
     ww_table_release(&buffers);
 }
