@@ -161,6 +161,8 @@ static void say_what_next(const ww_options *options, const ww_search *search) {
     const char *where = recipe->root == recipe->folder
                             ? ""
                             : ww_arena_printf(search->arena, " in %s", recipe->root);
+    if (path && *where && *path != '/' && !is_standard_output(path))
+        path = ww_arena_printf(search->arena, "%s/%s", recipe->folder, path);
     if (path && !is_standard_output(path))
         say(ww_arena_printf(search->arena,
                             "`patch -p1 < %s`%s makes these edits, and so does --apply", path,

@@ -173,6 +173,14 @@ def test_a_long_program_is_judged_over_a_window(tune):
     assert len(result.report["edits"]) == 1
 
 
+def test_a_failed_build_names_the_users_file(tune, project):
+    (project / "broken.cu").write_text("int main() { return nonesuch; }")
+    result = tune(project / "broken.cu", f"-I{project}")
+    assert result.status == 2
+    assert "nonesuch" in result.stderr
+    assert "/tree/" not in result.stderr
+
+
 def test_an_interruption_leaves_nothing_behind(project, tmp_path):
     scratch = tmp_path / "scratch"
     scratch.mkdir()

@@ -219,6 +219,20 @@ static bool time_original(ww_runner *runner, json_object *log, ww_error *err) {
     return true;
 }
 
+/* A copy of the text, with the paths in the bench turned back to the user's own. */
+static const char *as_the_users(const ww_bench *bench, const char *text) {
+    const char *tree = ww_bench_shadow(bench).tree;
+    char *copy = ww_arena_strdup(bench->runner->arena, text), *to = copy;
+    while (*text) {
+        if (ww_starts_with(text, tree))
+            text += strlen(tree);
+        else
+            *to++ = *text++;
+    }
+    *to = '\0';
+    return copy;
+}
+
 bool ww_runner_open(ww_runner *runner, ww_error *err) {
     runner->start_ns = ww_clock_ns();
     if (!make_folders(runner, err) || !keep_input(runner, err))
@@ -230,8 +244,8 @@ bool ww_runner_open(ww_runner *runner, ww_error *err) {
     const char *output;
     if (!ww_bench_build(&bench, &output, err)) {
         if (output)
-            runner->recipe.relay(output);
-        return false;
+            runner->recipe.relay(as_the_users(&bench, output));
+        return ww_error_set(err, "%s", as_the_users(&bench, err->message));
     }
     double build_seconds = (double)(ww_clock_ns() - runner->start_ns) / 1e9;
     json_object *log = json_object_new_object();

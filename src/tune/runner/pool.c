@@ -123,6 +123,14 @@ static void start(ww_runner *runner, worker *idle, ww_trial *trial) {
     *idle = (worker){trial, process, ww_clock_ns()};
 }
 
+/* Different moves may come to the same text, which has one bench. */
+static size_t first_like(const ww_trial *trials, size_t index) {
+    size_t first = 0;
+    while (ww_version_hash(trials[first].version) != ww_version_hash(trials[index].version))
+        first++;
+    return first;
+}
+
 bool ww_runner_try(ww_runner *runner, ww_trial *trials, size_t count, double reserve_seconds,
                    ww_error *err) {
     const ww_recipe *recipe = &runner->recipe;
@@ -137,7 +145,8 @@ bool ww_runner_try(ww_runner *runner, ww_trial *trials, size_t count, double res
         for (worker *each = workers; each < workers + recipe->jobs; each++) {
             if (each->trial && (must_stop || has_ended(each->process)))
                 reap(runner, each, must_stop);
-            while (next < count && !trials[next].outcome.is_unfinished)
+            while (next < count &&
+                   (!trials[next].outcome.is_unfinished || first_like(trials, next) != next))
                 next++;
             if (!each->trial && !must_stop && next < count)
                 start(runner, each, &trials[next++]);
@@ -147,6 +156,8 @@ bool ww_runner_try(ww_runner *runner, ww_trial *trials, size_t count, double res
         if (!busy)
             break;
     }
+    for (size_t i = 0; i < count; i++)
+        trials[i].outcome = trials[first_like(trials, i)].outcome;
     return !recipe->is_interrupted() ||
            ww_error_set(err, "interrupted; the same command resumes from here");
 }
