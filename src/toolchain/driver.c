@@ -169,8 +169,8 @@ static const char *configuration_of(const driver *self, const char *text, ww_err
                           "bytes of dynamic shared memory");
         return NULL;
     }
-    return SAY("%s, %s, %s", say_extent(self, sizes.items[0]), say_extent(self, sizes.items[1]),
-               sizes.count > 2 ? sizes.items[2] : "0");
+    return SAY("%s, %s%s", say_extent(self, sizes.items[0]), say_extent(self, sizes.items[1]),
+               sizes.count > 2 ? SAY(", %s", sizes.items[2]) : "");
 }
 
 static bool add_launch(driver *self, const char *text, ww_error *err) {
@@ -192,11 +192,13 @@ static bool add_launch(driver *self, const char *text, ww_error *err) {
     }
     split(self, configuration, ',', &sizes);
     /* A template whose arguments are deduced has no address, and then gets the usual limit. */
-    ww_text_printf(&self->body,
-                   "\n#line 1\nwarpwise::allow_shared(%s, [](auto... no) -> decltype(warpwise::"
-                   "address_of(%s, no...)) { return warpwise::address_of(%s, no...); }, 0);"
-                   "\n#line 1\n%s<<<%s>>>(%s);\n#line 1\nwarpwise::finish(); ",
-                   sizes.items[sizes.count - 1], kernel, kernel, kernel, configuration, passed);
+    if (sizes.count > 2)
+        ww_text_printf(&self->body,
+                       "\n#line 1\nwarpwise::allow_shared(%s, [](auto... no) -> decltype(warpwise::"
+                       "address_of(%s, no...)) { return warpwise::address_of(%s, no...); }, 0);",
+                       sizes.items[2], kernel, kernel);
+    ww_text_printf(&self->body, "\n#line 1\n%s<<<%s>>>(%s);\n#line 1\nwarpwise::finish(); ", kernel,
+                   configuration, passed);
     return true;
 }
 

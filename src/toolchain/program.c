@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "ptx/fatbin.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_PROGRAM_BYTES = 1 << 30, FATBIN_ALIGNMENT = 8, FATBIN_HEADER_BYTES = 16 };
@@ -62,12 +63,29 @@ static void read_body(ww_ptx_function *entry, ww_program_kernel_facts *kernel) {
     }
 }
 
+static uint32_t block_step_of(ww_arena *arena, const char *text) {
+    const char *end = strstr(text, ", %ctaid.x;");
+    const char *name = end ? memrchr(text, '%', end - text) : NULL;
+    if (!name || strstr(text, "%ntid.x"))
+        return 0;
+    const char *use = ww_arena_printf(arena, ", %.*s, ", (int)(end - name), name);
+    const char *at = strstr(end, use), *line = at ? memrchr(text, '\n', at - text) : NULL;
+    if (!line)
+        return 0;
+    unsigned long number = strtoul(at + strlen(use), NULL, 10);
+    line += strspn(line, "\n\t ");
+    if (ww_starts_with(line, "shl."))
+        return number < 16 ? 1U << number : 0;
+    return ww_starts_with(line, "mul.") || ww_starts_with(line, "mad.") ? (uint16_t)number : 0;
+}
+
 /* nvcc ends a function with a brace at the start of a line. */
 static void read_text(ww_arena *arena, const char *text, const ww_ptx_module *module,
                       ww_program_kernel_facts *kernel) {
     const char *start = strstr(text, ww_arena_printf(arena, ".entry %s(", kernel->name));
     const char *end = start ? strstr(start, "\n}\n") : NULL;
     const char *own = end ? ww_arena_strndup(arena, start, end - start) : "";
+    kernel->block_step = block_step_of(arena, own);
     kernel->uses_y = strstr(own, "%tid.y") || strstr(own, "%ctaid.y");
     for (size_t i = 0; i < module->variables.count; i++) {
         const ww_ptx_variable *variable = module->variables.items[i];

@@ -12,6 +12,7 @@ typedef struct {
     const char *file; /* or NULL */
     uint32_t line;
     uint32_t most_threads; /* by its launch bounds; 0 when it has none */
+    uint32_t block_step;   /* the constant that it multiplies blockIdx.x by, or 0 */
     bool uses_y, has_dynamic_shared;
 } ww_program_kernel_facts;
 

@@ -10,13 +10,14 @@
 #include <string.h>
 
 enum { BLOCK_THREADS = 256, BLOCK_SIDE = 16, GRID_SIDE = 256, GRID_THREADS = 1 << 20 };
-enum { SHARED_BYTES_A_THREAD = 8 };
+enum { SHARED_BYTES_A_THREAD = 8, MOST_THREADS = 1024 };
 
 #define SAY(...) ww_arena_printf(arena, __VA_ARGS__)
 
 typedef struct {
     bool is_flat, has_dynamic_shared;
-    uint32_t threads;
+    uint32_t columns, rows; /* of threads in a block */
+    uint32_t step; /* the elements that a block takes along each axis; 0 for one a thread */
 } layout;
 
 static bool is_name_character(char c) {
@@ -90,13 +91,28 @@ static const char *launch_of(ww_arena *arena, const char *name, ww_words paramet
         if (strcmp(parameters.items[i], "void") != 0)
             arguments = SAY("%s%s%s", arguments, i ? ", " : "",
                             argument_for(arena, parameters.items[i], shape));
-    uint32_t rows = WW_MAX(shape.threads / BLOCK_SIDE, 1);
-    const char *sizes = shape.is_flat ? SAY("%u, %u", GRID_THREADS / shape.threads, shape.threads)
-                                      : SAY("%dx%u, %dx%u", GRID_SIDE / BLOCK_SIDE,
-                                            GRID_SIDE / rows, BLOCK_SIDE, rows);
+    uint32_t across = shape.step ?: shape.columns, down = shape.step ?: shape.rows;
+    const char *sizes = shape.is_flat ? SAY("%u, %u", GRID_THREADS / across, shape.columns)
+                                      : SAY("%ux%u, %ux%u", WW_MAX(GRID_SIDE / across, 1),
+                                            WW_MAX(GRID_SIDE / down, 1), shape.columns, shape.rows);
+    uint32_t shared_bytes = shape.columns * shape.rows * SHARED_BYTES_A_THREAD;
     return SAY("%s<<<%s%s>>>(%s)", name, sizes,
-               shape.has_dynamic_shared ? SAY(", %u", shape.threads * SHARED_BYTES_A_THREAD) : "",
-               arguments);
+               shape.has_dynamic_shared ? SAY(", %u", shared_bytes) : "", arguments);
+}
+
+/* A kernel that multiplies its block's index by a constant is written for blocks of that size. */
+static layout layout_of(bool is_flat, bool has_dynamic_shared, uint32_t step,
+                        uint32_t most_threads) {
+    layout shape = {is_flat, has_dynamic_shared, .rows = 1,
+                    .step = step >= BLOCK_SIDE / 2 ? step : 0};
+    uint32_t most = most_threads ?: MOST_THREADS;
+    if (is_flat) {
+        shape.columns = shape.step && step <= most ? step : WW_MIN(most, BLOCK_THREADS);
+        return shape;
+    }
+    shape.columns = WW_MIN(shape.step && step * step <= MOST_THREADS ? step : BLOCK_SIDE, most);
+    shape.rows = WW_MIN(shape.columns, most / shape.columns);
+    return shape;
 }
 
 /* The next kernel's name from `*at` on, with `*at` left at its parameters; NULL after the last. */
@@ -139,11 +155,13 @@ static const char *last_list(const char *signature) {
 const char *ww_suggest_launch(ww_arena *arena, const ww_program_kernel_facts *kernel,
                               const char *source, uint32_t *threads) {
     const char *signature = ww_demangle(arena, kernel->name), *list = last_list(signature);
-    *threads = WW_MIN(kernel->most_threads ?: BLOCK_THREADS, BLOCK_THREADS);
+    layout shape = layout_of(!kernel->uses_y, kernel->has_dynamic_shared, kernel->block_step,
+                             kernel->most_threads);
+    *threads = shape.columns * shape.rows;
     return launch_of(arena, ww_demangle_function(arena, kernel->name),
                      ww_ends_with(signature, ")") ? items_of(arena, &list)
                                                   : declared_parameters(arena, source, signature),
-                     (layout){!kernel->uses_y, kernel->has_dynamic_shared, *threads});
+                     shape);
 }
 
 static bool has_instance(ww_arena *arena, ww_program_kernels kernels, const char *name) {
@@ -198,8 +216,8 @@ void ww_suggest_instances(ww_arena *arena, const char *source, ww_program_kernel
             continue;
         const char *end = strstr(at, "__global__");
         const char *body = end ? ww_arena_strndup(arena, at, end - at) : at;
-        layout shape = {!strstr(body, "Idx.y"), strstr(body, "extern __shared__") != NULL,
-                        BLOCK_THREADS};
+        layout shape =
+            layout_of(!strstr(body, "Idx.y"), strstr(body, "extern __shared__") != NULL, 0, 0);
         const char *instance = instance_of(arena, generic, shape, &pairs);
         for (size_t i = 0; i < parameters.count; i++)
             parameters.items[i] = rewritten(arena, parameters.items[i], pairs);

@@ -27,7 +27,7 @@ def test_kernels_with_no_main_get_their_resources_and_launches_that_work(analyse
     run = analyse(BARE)
     check_schema(run.report)
     assert run.status == 0
-    assert {each["name"] for each in run.report["kernels"]} == {"spread", "flip", "reverse"}
+    assert {each["name"] for each in run.report["kernels"]} == {"spread", "flip", "reverse", "tiled"}
     flip = run.kernel("flip")
     assert (flip["launches"], flip["block"], flip["spill_store_bytes"]) == (0, [128, 1, 1], 0)
     assert flip["occupancy"]["theoretical"] == 1
@@ -38,7 +38,7 @@ def test_kernels_with_no_main_get_their_resources_and_launches_that_work(analyse
 
     usable = [each for each in launches if "last_part" not in each]
     run = analyse(BARE, "--launch", "; ".join(usable))
-    assert (run.status, len(run.report["kernels"])) == (0, 4), run.stderr
+    assert (run.status, len(run.report["kernels"])) == (0, 5), run.stderr
     assert run.report["synthetic_data"]
     assert "synthetic" in notices(run, "remark")
     (finding,) = run.findings("uncoalesced-access", "spread")

@@ -23,6 +23,14 @@ __global__ void reverse(int *data) {
         data[gridDim.x * blockDim.x - 1 - threadIdx.x] = staged[blockDim.x - 1 - threadIdx.x];
 }
 
+__global__ void tiled(float *out, const float *in, int n) {
+    __shared__ float tile[32][33];
+    int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * 32 + threadIdx.y;
+    tile[threadIdx.y][threadIdx.x] = in[y * n + x];
+    __syncthreads();
+    out[y * n + x] = tile[threadIdx.x][threadIdx.y];
+}
+
 template <typename T, int STEP> __global__ void show(const T *__restrict__ data, int at) {
     if (blockIdx.x + blockIdx.y + threadIdx.x + threadIdx.y == 0)
         printf("%g\n", double(data[at * STEP]));
