@@ -204,6 +204,9 @@ cudaError_t ww_check_fill(const ww_fill *fill) {
 static void clear_by_discarding(uint8_t *bytes, size_t size_bytes) {
     size_t page_bytes = getpagesize(), lead_bytes = -(uintptr_t)bytes % page_bytes;
     size_t whole_bytes = (size_bytes - lead_bytes) / page_bytes * page_bytes;
+    /* A sample of blocks touches a little of every huge page. */
+    if (ww_runtime.settings.quick)
+        madvise(bytes + lead_bytes, whole_bytes, MADV_NOHUGEPAGE);
     if (madvise(bytes + lead_bytes, whole_bytes, MADV_DONTNEED) != 0)
         whole_bytes = 0;
     memset(bytes, 0, lead_bytes);

@@ -14,6 +14,7 @@
 enum {
     LEAST_BLANKED_BYTES = 1024,
     LOOKED_AT_WORDS = 4096,
+    LOOKED_AT_BYTES = 4 << 20, /* the first block of a launch always runs */
     LEAST_SKIPPED_BYTES = 1 << 20,
     LEAST_SKIPPED_FLOPS = 1 << 27,
     MAX_REMEMBERED = 1 << 16,
@@ -101,6 +102,7 @@ static bool repeats_transfer(const void *to, uintptr_t source, size_t size_bytes
  * have none set, and random bytes have such bits in three words of eight. */
 static bool holds_floats(const uint8_t *bytes, size_t size_bytes) {
     size_t likely = 0, others = 0;
+    size_bytes = WW_MIN(size_bytes, LOOKED_AT_BYTES);
     for (size_t at = 0; at + 4 <= size_bytes && likely + others < LOOKED_AT_WORDS; at += 4) {
         uint32_t word;
         memcpy(&word, bytes + at, sizeof word);
