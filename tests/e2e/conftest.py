@@ -27,6 +27,13 @@ MPI_ENVIRONMENT = {
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "OMPI_MCA_btl": "self,vader",
 }
+# `make test-aarch64` puts NVIDIA's runtime here. The command and the programs then run under qemu.
+AARCH64_RUNTIME = BUILD / "cuda" / "nvidia" / "cu13" / "lib"
+QEMU = (
+    ["qemu-aarch64-static", "-R", "32G", "-L", "/usr/aarch64-linux-gnu"]
+    if AARCH64_RUNTIME.exists()
+    else []
+)
 
 
 @dataclass
@@ -73,6 +80,11 @@ def toolkit():
     return Path(line.split("=", 1)[1])
 
 
+def words_for(argument):
+    is_ours = isinstance(argument, Path) and BUILD in argument.parents and not argument.suffix
+    return [*QEMU, str(argument)] if is_ours else [str(argument)]
+
+
 @pytest.fixture(scope="session")
 def warpwise():
     """warpwise(*arguments, env={}, cwd=None, stdin="") -> Run. `env` adds to the environment."""
@@ -83,7 +95,7 @@ def warpwise():
 
     def run(*arguments, env=None, cwd=None, stdin=""):
         done = subprocess.run(
-            [WARPWISE, *map(str, arguments)],
+            [word for each in (WARPWISE, *arguments) for word in words_for(each)],
             env=clean | (env or {}),
             cwd=cwd,
             input=stdin,
@@ -134,6 +146,9 @@ def compile_cuda(toolkit):
         command += [f"-arch={arch}"] if arch else []
         command += ["-lineinfo"] if lineinfo else []
         command += map(str, flags)
+        if QEMU:
+            command += ["-ccbin=aarch64-linux-gnu-g++", f"-L{AARCH64_RUNTIME}"]
+            command += ["--target-directory=x86_64-linux"] if (toolkit / "targets").exists() else []
         program = BUILD / "test-programs" / build_key(paths, command) / paths[0].stem
         if not program.exists():
             program.parent.mkdir(parents=True, exist_ok=True)

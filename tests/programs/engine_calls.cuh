@@ -26,7 +26,7 @@ CASE(recursion, ANY_SHAPE) {
 }
 
 struct Mixed {
-    char tag;
+    signed char tag;
     double weight;
     short parts[5];
     u8 last;
@@ -40,7 +40,7 @@ __device__ __noinline__ Mixed changed(Mixed from, signed char by, bool flip, u32
 }
 
 CASE(structures_by_value, ANY_SHAPE) {
-    Mixed first = {(char)thread(), 0.5 * place(), {1, -2, 3, -4, 5}, 200}, last = first;
+    Mixed first = {(signed char)thread(), 0.5 * place(), {1, -2, 3, -4, 5}, 200}, last = first;
     for (u32 count = lane(); count < lane() + thread() % 4;)
         last = changed(last, -(int)lane(), count & 1, &count);
     for (int i = 0; i < 5; i++)

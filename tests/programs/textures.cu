@@ -546,10 +546,12 @@ static void on_surface(Line &line, const Form &form, const Format &format, Shape
         if (stores)
             state = in.i[0] * 10007 + in.i[1] * 101 + in.i[2];
         for (int i = 4; i < 8; i++)
-            if (format.normalized || format.values != Bits)
-                in.f[i] = std::ldexp(real(-1.2, 1.2), between(-1, 1) * 17 * (i & 1));
-            else
+            if (format.normalized || format.values != Bits) {
+                const int exponent = between(-1, 1) * 17 * (i & 1);
+                in.f[i] = std::ldexp(real(-1.2, 1.2), exponent);
+            } else {
                 in.i[i] = (int)next_random() >> between(0, 30);
+            }
         state = stores ? saved : state;
     }
     cudaSurfaceObject_t object;

@@ -2,7 +2,7 @@
  *
  * The status comes back in eax. This follows the instructions after the call, through jumps and
  * returns, until eax is overwritten or another function is called. Only the commonest instructions
- * are known; any other, and any other processor, gives the answer that blames nobody. */
+ * are known; any other gives the answer that blames nobody. */
 #include "capture/cudart/checks/checks.h"
 
 #ifdef __x86_64__
@@ -191,7 +191,7 @@ ww_status_fate ww_fate_of_status(void) {
 #else
 
 ww_status_fate ww_fate_of_status(void) {
-    return WW_STATUS_MAY_BE_USED;
+    return WW_STATUS_UNREADABLE;
 }
 
 #endif

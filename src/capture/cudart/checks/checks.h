@@ -55,6 +55,7 @@ void ww_watch_failure(const ww_call *call, int status);
 void ww_errors_were_read(void);
 
 typedef enum {
+    WW_STATUS_UNREADABLE, /* this processor's machine code is not known */
     WW_STATUS_MAY_BE_USED,
     WW_STATUS_DROPPED,
     WW_STATUS_DROPPED_THEN_BRANCHES /* so the program may be testing the call's other results */

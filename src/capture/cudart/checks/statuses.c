@@ -112,6 +112,13 @@ void ww_watch_failure(const ww_call *call, int status) {
     if (!ww_checks_host() || call->unsupported || (!library && is_harmless(call->function, status)))
         return;
     ww_status_fate fate = is_launch(call) ? WW_STATUS_DROPPED : ww_fate_of_status();
+    if (fate == WW_STATUS_UNREADABLE) {
+        ww_recorder_problem(WW_RECORDER_REMARK,
+                            "`%s` failed, and only on x86-64 can unchecked-error tell whether the "
+                            "program looked",
+                            call->function);
+        fate = WW_STATUS_MAY_BE_USED;
+    }
     if (ww_runtime.sticky_error && fate == WW_STATUS_MAY_BE_USED)
         read_sticky();
     if (fate == WW_STATUS_MAY_BE_USED)
