@@ -3,6 +3,7 @@
 #include "cli/completion.h"
 
 #include "cli/output.h"
+#include "recipes/recipes.h"
 #include "rules/rules.h"
 
 #include <string.h>
@@ -45,6 +46,13 @@ static void offer_gpus(const completion *self) {
         ww_text_printf(self->out, ":files\n");
 }
 
+static void offer_recipes(const completion *self) {
+    ww_rungs rungs = ww_recipe_rungs(self->arena);
+    for (size_t i = 0; i < rungs.count; i++)
+        if (!*rungs.items[i].after)
+            offer(self, rungs.items[i].ladder, "");
+}
+
 static void offer_value(const completion *self, ww_option option) {
     const char *name = ww_option_rows[option].value_name;
     if (option == WW_OPTION_GPU)
@@ -71,10 +79,13 @@ static void offer_operand(const completion *self, const ww_subcommand *command) 
     case WW_OPERAND_GPU:
         offer_gpus(self);
         break;
+    case WW_OPERAND_RECIPE:
+        offer_recipes(self);
+        break;
     case WW_OPERAND_WORD:
         offer_words(self, command->usage);
         break;
-    default:
+    case WW_OPERAND_NOTHING:
         break;
     }
 }

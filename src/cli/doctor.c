@@ -76,9 +76,10 @@ static bool probe_stand_in(ww_arena *arena, const char *name, ww_error *detail) 
 static bool probe_pip(ww_arena *arena, const char *subject, ww_error *detail) {
     (void)subject;
     ww_process_result result;
-    ww_command command = {.arguments = (const char *[]){"python3", "-m", "pip", "--version", NULL}};
+    const char *python = ww_wheels_python(arena);
+    ww_command command = {.arguments = (const char *[]){python, "-m", "pip", "--version", NULL}};
     if (ww_process_run(arena, &command, &result, detail) && !result.exit_status)
-        return found(detail, ww_process_find(arena, "python3"));
+        return found(detail, ww_process_find(arena, python));
     return ww_error_set(detail, "`python3 -m pip` does not run");
 }
 

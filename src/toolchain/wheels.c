@@ -47,10 +47,19 @@ static const char *last_line(ww_process_result *result) {
     return newline ? newline + 1 : result->output;
 }
 
+const char *ww_wheels_python(ww_arena *arena) {
+    const char *own = ww_path_folder(arena, ww_path_resolve(arena, "/proc/self/exe") ?: "");
+    const char *python = ww_arena_printf(arena, "%s/python3", own);
+    return ww_file_exists(python) && ww_file_exists(ww_arena_printf(arena, "%s/pip", own))
+               ? python
+               : "python3";
+}
+
 static bool run_pip(ww_arena *arena, ww_words wheels, const char *target, ww_error *err) {
     ww_words arguments = {0};
+    WW_PUSH(arena, &arguments, ww_wheels_python(arena));
     ww_words_split(arena,
-                   "python3 -m pip install --quiet --disable-pip-version-check --no-deps "
+                   "-m pip install --quiet --disable-pip-version-check --no-deps "
                    "--no-compile --no-cache-dir --only-binary=:all: --target",
                    &arguments, err);
     WW_PUSH(arena, &arguments, target);

@@ -3,6 +3,9 @@
 
 #include "toolchain/flags.h"
 
+/* The Python whose pip is used: the one that warpwise was installed beside, or else PATH's. */
+const char *ww_wheels_python(ww_arena *arena);
+
 /* Has pip unpack the wheels, each "name==version", as `folder`, which is in the user's cache and
  * appears only when it is whole. `unwanted` is a part of it to drop, or NULL. */
 bool ww_wheels_fetch(ww_arena *arena, ww_words wheels, const char *folder, const char *unwanted,
