@@ -8,18 +8,22 @@
 #   make accuracy  compare predictions with what an H100 measured
 #   make lint      formatting and static checks
 #   make install   into PREFIX
+#   make package   a .deb and a tarball, in dist/
+#   make wheel     a wheel for pip, in dist/
+#   make test-aarch64  cross-build, and run the engine's tests under qemu
 BUILD ?= build
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
 ACCURACY_FLAGS ?=
+AARCH64_TESTS ?= engine instructions textures races
 
 VENV := .venv/bin
 CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 FILES = find $(wildcard src tests bench scripts) -type f
 
-.PHONY: all setup demo bench accuracy test test-gpu lint format install clean configure-tests
+.PHONY: all setup demo bench accuracy test test-gpu test-aarch64 lint format install package wheel clean configure-tests
 .NOTPARALLEL:
 
 all: setup
@@ -42,7 +46,7 @@ accuracy: all
 	python3 scripts/accuracy.py --build "$(BUILD)" $(ACCURACY_FLAGS)
 
 configure-tests: setup
-	@scripts/install-packages.sh test
+	@scripts/install-packages.sh test package
 	@$(CONFIGURE) -DWARPWISE_TESTS=ON
 
 $(VENV)/installed: scripts/requirements-dev.txt
@@ -54,6 +58,19 @@ test: configure-tests $(VENV)/installed
 	cmake --build "$(BUILD)"
 	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $$(nproc)
 	WARPWISE_BUILD="$(BUILD)" $(VENV)/pytest -q -n $$(nproc) --dist loadfile $(PYTEST_FLAGS)
+
+# Two unit tests need what qemu cannot give: terabytes of address space, and a true vfork.
+test-aarch64: setup $(VENV)/installed
+	@scripts/install-packages.sh aarch64
+	cmake -S . -B "$(BUILD)-aarch64" -G Ninja --toolchain cmake/aarch64.cmake $(CMAKE_FLAGS)
+	cmake --build "$(BUILD)-aarch64"
+	ctest --test-dir "$(BUILD)-aarch64" --output-on-failure --parallel $$(nproc) -E '_(memory|base)'
+	test -d "$(BUILD)-aarch64/cuda" || $(VENV)/pip install --quiet --no-deps --only-binary :all: \
+	    --platform manylinux2014_aarch64 --target "$(BUILD)-aarch64/cuda" \
+	    $$(grep cuda-runtime scripts/requirements-toolkit.txt)
+	ln -sf libcudart.so.13 "$(BUILD)-aarch64/cuda/nvidia/cu13/lib/libcudart.so"
+	WARPWISE_BUILD="$(BUILD)-aarch64" $(VENV)/pytest -q -n $$(nproc) --dist loadfile \
+	    $(AARCH64_TESTS:%=tests/e2e/test_%.py) $(PYTEST_FLAGS)
 
 # One at a time, since some are timed.
 test-gpu: configure-tests $(VENV)/installed
@@ -74,6 +91,14 @@ format: $(VENV)/installed
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+package: all
+	@scripts/install-packages.sh package
+	cpack --config "$(BUILD)/CPackConfig.cmake" -B dist
+	@rm -rf dist/_CPack_Packages
+
+wheel: $(VENV)/installed
+	$(VENV)/pip wheel --no-deps --wheel-dir dist .
 
 clean:
 	rm -rf "$(BUILD)"

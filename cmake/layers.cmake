@@ -22,7 +22,11 @@ function(ww_guest_library target folder name soversion)
     OUTPUT_NAME ${name} SOVERSION ${soversion}
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/warpwise/${folder}")
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:-Bsymbolic)
-  install(TARGETS ${target} LIBRARY DESTINATION lib/warpwise/${folder})
+  # Only the stand-ins are linked against, and in a wheel a link becomes a copy.
+  if(NOT name MATCHES "^cu(blas|fft|rand)")
+    set(links NAMELINK_SKIP)
+  endif()
+  install(TARGETS ${target} LIBRARY DESTINATION lib/warpwise/${folder} ${links})
 endfunction()
 
 # Builds text files into TARGET: writes OUTPUT, which it can include, with a row {"name", "text"}

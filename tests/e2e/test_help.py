@@ -79,6 +79,7 @@ TYPED = {
     "run --json saved": "saved-report.json",
     "run --all only-th": "only-this.cu",
     "explain bank-c": "bank-conflict",
+    "recipes sge": "sgemm",
     "completion z": "zsh",
 }
 
