@@ -60,6 +60,7 @@ test: configure-tests $(VENV)/installed
 	WARPWISE_BUILD="$(BUILD)" $(VENV)/pytest -q -n $$(nproc) --dist loadfile $(PYTEST_FLAGS)
 
 # Two unit tests need what qemu cannot give: terabytes of address space, and a true vfork.
+# The test of header libraries has warpwise run nvcc, which would build for this machine.
 test-aarch64: setup $(VENV)/installed
 	@scripts/install-packages.sh aarch64
 	cmake -S . -B "$(BUILD)-aarch64" -G Ninja --toolchain cmake/aarch64.cmake $(CMAKE_FLAGS)
@@ -70,7 +71,7 @@ test-aarch64: setup $(VENV)/installed
 	    $$(grep cuda-runtime scripts/requirements-toolkit.txt)
 	ln -sf libcudart.so.13 "$(BUILD)-aarch64/cuda/nvidia/cu13/lib/libcudart.so"
 	WARPWISE_BUILD="$(BUILD)-aarch64" $(VENV)/pytest -q -n $$(nproc) --dist loadfile \
-	    $(AARCH64_TESTS:%=tests/e2e/test_%.py) $(PYTEST_FLAGS)
+	    $(AARCH64_TESTS:%=tests/e2e/test_%.py) -k 'not header_libraries' $(PYTEST_FLAGS)
 
 # One at a time, since some are timed.
 test-gpu: configure-tests $(VENV)/installed
