@@ -111,6 +111,7 @@ static bool run_trial(ww_arena *arena, const char *folder, ww_error *detail) {
     const char *self = ww_path_resolve(arena, "/proc/self/exe");
     ww_command command = {.arguments = (const char *[]){self, "run", "--backend=cpu",
                                                         "--fail-on=error", "trial.cu", NULL},
+                          .variables = (const char *[]){"WARPWISE_HISTORY=off", NULL},
                           .folder = folder};
     ww_process_result result;
     if (!ww_file_write(ww_arena_printf(arena, "%s/trial.cu", folder), TRIAL, strlen(TRIAL),

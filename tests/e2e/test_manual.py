@@ -27,7 +27,7 @@ def test_the_tutorial_goes_as_it_says(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     env = {name: value for name, value in os.environ.items() if not name.startswith("WARPWISE_")}
     env |= {"PATH": f"{WARPWISE.parent}:{env['PATH']}", "WARPWISE_BACKEND": "cpu"}
-    env |= {"XDG_CACHE_HOME": str(tmp_path / "cache"), "XDG_STATE_HOME": str(tmp_path / "state")}
+    env |= {"XDG_CACHE_HOME": str(tmp_path / "cache")}
     steps = pages.steps_of(ROOT / "docs" / "tutorial.md")
     assert steps
     for step in steps:
