@@ -44,8 +44,11 @@ static bool refuse_command(const char *name, ww_error *err) {
 
 static bool dispatch(ww_arena *arena, char **arguments, int *status, ww_error *err) {
     const char *name = arguments[0];
-    if (name && ww_word_index(name, "--help -h help") >= 0)
-        return print_help(arena, arguments[1] ? ww_subcommand_named(arguments[1]) : NULL, err);
+    if (name && ww_word_index(name, "--help -h help") >= 0) {
+        const ww_subcommand *only = arguments[1] ? ww_subcommand_named(arguments[1]) : NULL;
+        return arguments[1] && !only ? refuse_command(arguments[1], err)
+                                     : print_help(arena, only, err);
+    }
     if (name && strcmp(name, "--version") == 0)
         return print_version(err);
     if (name && strcmp(name, WW_DIVERT_COMMAND) == 0 && arguments[1])

@@ -96,10 +96,15 @@ static bool refuse_option(const parser *self, const char *word, ww_error *err) {
     return false;
 }
 
+static bool lacks_a_dash(const parser *self, const char *word) {
+    ww_option option = ww_option_named(ww_arena_printf(self->arena, "-%s", word));
+    return option != WW_OPTION_COUNT && ww_option_rows[option].commands & self->options->command;
+}
+
 static bool read_compiler_flag(parser *self, const char *word, ww_error *err) {
     ww_options *options = self->options;
     size_t count = runs_a_program(options) ? ww_flag_word_count(word) : 0;
-    if (!count)
+    if (!count || lacks_a_dash(self, word))
         return refuse_option(self, word, err);
     WW_PUSH(self->arena, &options->compiler_flags, word);
     if (count == 2 && *self->next)

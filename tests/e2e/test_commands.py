@@ -33,6 +33,8 @@ def altered(app, folder, change):
         ("rnu a.cu", "unknown command `rnu`; did you mean `run`?"),
         ("version", "did you mean `--version`?"),
         ("run --kernal=k true", "unknown option --kernal=k; did you mean `--kernel`?"),
+        ("run -gpu t4 a.cu", "unknown option -gpu; did you mean `--gpu`?"),
+        ("help tunee", "did you mean `tune`?"),
         ("run --gpu 4090 true", "did you mean `rtx4090`?"),
         ("device h1000", "did you mean `h100`?"),
         ("explain bank-conflcit", "did you mean `bank-conflict`?"),
