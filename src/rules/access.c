@@ -147,13 +147,17 @@ bool ww_access_is_users(const ww_run_kernel *kernel, const ww_run_access *access
            (!place || !ww_is_library_file(place->file) || is_thin_wrapper(place->file));
 }
 
-bool ww_is_plain_transfer(const ww_run_kernel *kernel, const ww_run_access *access) {
+bool ww_is_ordered(const char *spelling) {
     static const char *const ORDERS[] = {".volatile", ".relaxed", ".acquire", ".release", ".mmio"};
-    const char *spelling = kernel->instructions[access->is.instruction].spelling;
     for (size_t i = 0; i < WW_COUNT_OF(ORDERS); i++)
         if (strstr(spelling, ORDERS[i]))
-            return false;
-    return access->is.space == WW_RECORD_GLOBAL &&
+            return true;
+    return false;
+}
+
+bool ww_is_plain_transfer(const ww_run_kernel *kernel, const ww_run_access *access) {
+    const char *spelling = kernel->instructions[access->is.instruction].spelling;
+    return !ww_is_ordered(spelling) && access->is.space == WW_RECORD_GLOBAL &&
            (ww_starts_with(spelling, "ld.") || ww_starts_with(spelling, "st.")) &&
            ww_access_is_users(kernel, access);
 }

@@ -36,9 +36,9 @@ bool ww_has_neighbour_at(const ww_run_kernel *kernel, const ww_record_access *ac
                          uint64_t distance_bytes);
 /* False where a library chose the address, even one that is inlined into the user's kernel. */
 bool ww_access_is_users(const ww_run_kernel *kernel, const ww_run_access *access);
-/* An ordinary global load or store of the user's: not volatile, ordered, asynchronous or a
- * matrix's.
- */
+/* Volatile, or with a memory order: it is meant to see, or be seen by, someone else. */
+bool ww_is_ordered(const char *spelling);
+/* An ordinary global load or store of the user's: not ordered, asynchronous or a matrix's. */
 bool ww_is_plain_transfer(const ww_run_kernel *kernel, const ww_run_access *access);
 
 static inline bool ww_is_looped(const ww_record_instruction *instruction) {

@@ -80,7 +80,8 @@ ww_arrays ww_arrays_of(ww_check *check, const ww_run_kernel *kernel, ww_record_s
             continue;
         ww_array *array = array_at(check, &arrays, &access->is.first.buffer);
         ww_access_set *sets[] = {&array->loads, &array->stores, &array->atomics};
-        array->written |= access->is.operation != WW_RECORD_LOAD;
+        array->written |= access->is.operation != WW_RECORD_LOAD ||
+                          ww_is_ordered(kernel->instructions[access->is.instruction].spelling);
         if (ww_access_is_users(kernel, access))
             ww_access_set_add(check, kernel, sets[access->is.operation], access);
     }

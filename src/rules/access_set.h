@@ -32,7 +32,7 @@ ww_finding *ww_access_set_finding(ww_check *check, const ww_run_kernel *kernel,
 typedef struct {
     const ww_record_buffer *buffer;
     ww_access_set loads, stores, atomics;
-    bool written; /* by the user's code or a library's */
+    bool written; /* by the user's code, a library's, or someone whom an ordered load awaits */
 } ww_array;
 
 typedef WW_VEC(ww_array) ww_arrays;

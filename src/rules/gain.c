@@ -10,7 +10,8 @@
 
 enum { MOST_SHAPES = 6, MOST_UNDERESTIMATE = 4, TEST_SIZE_IN_EMPTY_KERNELS = 5 };
 
-/* A long launch is probably at the size that its user cares about. */
+/* A long launch is probably at the size that its user cares about, and a fix that slows even a
+ * short one is a gamble. */
 static const double SURE_GAIN_AT_ANOTHER_SIZE = 1.5;
 
 /* A workload as it is, and its time. */
@@ -146,8 +147,9 @@ ww_gain ww_gain_of(ww_check *check, const ww_run_kernel *kernel, ww_fix *fix, co
 }
 
 bool ww_gain_pays(ww_gain gain) {
+    bool is_harmless_test = gain.test_sized && gain.now * WW_SURE_GAIN >= 1;
     return gain.now >= WW_SURE_GAIN ||
-           gain.at_scale >= (gain.test_sized ? WW_SURE_GAIN : SURE_GAIN_AT_ANOTHER_SIZE);
+           gain.at_scale >= (is_harmless_test ? WW_SURE_GAIN : SURE_GAIN_AT_ANOTHER_SIZE);
 }
 
 const ww_finding *ww_earlier_warning(const ww_check *check, const ww_run_kernel *kernel,

@@ -359,6 +359,11 @@ __global__ void host_lookups(float* out, const float* in) {
   out[thread_index()] = in[threadIdx.x];  // fires: host_lookups memory-placement device
 }
 
+// A flag that the host may change has to stay where it is.
+__global__ void watches_host(float* out, const volatile float* flag) {
+  out[thread_index()] = flag[threadIdx.x];
+}
+
 __global__ void constant_lookup(float* out, const int* index) {
   int i = thread_index(), at = index[i] % 256;
   out[i] = constant_table[at];  // fires: constant_lookup constant-serialized varying index
@@ -504,6 +509,7 @@ int main() {
   cannot_alias<<<blocks, 256>>>(out, in, 16);
   global_lookups<<<blocks, 256>>>((int*)out, upload(std::vector<int>(&random[0], &random[ENTRIES])), 64);
   host_lookups<<<blocks, 256>>>(out, pinned);
+  watches_host<<<blocks, 256>>>(out, pinned);
   constant_lookup<<<blocks, 256>>>(out, d_random);
   device_lookup<<<blocks, 256>>>(out, d_random);
 
