@@ -274,7 +274,7 @@ __device__ void tiled_product(float* out, const float* in, int n) {
   float sum[R][R] = {};
   for (int k0 = 0; k0 < n; k0 += 16) {
     for (int i = 0; i < 16 * R; i += 16) {
-      left[ty + i][tx] = in[(row0 + ty + i) * N + k0 + tx];
+      left[ty + i][tx] = in[(row0 + ty + i) * N + k0 + tx];  // fires: sixteen_results narrow-access tile fill
       right[ty][tx + i] = in[COUNT + (k0 + ty) * N + column0 + tx + i];
     }
     __syncthreads();
