@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "record/log.h"
 #include "report/contents.h"
+#include "report/formats/formats.h"
+#include "report/gate.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -136,9 +138,11 @@ static int status_of_folder(void) {
     const char *why;
     assert_true(ww_report_build(&own, &(ww_run_facts){.record_directory = folder, .gpu = "h100"},
                                 &report, &err));
-    ww_report_write_text(report, (ww_text_style){0}, &text);
-    ww_report_write_json(report, &text);
-    int status = ww_report_exit_status(report, (ww_gate){0}, &why);
+    json_object *document = ww_report_document(report);
+    ww_write_text(document, (ww_text_style){0}, &text);
+    ww_doc_write(document, &text);
+    int status = ww_gate_status(document, (ww_gate){0}, &why);
+    json_object_put(document);
     ww_text_release(&text);
     ww_arena_release(&own);
     return status;
