@@ -33,6 +33,9 @@ typedef struct {
     { &ww_edit_##edit, source, {256, 1, 1}, {4, 1, 1}, to, expected }
 
 static const example block_sizes[] = {
+    BLOCK_32(GUARDED "void f(int n, int t) { k<<<n / t + 1, t>>>(a, n); }\nvoid g() { int b = "
+                     "atoi(s); f(9, b); }",
+             "b = 256;"),
     BLOCK_32(GUARDED "void f(int m) { int n = m / 32; k<<<(n + 31) / 32, 32>>>(a, n); }",
              "m / 32;@255) / 256"),
     BLOCK_32("#define B 32\n" GUARDED "void f(int n) { k<<<(n + B - 1) / B, B>>>(a, n); }",

@@ -263,7 +263,7 @@ static bool sizes_data(const ww_cu_outline *outline, const ww_definition *variab
 
 /* With no literal behind it, a size is replaced where its variable gets it; or, if that variable
  * has to do with the data too, at the launch. */
-static ww_tokens run_time_origin(const ww_cu_outline *outline, ww_tokens extent) {
+static ww_tokens run_time_origin(const ww_cu_outline *outline, ww_tokens extent, unsigned depth) {
     int64_t constant;
     const ww_definition *variable =
         ww_tokens_length(extent) == 1 ? ww_definition_of(outline, extent.first) : NULL;
@@ -271,8 +271,12 @@ static ww_tokens run_time_origin(const ww_cu_outline *outline, ww_tokens extent)
     if (!values.count || ww_evaluate(outline, extent, &constant) ||
         ww_evaluate(outline, values.items[values.count - 1], &constant))
         return (ww_tokens){0};
-    return variable->function || sizes_data(outline, variable) ? extent
-                                                               : values.items[values.count - 1];
+    if (sizes_data(outline, variable) || (variable->function && values.count > 1))
+        return depth ? (ww_tokens){0} : extent;
+    ww_tokens value = values.items[values.count - 1];
+    ww_tokens further =
+        depth < DEEPEST ? run_time_origin(outline, value, depth + 1) : (ww_tokens){0};
+    return further.first ? further : value;
 }
 
 bool ww_tie_read(const ww_proposer *self, const ww_cu_launch *launch, unsigned axis, ww_tie *tie) {
@@ -285,7 +289,7 @@ bool ww_tie_read(const ww_proposer *self, const ww_cu_launch *launch, unsigned a
     tie->origins = ww_origins_of(outline, extent, tie->shape->block[axis]);
     tie->is_run_time = !tie->origins.count;
     if (tie->is_run_time)
-        WW_PUSH(self->arena, &tie->origins, run_time_origin(outline, extent));
+        WW_PUSH(self->arena, &tie->origins, run_time_origin(outline, extent, 0));
     if (!tie->origins.items[0].first)
         return false;
     tie->kind = read_grid(self, tie);

@@ -58,7 +58,7 @@ static void add_uses(const ww_cu_outline *outline, const ww_definition *definiti
     }
 }
 
-ww_places ww_uses_of(const ww_cu_outline *outline, const ww_definition *definition) {
+static ww_places find_uses(const ww_cu_outline *outline, const ww_definition *definition) {
     ww_places uses = {0};
     if (definition->name && definition->scope.first)
         add_uses(outline, definition, definition->scope, &uses);
@@ -66,6 +66,13 @@ ww_places ww_uses_of(const ww_cu_outline *outline, const ww_definition *definiti
         for (size_t i = 0; definition->name && i < outline->files.count; i++)
             add_uses(outline, definition, outline->files.items[i]->code, &uses);
     return uses;
+}
+
+ww_places ww_uses_of(const ww_cu_outline *outline, const ww_definition *definition) {
+    bool is_new;
+    ww_places *answer = ww_answer_for(outline, 'u', (ww_tokens){definition->name, definition->name},
+                                      sizeof *answer, &is_new);
+    return is_new ? *answer = find_uses(outline, definition) : *answer;
 }
 
 bool ww_is_changed(const ww_cu_outline *outline, const ww_definition *definition) {
@@ -113,7 +120,7 @@ static void add_arguments(const ww_cu_outline *outline, const ww_definition *par
         }
 }
 
-ww_token_runs ww_values_of(const ww_cu_outline *outline, ww_at name) {
+static ww_token_runs find_values(const ww_cu_outline *outline, ww_at name) {
     ww_token_runs values = {0};
     ww_definitions all = ww_definitions_of(outline, name);
     for (size_t i = 0; i < all.count; i++) {
@@ -130,6 +137,12 @@ ww_token_runs ww_values_of(const ww_cu_outline *outline, ww_at name) {
                 WW_PUSH(outline->arena, &values, assigned_value(uses.items[k] + 1));
     }
     return values;
+}
+
+ww_token_runs ww_values_of(const ww_cu_outline *outline, ww_at name) {
+    bool is_new;
+    ww_token_runs *answer = ww_answer_for(outline, 'v', ww_one(name), sizeof *answer, &is_new);
+    return is_new ? *answer = find_values(outline, name) : *answer;
 }
 
 static bool is_dim3(const ww_definition *definition) {
@@ -188,7 +201,7 @@ static void add_once(ww_arena *arena, ww_token_runs *spans, ww_tokens span) {
         WW_PUSH(arena, spans, span);
 }
 
-ww_token_runs ww_closure_of(const ww_cu_outline *outline, ww_tokens expression) {
+static ww_token_runs find_closure(const ww_cu_outline *outline, ww_tokens expression) {
     ww_token_runs closure = {0};
     add_once(outline->arena, &closure, expression);
     for (size_t i = 0; i < closure.count; i++) {
@@ -206,6 +219,12 @@ ww_token_runs ww_closure_of(const ww_cu_outline *outline, ww_tokens expression) 
         }
     }
     return closure;
+}
+
+ww_token_runs ww_closure_of(const ww_cu_outline *outline, ww_tokens expression) {
+    bool is_new;
+    ww_token_runs *answer = ww_answer_for(outline, 'c', expression, sizeof *answer, &is_new);
+    return is_new ? *answer = find_closure(outline, expression) : *answer;
 }
 
 ww_at ww_find_in_all(ww_token_runs spans, const char *choices) {

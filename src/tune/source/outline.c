@@ -182,7 +182,7 @@ static void read_scope(ww_cu_outline *outline, ww_tokens scope, bool is_class, u
 
 const ww_cu_outline *ww_cu_outline_of(ww_arena *arena, ww_version version) {
     ww_cu_outline *outline = WW_NEW(arena, ww_cu_outline, 1);
-    *outline = (ww_cu_outline){arena, .files = version};
+    *outline = (ww_cu_outline){arena, .files = version, .answers = WW_NEW(arena, ww_map, 1)};
     for (size_t i = 0; i < version.count; i++) {
         const ww_cu_file *file = version.items[i];
         if (!file->code.first)
@@ -192,6 +192,17 @@ const ww_cu_outline *ww_cu_outline_of(ww_arena *arena, ww_version version) {
         read_scope(outline, file->code, false, 0);
     }
     return outline;
+}
+
+void *ww_answer_for(const ww_cu_outline *outline, char question, ww_tokens about, size_t size_bytes,
+                    bool *is_new) {
+    uintptr_t key[] = {question, (uintptr_t)about.first, (uintptr_t)about.end};
+    void *answer = ww_map_get(outline->answers, key, sizeof key);
+    *is_new = !answer;
+    if (!answer)
+        ww_map_put(outline->arena, outline->answers, key, sizeof key,
+                   answer = ww_arena_alloc(outline->arena, size_bytes));
+    return answer;
 }
 
 const ww_cu_function *ww_function_around(const ww_cu_outline *outline, ww_at at) {
@@ -219,7 +230,7 @@ static bool is_among(ww_cu_functions functions, const ww_cu_function *function) 
     return false;
 }
 
-ww_cu_functions ww_functions_reached(const ww_cu_outline *outline, const ww_cu_function *function) {
+static ww_cu_functions find_reached(const ww_cu_outline *outline, const ww_cu_function *function) {
     ww_cu_functions reached = {0};
     WW_PUSH(outline->arena, &reached, function);
     for (size_t i = 0; i < reached.count; i++)
@@ -230,4 +241,10 @@ ww_cu_functions ww_functions_reached(const ww_cu_outline *outline, const ww_cu_f
                 WW_PUSH(outline->arena, &reached, other);
         }
     return reached;
+}
+
+ww_cu_functions ww_functions_reached(const ww_cu_outline *outline, const ww_cu_function *function) {
+    bool is_new;
+    ww_cu_functions *answer = ww_answer_for(outline, 'r', function->whole, sizeof *answer, &is_new);
+    return is_new ? *answer = find_reached(outline, function) : *answer;
 }

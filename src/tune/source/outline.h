@@ -50,6 +50,7 @@ typedef struct {
     ww_version files;
     ww_cu_functions functions;
     WW_VEC(ww_cu_launch) launches;
+    ww_map *answers;         /* to questions that are asked again and again */
     ww_map globals, members; /* ww_definitions by name */
 } ww_cu_outline;
 
@@ -61,6 +62,11 @@ const ww_cu_function *ww_function_around(const ww_cu_outline *outline, ww_at at)
 const ww_cu_function *ww_function_named(const ww_cu_outline *outline, const char *name);
 /* The function, and then the device functions that it can reach. */
 ww_cu_functions ww_functions_reached(const ww_cu_outline *outline, const ww_cu_function *function);
+
+/* Room of `size_bytes` for the answer to a question about a run of tokens: zeroed the first time,
+ * when it sets `is_new`, and afterwards as it was left. */
+void *ww_answer_for(const ww_cu_outline *outline, char question, ww_tokens about, size_t size_bytes,
+                    bool *is_new);
 
 /* statements.c */
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 bool ww_is(ww_at at, const char *choices) {
-    return at->kind && ww_word_index(at->text, choices) >= 0;
+    return at->kind && strchr(choices, *at->text) && ww_word_index(at->text, choices) >= 0;
 }
 
 bool ww_same_text(ww_at a, ww_at b) {
