@@ -137,9 +137,21 @@ static uint32_t column_piece_of(const ww_run_kernel *kernel, const ww_record_acc
     return 0;
 }
 
+/* Transposing moves the conflict to the stores, so they must be far fewer than the loads. */
+static bool is_read_often(const ww_shared_array *array) {
+    enum { LEAST_LOADS_PER_STORE = 4 };
+    uint64_t loads = 0, stores = 0;
+    for (size_t i = 0; i < array->runs.count; i++) {
+        const ww_access_run *run = &array->runs.items[i];
+        *(run->access->is.operation == WW_RECORD_LOAD ? &loads : &stores) +=
+            run->access->total.requests * run->length;
+    }
+    return loads >= LEAST_LOADS_PER_STORE * stores;
+}
+
 const char *ww_transposing_advice(ww_check *check, const ww_run_kernel *kernel,
-                                  const ww_access_run *worst) {
-    uint32_t length = column_piece_of(kernel, &worst->access->is);
+                                  const ww_shared_array *array, const ww_access_run *worst) {
+    uint32_t length = is_read_often(array) ? column_piece_of(kernel, &worst->access->is) : 0;
     return length ? WW_SAY(check,
                            "; or store it transposed, so that a thread's %u values of a column "
                            "are adjacent and load as 16-byte vectors",

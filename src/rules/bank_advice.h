@@ -28,4 +28,4 @@ ww_bank_fix ww_bank_advice(ww_check *check, const ww_shared_array *array,
                            const ww_access_run *worst, const ww_declaration *declared);
 /* Another way, to follow those words; "" when it does not suit. */
 const char *ww_transposing_advice(ww_check *check, const ww_run_kernel *kernel,
-                                  const ww_access_run *worst);
+                                  const ww_shared_array *array, const ww_access_run *worst);

@@ -206,11 +206,11 @@ static void report(ww_check *check, const ww_run_kernel *kernel, const shared_ar
                               written.name ? WW_SAY(check, "`%s`", written.name) : "shared memory",
                               cost.conflict_free);
     finding->label = say_pattern(check, &is->worst);
-    finding->help =
-        advice.words
-            ? WW_SAY(check, "%s%s", advice.words, ww_transposing_advice(check, kernel, worst))
-            : "no padding or swizzle that was tried suits all the accesses to this "
-              "array: let consecutive lanes take consecutive words";
+    finding->help = advice.words
+                        ? WW_SAY(check, "%s%s", advice.words,
+                                 ww_transposing_advice(check, kernel, array, worst))
+                        : "no padding or swizzle that was tried suits all the accesses to this "
+                          "array: let consecutive lanes take consecutive words";
     finding->waste = llround(array->waste);
     finding->waste_unit = "wavefronts";
     finding->evidence = WW_SAY(

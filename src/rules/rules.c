@@ -140,6 +140,27 @@ static ww_findings ranked(ww_arena *arena, ww_findings made) {
     return sorted;
 }
 
+/* For the warnings whose fix is one of the tuner's edits. */
+static void offer_tuner(ww_arena *arena, ww_finding *finding) {
+    static const struct {
+        const ww_rule *rule;
+        const char *cause;
+    } EDITS[] = {{&ww_rule_bank_conflict, "padding"},
+                 {&ww_rule_global_accumulator, "accumulator"},
+                 {&ww_rule_constant_serialized, "varying index"},
+                 {&ww_rule_memory_placement, "constant"},
+                 {&ww_rule_memory_placement, "restrict"},
+                 {&ww_rule_double_precision, "literal"},
+                 {&ww_rule_double_precision, "function"},
+                 {&ww_rule_slow_math, "power"}};
+    if (finding->severity != WW_SEVERITY_WARNING || !finding->cause || !finding->at.file ||
+        ww_ends_with(finding->at.file, ".py"))
+        return;
+    for (size_t i = 0; i < WW_COUNT_OF(EDITS); i++)
+        if (finding->rule == EDITS[i].rule && !strcmp(finding->cause, EDITS[i].cause))
+            finding->help = ww_arena_printf(arena, "%s; `warpwise tune` can do it", finding->help);
+}
+
 ww_findings ww_rules_check(ww_arena *arena, const ww_run *run, const ww_gpu *gpu,
                            ww_sources *sources) {
     ww_check check = {.arena = arena, .run = run, .gpu = gpu, .sources = sources};
@@ -150,5 +171,7 @@ ww_findings ww_rules_check(ww_arena *arena, const ww_run *run, const ww_gpu *gpu
         if (check.rule->check_run)
             check.rule->check_run(&check);
     }
+    for (size_t i = 0; i < check.findings.count; i++)
+        offer_tuner(arena, check.findings.items[i]);
     return ranked(arena, check.findings);
 }

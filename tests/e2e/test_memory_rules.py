@@ -132,10 +132,13 @@ def test_bank_advice_is_the_fix_that_the_silent_kernels_have(run):
     (padded,) = of_memory(run, "column_read")
     assert "32 passes to read `tile`; 1 would do" in padded["message"]
     assert "`tile[32][32 + 1]`" in padded["help"]
+    assert padded["help"].endswith("no conflict is left); `warpwise tune` can do it")
+    (reused,) = of_memory(run, "column_pieces")
+    assert "store it transposed" in reused["help"]
     assert related(padded)["declared here"] == padded["line"] - 4
     (swizzled,) = of_memory(run, "small_tile")
     assert "`[r][c ^ (r % 16)]`" in swizzled["help"]
-    assert "no conflict is left" in swizzled["help"]
+    assert swizzled["help"].endswith("no conflict is left)")
 
 
 def first_causes(run):

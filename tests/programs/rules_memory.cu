@@ -168,6 +168,19 @@ __global__ void column_read_padded(float* out, const float* in) {
 }
 
 // Any padding that mends the read makes the two rows of the write conflict.
+// Sixteen lanes share a piece of a column, as in a tiled product.
+__global__ void column_pieces(float* out, const float* in, int n) {
+  __shared__ float tile[128][8];
+  ((float4*)tile)[threadIdx.x] = ((const float4*)in)[thread_index()];
+  __syncthreads();
+  float sum = 0;
+#pragma unroll 1
+  for (int k = 0; k < 4 * n; k++)
+    for (int i = 0; i < 8; i++)
+      sum = sum / 2 + tile[threadIdx.x / 16 * 8 + i][k % 8];  // fires: column_pieces bank-conflict index
+  out[thread_index()] = sum;
+}
+
 __global__ void small_tile(float* out, const float* in) {
   __shared__ float tile[16][16];
   int at = row_index() * N + thread_index();
@@ -474,6 +487,7 @@ int main() {
 
   column_read<<<dim3(N / 32, N / 32), dim3(32, 32)>>>(out, in);
   column_read_padded<<<dim3(N / 32, N / 32), dim3(32, 32)>>>(out, in);
+  column_pieces<<<blocks, 256>>>(out, in, 8);
   small_tile<<<square_grid, square>>>(out, in);
   small_tile_swizzled<<<square_grid, square>>>(out, in);
   merged_loads<<<blocks, 256>>>(out, in);
