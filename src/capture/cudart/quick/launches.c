@@ -29,7 +29,12 @@ enum {
     UNEVEN_SAMPLE_WORK = 1 << 22,
     ALLOWANCE_WORK = 1 << 22
 };
-enum { MOST_BLOCKS = WHOLE_WORK / BLOCK_WORK, UNEVEN_SHARE = 16, EARLY_LAUNCHES = 16 };
+enum {
+    MOST_BLOCKS = WHOLE_WORK / BLOCK_WORK,
+    EVEN_BLOCKS = 96,
+    UNEVEN_SHARE = 16,
+    EARLY_LAUNCHES = 16
+};
 enum { SAME_GROWTH = 8, CHANGED_GAP_SHARE = 4, FOLLOWED_WORDS = 64 };
 
 /* The standard error that is sought, as a share of the mean. */
@@ -108,7 +113,7 @@ static uint64_t blocks_wanted(const ww_launch *launch, const ww_block_sample *sa
     double variance = fmax(sample->squared_steps / count / (mean * mean) - 1, 0);
     double precise = variance / (PRECISION * PRECISION);
     double affordable = fmax(total / UNEVEN_SHARE, UNEVEN_SAMPLE_WORK / block_work);
-    double wanted = fmax(SAMPLE_WORK / block_work, fmin(precise, affordable));
+    double wanted = fmax(fmin(SAMPLE_WORK / block_work, EVEN_BLOCKS), fmin(precise, affordable));
     return (uint64_t)fmin(fmin(wanted, total), MOST_BLOCKS);
 }
 

@@ -22,6 +22,8 @@ enum {
     LIKELY_EXPONENT = 48
 };
 
+#define INFINITY_BITS 0x7F800000U
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ww_arena arena;
 static ww_map stale_buffers; /* to anything but NULL */
@@ -108,6 +110,7 @@ static bool holds_floats(const uint8_t *bytes, size_t size_bytes) {
         memcpy(&word, bytes + at, sizeof word);
         bool is_likely =
             (word >> 23 & 0xFF) - (EXPONENT_BIAS - LIKELY_EXPONENT) <= 2 * LIKELY_EXPONENT;
+        is_likely |= word << 1 == INFINITY_BITS << 1;
         likely += is_likely;
         others += word && !is_likely;
     }
@@ -148,11 +151,26 @@ static bool perform_fill(const ww_fill *fill) {
     return true;
 }
 
+/* Which of its buffers a library writes is not known here, so one that is stale spoils them all. */
+static void follow_library(const ww_work *work) {
+    bool stale = false;
+    for (int spoils = 0; spoils <= stale; spoils++)
+        for (size_t at = 0; at + sizeof(uint64_t) <= work->payload_bytes; at += sizeof(uint64_t)) {
+            uint64_t word;
+            memcpy(&word, (const char *)work->payload + at, sizeof word);
+            if (spoils)
+                ww_quick_spoil(word);
+            else
+                stale |= ww_quick_is_stale(word);
+        }
+}
+
 bool ww_quick_perform(const ww_work *work) {
     if (work->type == cudaGraphNodeTypeMemcpy)
         return perform_copy(&work->copy);
     if (work->type == cudaGraphNodeTypeMemset)
         return perform_fill(&work->fill);
+    follow_library(work);
     if (work->library.flops < LEAST_SKIPPED_FLOPS ||
         !is_repeat(work->payload, work->payload_bytes, true))
         return false;
