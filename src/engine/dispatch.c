@@ -257,7 +257,7 @@ static void limit_sample(ww_task *task) {
         s->unstarted.count = 0;
     if (suspended_count(s) && ww_dispatch_is_idle(task) && !is_whole_for_real(&task->grid.launch))
         task->grid.failed = sample->starved = true;
-    if (ww_dispatch_has_work(task))
+    if (ww_dispatch_has_work(task) && !sample->is_for_real)
         ww_grid_check_time(&task->grid);
 }
 

@@ -1,17 +1,18 @@
-/* Which launches run, and which of their blocks. Both follow from counts and never from a clock, so
- * a run repeats.
+/* Which launches run, and which of their blocks. Both follow from counts, so a run repeats; a clock
+ * only gives up on blocks that do not end.
  *
  * The launches of a shape all run until they have used an allowance of work. After that the gaps
  * between those that run grow: fast while the arguments stay the same, slowly when they change. One
  * that runs is counted for itself and the gap before it; one that does not lasts as long as the
  * latest that did.
  *
- * A sample begins with the blocks that the cache models watch. What they did tells whether the
- * whole grid is cheap enough to run, and else how many blocks make the mean precise. */
+ * A sample begins with some of the blocks that the cache models watch. What they did tells whether
+ * the whole grid is cheap enough to run, and else how many blocks make the mean precise. */
 #include "analysis/cache/plan.h"
 #include "analysis/sample_traits.h"
 #include "analysis/sampling.h"
 #include "base/bits.h"
+#include "base/clock.h"
 #include "base/map.h"
 #include "capture/cudart/quick/quick.h"
 
@@ -24,10 +25,11 @@
 enum {
     BLOCK_WORK = 100, /* what starting one costs the emulator */
     LAUNCH_WORK = 2000,
-    WHOLE_WORK = 1 << 21,
+    WHOLE_WORK = 5 << 18,
     SAMPLE_WORK = 1 << 17,
     UNEVEN_SAMPLE_WORK = 1 << 22,
-    ALLOWANCE_WORK = 1 << 22
+    ALLOWANCE_WORK = 1 << 22,
+    HEAVY_WORK = 1 << 24 /* a sample stays near this, though the cache models see less */
 };
 enum {
     MOST_BLOCKS = WHOLE_WORK / BLOCK_WORK,
@@ -37,13 +39,16 @@ enum {
 };
 enum { SAME_GROWTH = 8, CHANGED_GAP_SHARE = 4, FOLLOWED_WORDS = 64 };
 
+/* One block may take hours. After a kernel has shown that, it gets less of our patience. */
+enum { PATIENCE_SECONDS = 15, SHORT_PATIENCE_SECONDS = 1, LEAST_GROUPS = 2 };
+
 /* The standard error that is sought, as a share of the mean. */
 #define PRECISION 0.015
 
 typedef struct {
     ww_sample_traits traits;
     uint64_t written_words; /* a bit for each 8 bytes of parameters that led to a store */
-    bool was_watched;
+    bool was_watched, was_too_slow;
 } known_kernel;
 
 typedef struct {
@@ -51,7 +56,7 @@ typedef struct {
     uint64_t launches, last_run; /* the second is a launch's number, from 1 */
     uint64_t arguments;          /* a hash of that one's */
     double work;
-    bool has_ended, runs_whole;
+    bool has_ended, runs_whole, is_heavy;
     ww_record_time time;
     uint64_t warp_instructions;
 } known_shape;
@@ -92,6 +97,8 @@ static known_shape *shape_of(const ww_launch *launch) {
 }
 
 static bool is_due(const known_shape *shape, uint64_t arguments) {
+    if (shape->is_heavy)
+        return arguments != shape->arguments && shape->launches >= SAME_GROWTH * shape->last_run;
     if (!shape->has_ended || shape->work < ALLOWANCE_WORK || shape->launches <= 2)
         return true;
     if (arguments == shape->arguments)
@@ -105,6 +112,21 @@ static double work_of(const ww_launch *launch, const ww_block_sample *sample) {
     return sample->steps * warps + (double)sample->started * BLOCK_WORK;
 }
 
+/* The blocks of as many of the plan's groups as `most` blocks allow, and of two at least. */
+static uint64_t planned_blocks(const ww_launch *launch, double most) {
+    ww_block_plan plan = ww_plan_blocks(launch->grid, launch->block);
+    uint64_t count = 0;
+    for (unsigned group = 0; count < plan.count; group++) {
+        uint64_t with_group = count;
+        for (uint32_t i = 0; i < plan.count; i++)
+            with_group += plan.groups[i] == group;
+        if (group >= LEAST_GROUPS && (double)with_group > most)
+            break;
+        count = with_group;
+    }
+    return count;
+}
+
 static uint64_t blocks_wanted(const ww_launch *launch, const ww_block_sample *sample) {
     double total = (double)ww_dim3_volume(launch->grid), count = (double)sample->started;
     double block_work = work_of(launch, sample) / count, mean = fmax(sample->steps / count, 1);
@@ -114,7 +136,9 @@ static uint64_t blocks_wanted(const ww_launch *launch, const ww_block_sample *sa
     double precise = variance / (PRECISION * PRECISION);
     double affordable = fmax(total / UNEVEN_SHARE, UNEVEN_SAMPLE_WORK / block_work);
     double wanted = fmax(fmin(SAMPLE_WORK / block_work, EVEN_BLOCKS), fmin(precise, affordable));
-    return (uint64_t)fmin(fmin(wanted, total), MOST_BLOCKS);
+    double most = fmin(fmin(HEAVY_WORK / block_work, total), MOST_BLOCKS);
+    uint64_t planned = planned_blocks(launch, most);
+    return planned > sample->started ? planned : (uint64_t)fmin(wanted, most);
 }
 
 /* Less than an eighth more would change little. */
@@ -122,13 +146,14 @@ static void grow(ww_block_sample *sample) {
     const ww_launch *launch = ((quick_launch *)sample)->launch;
     uint64_t wanted = blocks_wanted(launch, sample);
     if (wanted <= sample->count ||
-        (wanted < ww_dim3_volume(launch->grid) && wanted < sample->count + sample->count / 8))
+        (wanted > WW_MAX_PLANNED_BLOCKS && wanted < ww_dim3_volume(launch->grid) &&
+         wanted < sample->count + sample->count / 8))
         return;
     sample->count = wanted;
     if (!sample->blocks)
         return;
     free((void *)sample->blocks);
-    uint64_t *blocks = ww_heap_alloc(wanted * sizeof *blocks);
+    uint64_t *blocks = ww_heap_alloc(WW_MAX(wanted, WW_MAX_PLANNED_BLOCKS) * sizeof *blocks);
     ww_sample_list(launch, blocks, wanted);
     sample->blocks = blocks;
 }
@@ -139,7 +164,8 @@ static ww_block_sample first_blocks(const ww_launch *launch, const known_shape *
     if (shape->kernel->traits.coordinates)
         return ww_sample_from_start(launch);
     uint64_t *blocks = ww_heap_alloc(WW_MAX_PLANNED_BLOCKS * sizeof *blocks);
-    return (ww_block_sample){.blocks = blocks, .count = ww_sample_list(launch, blocks, 0)};
+    ww_sample_list(launch, blocks, 0);
+    return (ww_block_sample){.blocks = blocks, .count = planned_blocks(launch, 0)};
 }
 
 void ww_quick_prepare(ww_launch *launch) {
@@ -160,7 +186,9 @@ void ww_quick_prepare(ww_launch *launch) {
             shape->arguments = arguments;
             launch->wants_footprint = true;
         }
-        made->sample.enough_at_ns = made->sample.stop_at_ns = UINT64_MAX;
+        uint64_t seconds = shape->kernel->was_too_slow ? SHORT_PATIENCE_SECONDS : PATIENCE_SECONDS;
+        made->sample.enough_at_ns = UINT64_MAX;
+        made->sample.stop_at_ns = ww_clock_ns() + seconds * 1000000000;
         made->sample.is_for_real = true;
         made->sample.may_fail = shape->kernel->traits.is_steered && ww_quick_is_invalid();
         launch->sample = &made->sample;
@@ -220,6 +248,10 @@ static void scale_footprint(ww_footprint *footprint, double factor) {
     }
 }
 
+static bool is_late(const quick_launch *ended) {
+    return ww_clock_ns() > ended->sample.stop_at_ns;
+}
+
 /* Returns the words of its parameters that may lead to stores. */
 static uint64_t learn(const quick_launch *ended, const ww_footprint *footprint,
                       const ww_quick_worth *worth, bool is_whole) {
@@ -229,6 +261,8 @@ static uint64_t learn(const quick_launch *ended, const ww_footprint *footprint,
     if (ended->sample.count) {
         shape->work += LAUNCH_WORK + work_of(ended->launch, &ended->sample);
         shape->has_ended = true;
+        shape->is_heavy = is_late(ended) || 2 * work_of(ended->launch, &ended->sample) > HEAVY_WORK;
+        kernel->was_too_slow |= is_late(ended);
         shape->runs_whole = is_whole && work_of(ended->launch, &ended->sample) <= WHOLE_WORK;
         shape->time = worth->time;
         shape->warp_instructions = worth->warp_instructions;
@@ -256,6 +290,8 @@ static ww_quick_worth judge(const quick_launch *ended, ww_launch_status status, 
     pthread_mutex_unlock(&lock);
     if (ended->sample.starved)
         worth.why_void = "its blocks wait for others that --quick leaves out";
+    else if (status == WW_LAUNCH_STOPPED && is_late(ended))
+        worth.why_void = "even a few of its blocks take too long to emulate; try a smaller input";
     else if (ended->sample.may_fail && is_failure(status))
         worth.why_void = "it failed, perhaps only on data that --quick left invalid";
     return worth;
