@@ -27,7 +27,12 @@ def test_kernels_with_no_main_get_their_resources_and_launches_that_work(analyse
     run = analyse(BARE)
     check_schema(run.report)
     assert run.status == 0
-    assert {each["name"] for each in run.report["kernels"]} == {"spread", "flip", "reverse", "tiled"}
+    assert {each["name"] for each in run.report["kernels"]} == {
+        "spread",
+        "flip",
+        "reverse",
+        "tiled",
+    }
     flip = run.kernel("flip")
     assert (flip["launches"], flip["block"], flip["spill_store_bytes"]) == (0, [128, 1, 1], 0)
     assert flip["occupancy"]["theoretical"] == 1
