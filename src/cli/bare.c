@@ -51,8 +51,8 @@ bool ww_bare_describe(ww_arena *arena, ww_words inputs, const ww_build *build, w
         WW_PUSH(arena, &facts->template_launches, instances.items[i]);
     facts->is_bare = true;
     return facts->kernels.count || instances.count ||
-           ww_error_set(
-               err,
-               "there is no main function in %s, and no kernel: also give the file that has them",
-               inputs.items[0]);
+           ww_error_set(err,
+                        "nvcc could not build %s: there is no main function, and no kernel; also "
+                        "give the file that has them",
+                        inputs.items[0]);
 }
