@@ -191,6 +191,7 @@ def test_an_interruption_leaves_nothing_behind(project, tmp_path):
         stdin=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while process.poll() is None and not list(scratch.glob("*/*/first.out")):
         time.sleep(0.05)

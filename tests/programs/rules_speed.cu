@@ -85,7 +85,7 @@ __global__ void costly_edge(float* out, const float* in, int width) {
   int x = thread_index(), at = row_index() * N + x;
   float v = in[at];
   if (x == 0 || x == width - 1)  // fires: costly_edge divergent-branch boundary test
-    v = shrink(v);
+    v = shrink(grow(shrink(v)));
   out[at] = v;
 }
 
