@@ -69,7 +69,7 @@ const char *ww_say_bytes(ww_arena *arena, double bytes) {
         return ww_say_count(arena, llround(bytes), "byte");
     size_t unit = 0;
     bytes /= 1024;
-    for (; bytes >= 1024 && unit + 1 < WW_COUNT_OF(UNITS); unit++)
+    for (; bytes >= 1024 && unit + 1 < sizeof UNITS / sizeof *UNITS; unit++)
         bytes /= 1024;
     return ww_arena_printf(arena, "%s %s", ww_say_ratio(arena, bytes), UNITS[unit]);
 }
