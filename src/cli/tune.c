@@ -29,8 +29,8 @@ static void show_progress(size_t variants, double seconds) {
     if (seconds - shown_at < (is_terminal ? 0.25 : LOG_SECONDS))
         return;
     shown_at = seconds;
-    dprintf(STDERR_FILENO, "%swarpwise: tuning: %zu variants in %.0f s%s", is_terminal ? "\r" : "",
-            variants, seconds, is_terminal ? "\033[K\r" : "\n");
+    dprintf(STDERR_FILENO, "%swarpwise: tuning: %zu variant%s in %.0f s%s", is_terminal ? "\r" : "",
+            variants, variants == 1 ? "" : "s", seconds, is_terminal ? "\033[K\r" : "\n");
 }
 
 static void clear_progress(void) {

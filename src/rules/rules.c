@@ -2,6 +2,7 @@
 #include "rules/rules.h"
 
 #include "base/text.h"
+#include "rules/gain.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -140,7 +141,7 @@ static ww_findings ranked(ww_arena *arena, ww_findings made) {
     return sorted;
 }
 
-/* For the warnings whose fix is one of the tuner's edits. */
+/* For the warnings whose fix is one of the tuner's edits. It keeps only what pays at this size. */
 static void offer_tuner(ww_arena *arena, ww_finding *finding) {
     static const struct {
         const ww_rule *rule;
@@ -153,8 +154,8 @@ static void offer_tuner(ww_arena *arena, ww_finding *finding) {
                  {&ww_rule_double_precision, "literal"},
                  {&ww_rule_double_precision, "function"},
                  {&ww_rule_slow_math, "power"}};
-    if (finding->severity != WW_SEVERITY_WARNING || !finding->cause || !finding->at.file ||
-        ww_ends_with(finding->at.file, ".py"))
+    if (finding->severity != WW_SEVERITY_WARNING || finding->gain.now < WW_SURE_GAIN ||
+        !finding->cause || !finding->at.file || ww_ends_with(finding->at.file, ".py"))
         return;
     for (size_t i = 0; i < WW_COUNT_OF(EDITS); i++)
         if (finding->rule == EDITS[i].rule && !strcmp(finding->cause, EDITS[i].cause))

@@ -159,8 +159,9 @@ void ww_summary_write_text(const ww_search *search, bool all, ww_text *out) {
     ww_words notes = notes_of(search);
     for (size_t i = 0; i < notes.count; i++)
         WRITE("note: %s", notes.items[i]);
-    WRITE("%zu variants built and %zu taken from the cache, in %.0f s", runner->variant_count,
-          runner->cached_count, runner->recipe.budget_seconds - ww_runner_seconds_left(runner));
+    WRITE("%zu variant%s built and %zu taken from the cache, in %.0f s", runner->variant_count,
+          runner->variant_count == 1 ? "" : "s", runner->cached_count,
+          runner->recipe.budget_seconds - ww_runner_seconds_left(runner));
 }
 
 static void put_text(const ww_search *search, json_object *object, const char *key,
