@@ -3,6 +3,7 @@
 #include "toolchain/project.h"
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "divert/divert.h"
 #include "toolchain/nvcc.h"
@@ -10,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +35,15 @@ static void add_default(ww_arena *arena, ww_words *changes, const char *name, co
         WW_PUSH(arena, changes, SAY("%s=%s", name, path));
 }
 
+/* Makefiles do not quote $(CUDA_HOME). The link lasts, since CMake keeps its compiler's path. */
+static const char *without_spaces(ww_arena *arena, const char *toolkit) {
+    const char *links = strchr(toolkit, ' ') ? ww_cache_folder(arena, "links") : NULL;
+    if (!links || strchr(links, ' '))
+        return toolkit;
+    const char *link = SAY("%s/cuda-%016" PRIx64, links, ww_hash(toolkit, strlen(toolkit)));
+    return symlink(toolkit, link) == 0 || errno == EEXIST ? link : toolkit;
+}
+
 bool ww_project_variables(ww_arena *arena, const ww_project *project, ww_words *changes,
                           ww_error *err) {
     static const char *const HOMES[] = {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_DIR"};
@@ -40,6 +51,7 @@ bool ww_project_variables(ww_arena *arena, const ww_project *project, ww_words *
     const char *libraries = toolkit ? ww_library_folder(arena, err) : NULL;
     if (!libraries)
         return false;
+    toolkit = without_spaces(arena, toolkit);
     WW_PUSH(arena, changes, SAY("PATH=%s/bin:%s", toolkit, getenv("PATH") ?: "/usr/bin:/bin"));
     for (size_t i = 0; i < WW_COUNT_OF(HOMES); i++)
         add_default(arena, changes, HOMES[i], toolkit);

@@ -5,6 +5,7 @@ Each variant costs a run of nvcc, so most tests name the kinds of edit to try.
 
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -237,7 +238,7 @@ class TestOwnBuild:
         (project / "CMakeLists.txt").write_text(
             "cmake_minimum_required(VERSION 3.22)\nproject(slow NONE)\n"
             "add_custom_command(OUTPUT slow DEPENDS slow.cu\n"
-            f"  COMMAND {toolkit}/bin/nvcc -arch=sm_90 ${{CMAKE_SOURCE_DIR}}/slow.cu -o slow)\n"
+            f'  COMMAND "{toolkit}/bin/nvcc" -arch=sm_90 ${{CMAKE_SOURCE_DIR}}/slow.cu -o slow)\n'
             "add_custom_target(program ALL DEPENDS slow)\n"
         )
         subprocess.run(["cmake", "-G", "Ninja", "-B", "build"], cwd=project, check=True)
@@ -248,7 +249,7 @@ class TestOwnBuild:
 
     def test_an_edit_must_reach_the_program(self, tune, compile_cuda):
         program = compile_cuda(CASES / "slow.cu")
-        result = tune("--build=true", f"--run={program}", *ONE_SIZE)
+        result = tune("--build=true", f"--run={shlex.quote(str(program))}", *ONE_SIZE)
         assert ["did not reach the program" in each for each in reasons(result, "")] == [True]
 
 

@@ -1,6 +1,7 @@
 """A bare kernel, a project's own build, kept records and the cache of builds."""
 
 import json
+import os
 import re
 import shutil
 import struct
@@ -127,16 +128,25 @@ def check_program(analyse, program, gpu):
     assert (finding["line"], [each["line"] for each in finding["related"]][:1]) == (3, [6])
 
 
-def test_an_old_makefile_builds_unchanged(warpwise, analyse, project, toolkit):
+def test_an_old_makefile_builds_unchanged(warpwise, analyse, project, toolkit, tmp_path):
+    shutil.copytree(toolkit / "bin", tmp_path / "my toolkit" / "bin", copy_function=os.symlink)
+    for each in set(toolkit.iterdir()) - {toolkit / "bin"}:
+        (tmp_path / "my toolkit" / each.name).symlink_to(each)
     (project / "app.cu").write_text(APP % "cudaThreadSynchronize")
     (project / "Makefile").write_text(
         "app: app.o\n\t$(CUDA_HOME)/bin/nvcc -arch=sm_$(shell __nvcc_device_query) app.o -o app\n"
         "app.o: app.cu\n\tnvcc -gencode arch=compute_35,code=sm_35 -Iinclude -c app.cu\n"
     )
-    options = {"cwd": project, "env": {"PATH": "/usr/bin:/bin", "CUDA_HOME": "/no/such/cuda"}}
+    env = {
+        "PATH": "/usr/bin:/bin",
+        "CUDA_HOME": "/no/such/cuda",
+        "WARPWISE_TOOLKIT": str(tmp_path / "my toolkit"),
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+    }
+    options = {"cwd": project, "env": env}
     run = warpwise("build", "--gpu", "a100", "--", "make", **options)
     assert run.status == 0, run.stderr
-    assert "-arch=sm_80 app.o" in run.stdout
+    assert re.search(r"links/cuda-\w+/bin/nvcc -arch=sm_80 app.o", run.stdout)
     assert run.stderr.count("cannot build for sm_35") == 1
     assert "cudaThreadSynchronize" in run.stderr
     check_program(analyse, project / "app", "a100")
