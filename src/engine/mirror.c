@@ -135,14 +135,6 @@ ww_mirror *ww_mirror_create(ww_memory *memory, const ww_mirror_source *source) {
     return mirror;
 }
 
-void ww_mirror_destroy(ww_mirror *mirror) {
-    ww_mirror_clear(mirror);
-    ww_memory_on_miss(mirror->memory, NULL, NULL);
-    pthread_mutex_destroy(&mirror->lock);
-    free((void *)mirror->reflections.items);
-    free(mirror);
-}
-
 void ww_mirror_cover(ww_mirror *mirror, ww_region *region, uint64_t address) {
     pthread_mutex_lock(&mirror->lock);
     if (!region->fill)

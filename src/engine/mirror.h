@@ -15,9 +15,8 @@ typedef struct {
 
 typedef struct ww_mirror ww_mirror;
 
-/* A table has one mirror at most. */
+/* A table has one mirror at most, which lasts as long as the process. */
 ww_mirror *ww_mirror_create(ww_memory *memory, const ww_mirror_source *source);
-void ww_mirror_destroy(ww_mirror *mirror);
 
 /* Makes one of the table's own regions, such as a variable, stand for the bytes at `address`. */
 void ww_mirror_cover(ww_mirror *mirror, ww_region *region, uint64_t address);

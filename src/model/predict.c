@@ -210,17 +210,11 @@ double ww_predict_at_scale(const ww_workload *workload) {
     return ns;
 }
 
-static const struct {
-    const char *name, *meaning;
-} BOUNDS[] = {
-#define WW_BOUND(id, name, meaning) {name, meaning},
+static const char *const BOUND_NAMES[] = {
+#define WW_BOUND(id, name, meaning) name,
 #include "model/bounds.def"
 };
 
 const char *ww_bound_name(ww_bound bound) {
-    return BOUNDS[bound].name;
-}
-
-const char *ww_bound_meaning(ww_bound bound) {
-    return BOUNDS[bound].meaning;
+    return BOUND_NAMES[bound];
 }

@@ -41,4 +41,3 @@ double ww_predict_at_scale(const ww_workload *workload);
 
 /* "L2 writes" */
 const char *ww_bound_name(ww_bound bound);
-const char *ww_bound_meaning(ww_bound bound);

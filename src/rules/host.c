@@ -11,7 +11,6 @@ enum { MAX_PROGRAMS = 8 };
 
 typedef struct ww_hosts {
     WW_VEC(ww_host *) programs;
-    double run_ns;
 } hosts;
 
 static bool has_failure(const ww_run *run) {
@@ -64,7 +63,6 @@ static const hosts *hosts_of(ww_check *check) {
         return check->hosts;
     check->hosts = WW_NEW(check->arena, hosts, 1);
     ww_timelines timelines = ww_timelines_of(check->arena, check->gpu, check->run);
-    check->hosts->run_ns = timelines.count ? timelines.items[0]->phase_ns : 0;
     for (size_t i = 0; i < timelines.count && !has_failure(check->run); i++) {
         const ww_timeline *timeline = timelines.items[i];
         if (!timeline->parts.untimed_launches && is_new_program(check->hosts, timeline))
@@ -79,10 +77,6 @@ void ww_host_check(ww_check *check, void (*rule)(ww_host *host)) {
         all->programs.items[i]->check = check;
         rule(all->programs.items[i]);
     }
-}
-
-double ww_host_run_ns(ww_check *check) {
-    return hosts_of(check)->run_ns;
 }
 
 static int costliest_first(const void *left, const void *right) {

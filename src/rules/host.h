@@ -20,8 +20,6 @@ typedef struct {
 
 /* Shows the rule the longest process of each program whose kernels all have times. */
 void ww_host_check(ww_check *check, void (*rule)(ww_host *host));
-/* The time that gains are reckoned on, of the longest process; 0 when there is none. */
-double ww_host_run_ns(ww_check *check);
 
 static inline bool ww_is_node(const ww_task *task) {
     return task->is.flags & WW_IN_GRAPH;
