@@ -4,7 +4,7 @@
 #   make demo      build, and analyse an example
 #   make test      the unit tests and the end-to-end tests
 #   make test-gpu  the tests that need a GPU
-#   make bench     time six kernels beside plain C, PoCL and Oclgrind
+#   make bench     time six kernels beside plain C, PoCL and Oclgrind, and a dozen applications
 #   make accuracy  compare predictions with what an H100 measured
 #   make lint      formatting and static checks
 #   make install   into PREFIX

@@ -1,16 +1,10 @@
 // The six kernels under the CUDA runtime.
+#include "check.cuh"
 #include "problems.h"
 
 #include "kernels.cl"
 
 static float *arrays[3];
-
-static void check(cudaError_t error) {
-    if (error != cudaSuccess) {
-        fprintf(stderr, "%s\n", cudaGetErrorString(error));
-        exit(1);
-    }
-}
 
 static void prepare(const problem *p) {
     for (int i = 0; i < 3; i++) {

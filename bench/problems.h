@@ -1,13 +1,7 @@
-/* What the benchmark's runners share: the problems, their data and the protocol.
- *
- * A runner reads lines "NAME SIZE" and answers each with the best time of a few runs, in
- * nanoseconds, and a checksum of the result. So run.py can interleave runners that stay warm. */
+/* The six problems and their data, which the runners in C, OpenCL and CUDA share. */
 #pragma once
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
+#include "protocol.h"
 
 /* X(name, whether it is n by n) */
 #define PROBLEMS(X)                                                                                \
@@ -29,22 +23,8 @@ static void prepare(const problem *p);
 static void run(const problem *p);
 static void finish(const problem *p);
 
-static double now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
-static double best_time_ns(const problem *p) {
-    const double enough_ns = 2e7;
-    double best = 1e18, first = now_ns(), end = first;
-    while (end - first < enough_ns) {
-        double start = end;
-        run(p);
-        end = now_ns();
-        best = end - start < best ? end - start : best;
-    }
-    return best;
+static void run_problem(void *p) {
+    run((const problem *)p);
 }
 
 /* Small integers keep every sum exact, so all runners must agree to the bit. */
@@ -56,23 +36,21 @@ static void measure(problem *p) {
     for (size_t i = 0; i < 2 * p->count; i++)
         p->a[i] = (float)((unsigned)i * 2654435761U >> 29);
     prepare(p);
-    double best = best_time_ns(p), checksum = 0;
+    double best = best_time_ns(run_problem, p), checksum = 0;
     finish(p);
     for (size_t i = 0; i < p->count; i++)
         checksum += p->out[i] * (double)(i % 7 + 1);
-    printf("%.0f %.0f\n", best, checksum);
-    (void)fflush(stdout);
+    answer(best, checksum);
     free(p->out);
 }
 
 static int serve(void) {
     static const char *const names[] = {PROBLEMS(AS_NAME)};
     static const int squares[] = {PROBLEMS(AS_SQUARE)};
-    for (char line[64]; fgets(line, sizeof line, stdin);) {
-        size_t length = strcspn(line, " ");
+    for (request r; read_request(&r);) {
         for (int i = 0; i < (int)(sizeof names / sizeof *names); i++) {
-            problem p = {i, (int)strtol(line + length, NULL, 10), squares[i], names[i], 0, 0, 0, 0};
-            if (strlen(p.name) == length && !strncmp(line, p.name, length))
+            problem p = {i, r.size, squares[i], names[i], 0, 0, 0, 0};
+            if (!strcmp(r.name, p.name))
                 measure(&p);
         }
     }
