@@ -16,6 +16,8 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${WARPWISE_WERROR}>:-Werror>)
 set(ww_lane_flags -O3 -fno-math-errno -fno-trapping-math -ffp-contract=off -fno-strict-aliasing
   -fno-stack-protector)
 set(ww_avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt -mf16c)
+set(ww_avx512_flags ${ww_avx2_flags} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl
+  -mprefer-vector-width=512)
 # No vector crosses a library boundary, so notes about their calling convention are noise.
 set(ww_portable_flags -Wno-psabi)
 

@@ -11,14 +11,18 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool cpu_has_avx2(void) {
+/* The builds of the engine. A CPU that can run one can run all that follow it. */
+static const char *const variants[] = {"avx512", "avx2", "portable"};
+
+static size_t best_variant_for_cpu(void) {
 #ifdef __x86_64__
-    /* Every CPU with these also has the F16C, LZCNT and POPCNT that the variant is built for. */
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-#else
-    return false;
+    /* Every CPU with these also has the F16C, LZCNT and POPCNT that the variants are built for. */
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))
+        return !(__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+                 __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"));
 #endif
+    return WW_COUNT_OF(variants) - 1;
 }
 
 static const char *runtime_in(ww_arena *arena, const char *libraries, const char *variant) {
@@ -27,17 +31,16 @@ static const char *runtime_in(ww_arena *arena, const char *libraries, const char
 
 /* The fastest variant that was built and that this CPU can run, unless the user names one. */
 static const char *choose_runtime(ww_arena *arena, const char *libraries, ww_error *err) {
-    const char *variant = getenv("WARPWISE_SIMD");
-    if (!variant || !*variant) {
-        bool fast = cpu_has_avx2() && ww_file_exists(runtime_in(arena, libraries, "avx2"));
-        variant = fast ? "avx2" : "portable";
-    } else if (strcmp(variant, "portable") != 0 &&
-               (strcmp(variant, "avx2") != 0 || !cpu_has_avx2())) {
-        ww_error_set(err, "WARPWISE_SIMD is `%s`, but on this CPU it must be %sportable", variant,
-                     cpu_has_avx2() ? "avx2 or " : "");
+    const char *named = getenv("WARPWISE_SIMD"), *runtime = NULL, *choices = "";
+    for (size_t i = best_variant_for_cpu(); i < WW_COUNT_OF(variants); i++) {
+        if (named && *named ? !strcmp(named, variants[i]) : !runtime || !ww_file_exists(runtime))
+            runtime = runtime_in(arena, libraries, variants[i]);
+        choices = ww_arena_printf(arena, "%s%s%s", choices, *choices ? " or " : "", variants[i]);
+    }
+    if (!runtime) {
+        ww_error_set(err, "WARPWISE_SIMD is `%s`, but on this CPU it must be %s", named, choices);
         return NULL;
     }
-    const char *runtime = runtime_in(arena, libraries, variant);
     if (ww_file_exists(runtime))
         return runtime;
     ww_error_set(err, "%s is missing: build or install warpwise again", runtime);

@@ -94,10 +94,10 @@ static const ww_op *branch_by_lanes(ww_block *block, const ww_op *op, ww_tally *
     const ww_jump *jump = op->data;
     const uint32_t *predicate = ww_source_value(block, op, 0)->row;
     ww_mask *active = &block->active, taken, rest;
-    ww_simd_select_bits(taken.lanes, active->lanes, predicate, jump->invert, active->warps);
-    ww_simd_select_bits(rest.lanes, active->lanes, predicate, ~jump->invert, active->warps);
-    uint32_t taken_warps = ww_simd_differences(rest.lanes, active->lanes, active->warps);
-    uint32_t rest_warps = ww_simd_differences(taken.lanes, active->lanes, active->warps);
+    uint32_t taken_warps =
+        ww_simd_select_bits(taken.lanes, active->lanes, predicate, jump->invert, active->warps);
+    uint32_t rest_warps =
+        ww_simd_select_bits(rest.lanes, active->lanes, predicate, ~jump->invert, active->warps);
     if (!taken_warps || !rest_warps)
         return transfer(block, op, taken_warps ? jump->taken : jump->otherwise);
     taken.warps = taken_warps;

@@ -9,7 +9,7 @@ WW_DOUBLE_OPERATION(add64, 2, ww_double_nan(a + b, b, a, 0), a + b);
 WW_DOUBLE_OPERATION(subtract64, 2, ww_double_nan(a - b, b, a, 0), a - b);
 WW_DOUBLE_OPERATION(multiply64, 2, ww_double_nan((a * b), b, a, 0), (a * b));
 WW_DOUBLE_OPERATION(fuse64, 3, ww_double_nan(__builtin_fma(a, b, c), b, c, a),
-                    _mm256_fmadd_pd(a, b, c));
+                    __builtin_fma(a, b, c));
 WW_UNARY(flip32, uint32_t, uint32_t, a ^ (uint32_t)immediate);
 WW_UNARY(flip64, uint64_t, uint64_t, a ^ immediate);
 WW_UNARY(flip_number, double, double, __builtin_isnan(a) ? a : -a);

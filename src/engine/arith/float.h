@@ -105,40 +105,30 @@ WW_INLINE double ww_double_nan(double result, double first, double second, doubl
     return __builtin_isnan(result) ? ww_double_of(ww_double_bits(source) | 1ULL << 51) : result;
 }
 
-/* An operation on doubles whose `expression` takes care over NaNs. With AVX2, the warps that make
- * none take the much shorter `vector`, an expression of __m256d. */
-#ifdef __AVX2__
-#define WW_DOUBLE_OPERATION(name, count, expression, vector)                                       \
+/* An operation on doubles whose `expression` takes care over NaNs. The warps that make none take
+ * the much shorter `plain`. */
+#define WW_DOUBLE_OPERATION(name, count, expression, plain)                                        \
     WW_LANE(name, count, double, double, double, double, expression)                               \
-    WW_INLINE __m256d name##_vector(__m256d a, WW_UNUSED __m256d b, WW_UNUSED __m256d c) {         \
-        return vector;                                                                             \
+    WW_INLINE double name##_plain(double a, WW_UNUSED double b, WW_UNUSED double c) {              \
+        return plain;                                                                              \
     }                                                                                              \
     WW_WARP_LOOP(name, count, double, double, double, double *d = WW_WARP_ROW(double);             \
-                 if (ww_double_try_warp(d, a, b, c, name##_vector)) continue;                      \
+                 if (ww_double_try_warp(d, a, b, c, name##_plain)) continue;                       \
                  WW_INDEPENDENT_LANES for (int i = 0; i < WW_WARP_LANES; i++) d[i] =               \
                      name##_lane(a[i], b[i], c[i], 0))                                             \
     WW_DESCRIBE(name, count, WW_CLASS_64)
 
 /* Writes nothing, and fails, when a result is a NaN. */
 WW_INLINE bool ww_double_try_warp(double *d, const double *a, const double *b, const double *c,
-                                  __m256d vector(__m256d, __m256d, __m256d)) {
-    __m256d results[8], nans = _mm256_setzero_pd();
-    for (int i = 0; i < 8; i++)
-        results[i] = vector(_mm256_loadu_pd(a + 4 * i), _mm256_loadu_pd(b + 4 * i),
-                            _mm256_loadu_pd(c + 4 * i));
-    for (int i = 0; i < 8; i += 2)
-        nans = _mm256_or_pd(nans, _mm256_cmp_pd(results[i], results[i + 1], _CMP_UNORD_Q));
-    if (_mm256_movemask_pd(nans))
+                                  double plain(double, double, double)) {
+    double results[WW_WARP_LANES];
+    for (int i = 0; i < WW_WARP_LANES; i++)
+        results[i] = plain(a[i], b[i], c[i]);
+    if (ww_simd_has_nan(results))
         return false;
-#pragma GCC unroll 8
-    for (int i = 0; i < 8; i++)
-        _mm256_storeu_pd(d + 4 * i, results[i]);
+    ww_simd_copy(d, results, sizeof results);
     return true;
 }
-#else
-#define WW_DOUBLE_OPERATION(name, count, expression, vector)                                       \
-    WW_OPERATION(name, count, double, double, double, double, expression)
-#endif
 
 /* The multiplication to fuse into an add or sub, and which source it makes; or NULL. */
 const ww_ptx_instruction *ww_float_fusable(ww_lowering *lowering, const ww_ptx_instruction *sum,

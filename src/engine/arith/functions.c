@@ -94,7 +94,7 @@ WW_UNARY(sine32, float, float, ww_float_canonical(sine(a)));
 WW_UNARY(cosine32, float, float,
          ww_float_canonical(sine_of_turns(0.25F - __builtin_fabsf(turns_of(a)))));
 WW_UNARY(tanh32, float, float, ww_float_canonical(hyperbolic_tangent(a)));
-WW_BINARY(divide64, double, double, ww_double_nan(a / b, a, b, 0));
+WW_DOUBLE_OPERATION(divide64, 2, ww_double_nan(a / b, a, b, 0), a / b);
 WW_UNARY(reciprocal64, double, double, ww_double_nan(1 / a, a, 0, 0));
 WW_UNARY(root64, double, double, ww_double_nan(__builtin_sqrt(a), a, 0, 0));
 WW_UNARY(reciprocal_root64, double, double, ww_double_nan(1 / __builtin_sqrt(a), a, 0, 0));

@@ -1,0 +1,37 @@
+/* The parts of simd.h that go lane by lane wherever there is no AVX-512. */
+#pragma once
+
+WW_INLINE uint32_t ww_simd_test(const uint32_t *lanes, uint32_t bits) {
+    int32_t set[32];
+    for (int i = 0; i < 32; i++)
+        set[i] = -((lanes[i] & bits) != 0);
+    return ww_simd_mask32(set);
+}
+
+WW_INLINE uint32_t ww_simd_firsts(const uint32_t *keys) {
+    int32_t counts[32];
+    ww_simd_count_earlier(counts, keys);
+    return ~ww_simd_test((const uint32_t *)counts, UINT32_MAX);
+}
+
+WW_INLINE void ww_simd_store_some(void *memory, const void *lanes, uint32_t mask,
+                                  size_t lane_bytes) {
+    if (mask == UINT16_MAX)
+        ww_simd_copy(memory, lanes, 16 * lane_bytes);
+    WW_EACH_BIT (i, mask == UINT16_MAX ? 0 : mask)
+        memcpy((char *)memory + i * lane_bytes, (const char *)lanes + i * lane_bytes, lane_bytes);
+}
+
+WW_INLINE void ww_simd_gather(void *lanes, const uint8_t *origin, const uint32_t *offsets,
+                              uint32_t mask, size_t lane_bytes) {
+    for (size_t i = 0; mask == UINT32_MAX && i < 32; i++)
+        memcpy((char *)lanes + i * lane_bytes, origin + offsets[i], lane_bytes);
+    WW_EACH_BIT (i, mask == UINT32_MAX ? 0 : mask)
+        memcpy((char *)lanes + i * lane_bytes, origin + offsets[i], lane_bytes);
+}
+
+WW_INLINE void ww_simd_merge_bits(uint32_t *to, uint32_t held, const uint32_t *more,
+                                  uint32_t wanted) {
+    WW_EACH_BIT (i, wanted)
+        to[i] = (to[i] & -(held >> i & 1)) | more[i];
+}
