@@ -4,6 +4,8 @@
 #   make demo      build, and analyse an example
 #   make test      the unit tests and the end-to-end tests
 #   make test-gpu  the tests that need a GPU
+#   make test-asan, make test-tsan  the tests, with a build that has sanitizers
+#   make fuzz      fuzz each reader for FUZZ_SECONDS
 #   make bench     time six kernels beside plain C, PoCL and Oclgrind, and a dozen applications
 #   make accuracy  compare predictions with what an H100 measured
 #   make lint      formatting and static checks
@@ -17,6 +19,8 @@ CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 BENCH_FLAGS ?=
 ACCURACY_FLAGS ?=
+FUZZ_SECONDS ?= 600
+FUZZ_FLAGS ?=
 AARCH64_TESTS ?= engine instructions textures races
 
 VENV := .venv/bin
@@ -24,6 +28,7 @@ CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 FILES = find $(wildcard src tests bench scripts) -type f
 
 .PHONY: all setup demo bench accuracy test test-gpu test-aarch64 lint format install package wheel clean configure-tests
+.PHONY: test-asan test-tsan fuzz
 .NOTPARALLEL:
 
 all: setup
@@ -58,6 +63,21 @@ test: configure-tests $(VENV)/installed
 	cmake --build "$(BUILD)"
 	ctest --test-dir "$(BUILD)" --output-on-failure --parallel $$(nproc)
 	WARPWISE_BUILD="$(BUILD)" $(VENV)/pytest -q -n $$(nproc) --dist loadfile $(PYTEST_FLAGS)
+
+test-asan: SANITIZER := address
+test-tsan: SANITIZER := thread
+test-asan test-tsan:
+	$(MAKE) test BUILD="$(BUILD)-$(SANITIZER)" \
+	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DWARPWISE_SANITIZER=$(SANITIZER)"
+
+# The ordinary build makes the seeds.
+fuzz: all
+	@scripts/install-packages.sh test fuzz
+	CC=clang CXX=clang++ cmake -S . -B "$(BUILD)-fuzz" -G Ninja --log-level=WARNING $(CMAKE_FLAGS) \
+	    -DWARPWISE_SANITIZER=fuzzer -DWARPWISE_VARIANTS=portable
+	cmake --build "$(BUILD)-fuzz" --target fuzzers
+	python3 tests/fuzz/readers/run.py "$(BUILD)-fuzz" "$(BUILD)/bin/warpwise" \
+	    "$$(scripts/find-toolkit.sh)" --seconds $(FUZZ_SECONDS) $(FUZZ_FLAGS)
 
 # Two unit tests need what qemu cannot give: terabytes of address space, and a true vfork.
 # The test of header libraries has warpwise run nvcc, which would build for this machine.

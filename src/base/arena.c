@@ -3,6 +3,7 @@
 #include "base/arena.h"
 
 #include "base/bits.h"
+#include "base/sanitizers.h"
 #include "base/text.h"
 
 #include <stdarg.h>
@@ -36,6 +37,8 @@ static char *add_chunk(ww_arena *arena, size_t size_bytes) {
 void *ww_arena_alloc(ww_arena *arena, size_t size_bytes) {
     if (size_bytes > PTRDIFF_MAX)
         ww_out_of_memory(size_bytes);
+    if (WW_ADDRESS_SANITIZER)
+        return add_chunk(arena, size_bytes); /* so that an overrun of any request is seen */
     size_bytes = ww_round_up(WW_MAX(size_bytes, 1), ALIGNMENT);
     if (!arena->next || size_bytes > (size_t)(arena->end - arena->next)) {
         size_t chunk_bytes = arena->chunks ? 2 * arena->chunks->size_bytes : FIRST_CHUNK_BYTES;

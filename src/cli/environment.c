@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "base/sanitizers.h"
 #include "toolchain/flags.h"
 #include "toolchain/toolkit.h"
 
@@ -99,6 +100,8 @@ char **ww_guest_environment(ww_arena *arena, const ww_settings *settings, const 
         WW_PUSH(arena, &changes, *change);
     const char *preloads =
         ww_arena_printf(arena, "%s:%s/libraries/libwarpwise-mpi.so.1", runtime, libraries);
+    if (*WW_SANITIZER_RUNTIME)
+        preloads = ww_arena_printf(arena, "%s:%s", WW_SANITIZER_RUNTIME, preloads);
     WW_PUSH(arena, &changes, put_first(arena, "LD_PRELOAD", preloads));
     add_mpi_defaults(arena, &changes);
     add_default(arena, &changes, "NVTX_INJECTION64_PATH",
@@ -139,6 +142,8 @@ char **ww_gpu_environment(ww_arena *arena, const ww_settings *settings, const ch
             WW_PUSH(arena, &changes, *change);
         WW_PUSH(arena, &changes, ww_arena_printf(arena, "CUDA_INJECTION64_PATH=%s", library));
         add_default(arena, &changes, "NVTX_INJECTION64_PATH", library);
+        if (*WW_SANITIZER_RUNTIME)
+            WW_PUSH(arena, &changes, put_first(arena, "LD_PRELOAD", WW_SANITIZER_RUNTIME));
     }
     WW_PUSH(arena, &changes, NULL);
     return ww_process_environment(arena, changes.items);

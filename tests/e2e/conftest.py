@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import sanitizers
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("WARPWISE_BUILD", ROOT / "build")).resolve()
@@ -64,6 +65,16 @@ def pytest_addoption(parser):
     parser.addoption("--gpu", action="store_true", help="run the tests marked `gpu`")
 
 
+def cmake_setting(name):
+    lines = (BUILD / "CMakeCache.txt").read_text().splitlines()
+    return next((each.split("=", 1)[1] for each in lines if each.startswith(f"{name}:")), "")
+
+
+def pytest_configure(config):
+    if (BUILD / "CMakeCache.txt").exists() and (sanitizer := cmake_setting("WARPWISE_SANITIZER")):
+        config.pluginmanager.register(sanitizers.Watch(sanitizer, BUILD))
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--large"):
         items[:] = [item for item in items if not item.get_closest_marker("large")]
@@ -75,9 +86,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def toolkit():
     """The folder of the CUDA toolkit that warpwise was built with."""
-    lines = (BUILD / "CMakeCache.txt").read_text().splitlines()
-    (line,) = [each for each in lines if each.startswith("WARPWISE_TOOLKIT:")]
-    return Path(line.split("=", 1)[1])
+    return Path(cmake_setting("WARPWISE_TOOLKIT"))
 
 
 def words_for(argument):

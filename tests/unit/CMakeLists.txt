@@ -14,4 +14,5 @@ foreach(source IN LISTS sources)
   target_link_libraries(${name} PRIVATE
     ww_tune ww_report ww_toolchain ww_analysis_${variant} ww::cuda_headers "${CMOCKA_LIBRARY}")
   add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ww_sanitizer_options}")
 endforeach()

@@ -1,4 +1,5 @@
 /* The region table: look-up, gaps, reuse, and what it costs the process. */
+#include "base/sanitizers.h"
 #include "engine/memory.h"
 #include "unit.h"
 
@@ -60,6 +61,8 @@ static void finds_only_the_bytes_of_live_regions(void **state) {
 }
 
 static void a_32_bit_index_cannot_reach_the_next_region(void **state) {
+    if (WW_THREAD_SANITIZER)
+        skip(); /* it leaves the program too little address space for such gaps */
     ww_region *first = ww_memory_allocate(*state, WW_REGION_DEVICE, 64);
     ww_region *second = ww_memory_allocate(*state, WW_REGION_DEVICE, 64);
     assert_true(second->address - first->address > sizeof(float) << 32);
