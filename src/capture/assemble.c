@@ -2,6 +2,7 @@
  * with ptxas, and nvlink too after -rdc=true. The cubin is never run; it is kept in the user's
  * cache under a hash of all that went into it. */
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "capture/image.h"
@@ -219,7 +220,7 @@ static const char *cache_path(assembly *job) {
 static bool read_cubin(ww_arena *arena, const char *path, ww_bytes *cubin, ww_error *err) {
     ww_elf elf;
     cubin->data =
-        (uint8_t *)ww_file_read(arena, path, WW_FATBIN_MAX_ENTRY_BYTES, &cubin->size, err);
+        (uint8_t *)ww_file_read_limited(arena, path, WW_LIMIT_MODULE_BYTES, &cubin->size, err);
     return cubin->data &&
            (ww_elf_open(*cubin, &elf) || ww_error_set(err, "%s is not a cubin", path));
 }

@@ -3,14 +3,13 @@
 
 #include "base/demangle.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "hardware/gpu.h"
 #include "toolchain/suggestion.h"
 
-enum { MAX_SOURCE_BYTES = 64 << 20 };
-
 static const char *text_of(ww_arena *arena, const char *path) {
     ww_error ignored;
-    return path ? ww_file_read(arena, path, MAX_SOURCE_BYTES, NULL, &ignored) : NULL;
+    return path ? ww_file_read(arena, path, WW_MAX_SOURCE_BYTES, NULL, &ignored) : NULL;
 }
 
 static ww_bare_kernel describe(ww_arena *arena, const ww_program_kernel_facts *kernel) {

@@ -1,12 +1,11 @@
 /* `warpwise calibrate`: measures the local GPU and saves its description. */
 #include "calibrate/calibrate.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 
 #include <string.h>
-
-enum { FILE_LIMIT_BYTES = 1 << 16 };
 
 /* Only an earlier calibration is replaced: a description made by hand could not be made again. */
 static bool check_path(ww_arena *arena, const char *path, ww_error *err) {
@@ -16,7 +15,7 @@ static bool check_path(ww_arena *arena, const char *path, ww_error *err) {
         return ww_error_set(err, "the name of a description ends in .gpu, and `%s` does not", path);
     if (!ww_file_exists(path))
         return ww_output_check(path, err);
-    const char *text = ww_file_read(arena, path, FILE_LIMIT_BYTES, NULL, err);
+    const char *text = ww_file_read_limited(arena, path, WW_LIMIT_DESCRIPTION_BYTES, NULL, err);
     if (!text || !ww_starts_with(text, WW_CALIBRATION_HEADING))
         return ww_error_set(err, "%s exists and is not an earlier calibration; give another name",
                             path);

@@ -149,12 +149,14 @@ static void resolve_jump(ww_lowering *l, const ww_draft *draft, ww_op *const *op
     jump->otherwise = jump->table[draft->targets.count - 1];
 }
 
-void ww_pack_registers(ww_lowering *l) {
+bool ww_pack_registers(ww_lowering *l) {
     allocator a = {.l = l,
                    .liveness = ww_liveness_of(l),
                    .first = WW_NEW(&l->scratch, uint32_t, l->registers.count),
                    .last = WW_NEW(&l->scratch, uint32_t, l->registers.count),
                    .final = WW_NEW(&l->scratch, ww_reg, l->registers.count)};
+    if (!a.liveness.stretches.count)
+        return false;
     measure_lifetimes(&a);
     assign_rows(&a);
     assign_inputs(&a);
@@ -169,4 +171,5 @@ void ww_pack_registers(ww_lowering *l) {
             ww_bit_set(live, a.final[*reg]);
         op_at[stretch->first]->live = live;
     }
+    return true;
 }

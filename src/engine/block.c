@@ -154,8 +154,8 @@ const ww_op *ww_block_enter(ww_block *block, uint64_t index) {
     const ww_routine *entry = launch->kernel->code->routines.items[0];
     block->frame = ww_frame_enter(block, entry, NULL);
     if (!block->frame)
-        return ww_fail(block, NULL, WW_LAUNCH_STACK_OVERFLOW,
-                       "the kernel needs more local memory than a thread can have");
+        return ww_fail_limit(block, NULL, WW_LAUNCH_STACK_OVERFLOW, "the kernel's local memory",
+                             WW_LIMIT_STACK_BYTES);
     block->frame->thread_count = block->live_count;
     ww_groups_activate(block);
     return entry->ops;

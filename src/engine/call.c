@@ -37,7 +37,9 @@ static const ww_op *enter(ww_block *block, const ww_op *op, const ww_routine *ca
     const call_site *site = op->data;
     ww_frame *frame = ww_frame_enter(block, callee, block->frame);
     if (!frame)
-        return ww_fail(block, op, WW_LAUNCH_STACK_OVERFLOW, "the call overflows the stack");
+        return ww_fail_limit(block, op, WW_LAUNCH_STACK_OVERFLOW, "the call",
+                             block->frame->depth < WW_MAX_CALL_DEPTH ? WW_LIMIT_STACK_BYTES
+                                                                     : WW_LIMIT_CALL_DEPTH);
     frame->call = op;
     frame->thread_count = block->active_count;
     copy_slots(block, frame, &callee->parameters, block->frame, &site->arguments);

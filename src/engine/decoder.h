@@ -65,7 +65,8 @@ bool ww_decode_routine(ww_decoder *decoder, ww_routine *routine, ww_error *err);
 bool ww_lower_instruction(ww_lowering *lowering);
 void ww_trace_dataflow(ww_lowering *lowering);
 void ww_simplify(ww_lowering *lowering);
-void ww_pack_registers(ww_lowering *lowering);
+/* False when the function is too large. */
+bool ww_pack_registers(ww_lowering *lowering);
 
 /* Makes the instruction at hand unsupported, for this reason. Returns false. */
 bool ww_refuse(ww_lowering *lowering, const char *format, ...)

@@ -114,13 +114,20 @@ static uint64_t prepare_launch(ww_builtin_call *call) {
 
 static uint64_t launch(ww_builtin_call *call) {
     ww_grid *grid = call->block->grid;
-    bool found = false;
+    bool found = false, tail = ww_argument(call, 1) == TAIL_STREAM;
+    if (!tail && grid->launch.depth == WW_MAX_LAUNCH_DEPTH) {
+        ww_fail_limit(call->block, call->op, WW_LAUNCH_UNSUPPORTED, "the launch",
+                      WW_LIMIT_LAUNCH_DEPTH);
+        call->failed = true;
+        return 0;
+    }
     pthread_mutex_lock(&grid->lock);
     for (size_t i = grid->prepared.count; !found && i-- > 0;) {
         ww_child *child = &grid->prepared.items[i];
         found = child->parameters->address == ww_argument(call, 0);
         if (found) {
-            child->tail = ww_argument(call, 1) == TAIL_STREAM;
+            child->tail = tail;
+            child->launch.depth = grid->launch.depth + !tail;
             WW_PUSH(NULL, &grid->children, *child);
             *child = grid->prepared.items[--grid->prepared.count];
         }

@@ -46,6 +46,7 @@ typedef struct {
     ww_machine machine;
     void *context; /* the caller's, for its hooks; a launch made by a kernel has its parent's */
     bool from_device;
+    uint32_t depth;  /* of launches that it is nested in; a tail launch has its parent's */
     uint32_t ticket; /* the caller's too */
     void *timing;    /* likewise, and a kernel's launches have their parent's */
     bool wants_footprint;

@@ -6,11 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_CALL_DEPTH = 2048,
-    MAX_LOCAL_BYTES = 512 << 10,
-    ROW_PADDING_BYTES = 64 /* so that rows do not all share their cache sets */
-};
+enum { ROW_PADDING_BYTES = 64 /* so that rows do not all share their cache sets */ };
 
 static void *aligned_in(ww_arena *arena, size_t size_bytes) {
     char *bytes = ww_arena_alloc(arena, size_bytes + 64);
@@ -83,7 +79,7 @@ static void grow_local_memory(ww_block *block, uint32_t needed_bytes) {
 }
 
 bool ww_frame_resize(ww_block *block, ww_frame *frame, uint64_t local_end) {
-    if (local_end > MAX_LOCAL_BYTES)
+    if (local_end > WW_MAX_STACK_BYTES)
         return false;
     if (local_end > block->local_capacity_bytes)
         grow_local_memory(block, local_end);
@@ -100,7 +96,7 @@ ww_frame *ww_frame_enter(ww_block *block, const ww_routine *routine, ww_frame *c
     frame->caller = caller;
     frame->depth = caller ? caller->depth + 1 : 0;
     frame->local_base = caller ? caller->local_end : WW_FIRST_LOCAL_ADDRESS;
-    if (frame->depth > MAX_CALL_DEPTH ||
+    if (frame->depth > WW_MAX_CALL_DEPTH ||
         !ww_frame_resize(block, frame, (uint64_t)frame->local_base + routine->local_bytes))
         return NULL;
     if (frame->launch_id != block->launch_id) {

@@ -70,6 +70,13 @@ void ww_grid_print(ww_grid *grid, uint64_t block, bool is_error, const char *tex
     pthread_mutex_unlock(&grid->lock);
 }
 
+const ww_op *ww_fail_limit(ww_block *block, const ww_op *op, ww_launch_status status,
+                           const char *subject, ww_limit limit) {
+    ww_error cause;
+    ww_error_limit(&cause, subject, limit);
+    return ww_fail(block, op, status, "%s", cause.message);
+}
+
 const ww_op *ww_fail(ww_block *block, const ww_op *op, ww_launch_status status, const char *format,
                      ...) {
     char message[512];

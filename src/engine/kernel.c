@@ -4,11 +4,9 @@
 #include <stdatomic.h>
 
 /* Shared variables keep this much of their packed offset in their address. */
-enum {
-    SHARED_PHASE_BYTES = 1024,
-    MAX_SHARED_VARIABLE_BYTES = 1 << 18,
-    MAX_PARAMETER_BYTES = 1 << 16
-};
+enum { SHARED_PHASE_BYTES = 1024, MAX_SHARED_VARIABLE_BYTES = 1 << 18 };
+
+_Static_assert(WW_MAX_SHARED_VARIABLES <= 1 << (32 - WW_SHARED_SLOT_SHIFT), "each has a slot");
 
 ww_routine *ww_decoder_routine(ww_decoder *decoder, const ww_ptx_function *function) {
     ww_code *code = decoder->kernel->code;
@@ -72,8 +70,8 @@ static bool place_parameters(ww_decoder *decoder, ww_error *err) {
     for (size_t i = 0; i < kernel->entry->parameters.count; i++) {
         const ww_ptx_variable *variable = kernel->entry->parameters.items[i];
         uint64_t offset = ww_round_up(kernel->parameter_bytes, WW_MAX(variable->align_bytes, 1));
-        if (offset + variable->size_bytes > MAX_PARAMETER_BYTES)
-            return ww_error_set(err, "its parameters take more than %d bytes", MAX_PARAMETER_BYTES);
+        if (offset + variable->size_bytes > WW_MAX_ARGUMENT_BYTES)
+            return ww_error_limit(err, "the kernel", WW_LIMIT_ARGUMENT_BYTES);
         WW_PUSH(decoder->arena, &kernel->parameters, (ww_parameter){offset, variable->size_bytes});
         kernel->parameter_bytes = offset + variable->size_bytes;
     }
@@ -93,6 +91,8 @@ ww_kernel *ww_decode_kernel(ww_program *program, ww_ptx_function *entry, ww_erro
     ww_decoder_routine(&decoder, entry);
     for (size_t i = 0; ok && i < kernel->code->routines.count; i++)
         ok = ww_decode_routine(&decoder, kernel->code->routines.items[i], err);
+    if (ok && kernel->shared_variables.count > WW_MAX_SHARED_VARIABLES)
+        ok = ww_error_limit(err, "the kernel", WW_LIMIT_SHARED_VARIABLES);
     place_remaining_shared(kernel);
     ww_arena_release(&decoder.scratch);
     return ok ? kernel : NULL;

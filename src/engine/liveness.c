@@ -88,6 +88,8 @@ ww_liveness ww_liveness_of(ww_lowering *l) {
     find_crossing(&s);
     size_t count = s.result.stretches.count;
     s.result.words = s.result.crossing.count / 64 + 1;
+    if (3 * count * s.result.words * sizeof(uint64_t) > WW_MAX_LIVENESS_BYTES)
+        return (ww_liveness){0};
     s.written = WW_NEW(&l->scratch, uint64_t, count * s.result.words);
     for (size_t i = 0; i < count; i++)
         seed(&s, &s.result.stretches.items[i], s.written + i * s.result.words);

@@ -15,4 +15,5 @@ typedef struct {
     size_t words;     /* in each set */
 } ww_liveness;
 
+/* It has no stretches when the sets would be over their limit. */
 ww_liveness ww_liveness_of(ww_lowering *lowering);

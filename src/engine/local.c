@@ -84,7 +84,7 @@ static const ww_op *run_alloca(ww_block *block, const ww_op *op) {
         size_bytes = WW_MAX(size_bytes, WW_MIN(wanted, UINT32_MAX));
     }
     if (!ww_frame_resize(block, block->frame, start + ww_round_up(size_bytes, 16)))
-        return ww_fail(block, op, WW_LAUNCH_STACK_OVERFLOW, "alloca overflows the stack");
+        return ww_fail_limit(block, op, WW_LAUNCH_STACK_OVERFLOW, "alloca", WW_LIMIT_STACK_BYTES);
     ww_value_set_uniform(block, op->dst[0], start);
     return op + 1;
 }

@@ -14,6 +14,7 @@
  * handler that moves data between lanes reads a whole warp before it writes that warp. */
 #pragma once
 
+#include "base/limits.h"
 #include "engine/engine.h"
 #include "engine/mask.h"
 
@@ -74,3 +75,6 @@ ww_memory *ww_block_memory(const ww_block *block);
 /* Ends the launch with this status and message. The handler returns the result. */
 const ww_op *ww_fail(ww_block *block, const ww_op *op, ww_launch_status status, const char *format,
                      ...) __attribute__((format(printf, 4, 5)));
+/* The same, because `subject` is over a stated limit. */
+const ww_op *ww_fail_limit(ww_block *block, const ww_op *op, ww_launch_status status,
+                           const char *subject, ww_limit limit);

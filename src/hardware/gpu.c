@@ -5,6 +5,7 @@
 #include "hardware/gpu.h"
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -13,7 +14,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { FILE_LIMIT_BYTES = 1 << 16 };
 static const char format_name[] = "warpwise-gpu 1";
 static const char measured_gpu[] = "h100";
 static const char blanks[] = " \t\r";
@@ -274,7 +274,8 @@ static bool load(ww_arena *arena, const char *name, ww_gpu *gpu, ww_error *err) 
         text = built_in_text(known);
     else if (!ww_path_has_extension(name, ".gpu"))
         return refuse_name(name, err);
-    else if (!(text = ww_file_read(arena, name, FILE_LIMIT_BYTES, &size_bytes, err)))
+    else if (!(text =
+                   ww_file_read_limited(arena, name, WW_LIMIT_DESCRIPTION_BYTES, &size_bytes, err)))
         return false;
     else if (strlen(text) != size_bytes)
         return ww_error_set(err, "%s holds a NUL byte; save it as UTF-8 text", name);

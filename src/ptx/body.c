@@ -6,8 +6,6 @@
  */
 #include "ptx/parser.h"
 
-enum { MAX_VARIABLE_RANGE = 4096 };
-
 struct ww_ptx_target_list {
     const ww_ptx_block *block;
     ww_ptx_operand *labels;
@@ -37,9 +35,10 @@ static bool declare_register(ww_ptx_body_parser *parser, const ww_ptx_specifiers
 static bool declare_variables(ww_ptx_body_parser *parser, const ww_ptx_specifiers *specifiers,
                               const ww_ptx_declarator *declarator) {
     ww_arena *arena = parser->scope->arena;
-    if (declarator->range_count > MAX_VARIABLE_RANGE)
-        return ww_lexer_fail(&parser->lexer, "a range declares more than %d variables",
-                             MAX_VARIABLE_RANGE);
+    if (!ww_ptx_may_expand(&parser->lexer, parser->scope,
+                           declarator->range_count *
+                               (sizeof(ww_ptx_variable) + declarator->name.length)))
+        return false;
     for (uint32_t i = 0; i < (declarator->is_range ? declarator->range_count : 1); i++) {
         ww_ptx_variable *variable = ww_ptx_new_variable(arena, specifiers, declarator);
         if (declarator->is_range)
@@ -84,9 +83,9 @@ static bool parse_branch_targets(ww_ptx_body_parser *parser, ww_ptx_operand *tar
         if (is_range &&
             !(ww_lexer_expect_u32(&parser->lexer, &count) && ww_lexer_expect(&parser->lexer, '>')))
             return false;
-        if (count > MAX_VARIABLE_RANGE)
-            return ww_lexer_fail(&parser->lexer, "a range names more than %d labels",
-                                 MAX_VARIABLE_RANGE);
+        if (is_range && !ww_ptx_may_expand(&parser->lexer, parser->scope,
+                                           count * (sizeof(ww_ptx_operand) + name.length)))
+            return false;
         const char *base = ww_arena_strndup(arena, name.text, name.length);
         for (uint32_t i = 0; i < count; i++)
             WW_PUSH(arena, &labels,
@@ -162,8 +161,8 @@ static void open_block(ww_ptx_body_parser *parser) {
 
 static bool parse_block(ww_ptx_body_parser *parser, unsigned depth) {
     ww_lexer *lexer = &parser->lexer;
-    if (depth == WW_PTX_MAX_NESTING)
-        return ww_lexer_fail(lexer, "blocks nest more than %d deep", WW_PTX_MAX_NESTING);
+    if (depth == WW_MAX_PTX_NESTING)
+        return ww_lexer_over_limit(lexer, WW_LIMIT_PTX_NESTING);
     ww_lexer_take(lexer);
     ww_ptx_block *outer = parser->block;
     open_block(parser);
@@ -236,6 +235,15 @@ static const ww_ptx_body *finish(ww_ptx_body_parser *parser) {
     return body;
 }
 
+/* Counted first, since each takes far more memory than its text. */
+static bool has_too_many_statements(const struct ww_ptx_source *source) {
+    size_t count = 0;
+    if (source->end - source->text > WW_MAX_STATEMENTS)
+        for (const char *at = source->text; at < source->end; at++)
+            count += *at == ';';
+    return count > WW_MAX_STATEMENTS;
+}
+
 static void parse_body(const ww_ptx_function *function) {
     struct ww_ptx_source *source = function->source;
     ww_error failure;
@@ -250,6 +258,8 @@ static void parse_body(const ww_ptx_function *function) {
 
     if (source->register_parameters)
         ww_lexer_fail(&parser.lexer, "parameters in .reg are not supported; use .param");
+    else if (has_too_many_statements(source))
+        ww_lexer_over_limit(&parser.lexer, WW_LIMIT_STATEMENTS);
     else if (parse_block(&parser, 0) && resolve_labels(&parser))
         source->body = finish(&parser);
     if (!source->body)

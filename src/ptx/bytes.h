@@ -33,11 +33,15 @@ static inline bool ww_bytes_get(ww_bytes whole, uint64_t offset, void *value, si
     return part.data != NULL;
 }
 
-/* The string at `offset`, or "" when it does not end inside. */
-static inline const char *ww_bytes_string(ww_bytes whole, uint64_t offset) {
-    bool ends = offset < whole.size && (whole.data[whole.size - 1] == 0 ||
-                                        memchr(whole.data + offset, 0, whole.size - offset));
-    return ends ? (const char *)whole.data + offset : "";
+/* A table of strings, without whatever follows its last NUL. */
+static inline ww_bytes ww_bytes_strings(ww_bytes whole) {
+    const uint8_t *last = whole.size ? memrchr(whole.data, 0, whole.size) : NULL;
+    return last ? (ww_bytes){whole.data, last - whole.data + 1} : (ww_bytes){0};
+}
+
+/* The string at `offset` of such a table, or "". */
+static inline const char *ww_bytes_string(ww_bytes strings, uint64_t offset) {
+    return offset < strings.size ? (const char *)strings.data + offset : "";
 }
 
 static inline ww_bytes ww_read_bytes(ww_reader *reader, uint64_t size) {
@@ -55,7 +59,7 @@ static inline uint64_t ww_read_integer(ww_reader *reader, size_t size) {
 }
 
 static inline const char *ww_read_string(ww_reader *reader) {
-    const char *text = ww_bytes_string(reader->rest, 0);
-    ww_read_bytes(reader, strlen(text) + 1);
-    return text;
+    size_t length =
+        reader->rest.size ? strnlen((const char *)reader->rest.data, reader->rest.size) : 0;
+    return ww_bytes_string(ww_read_bytes(reader, length + 1), 0);
 }

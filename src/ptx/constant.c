@@ -161,8 +161,8 @@ static bool apply_prefix(ww_lexer *lexer, int operation, ww_token *value) {
 }
 
 static bool parse_unary(ww_lexer *lexer, unsigned depth, ww_token *value) {
-    if (depth > WW_PTX_MAX_NESTING)
-        return ww_lexer_fail(lexer, "an expression nests more than %d deep", WW_PTX_MAX_NESTING);
+    if (depth > WW_MAX_PTX_NESTING)
+        return ww_lexer_over_limit(lexer, WW_LIMIT_PTX_NESTING);
     *value = lexer->token;
     int kind = value->kind;
     if (ww_token_is_integer(*value) || kind == WW_TOKEN_F32 || kind == WW_TOKEN_F64)

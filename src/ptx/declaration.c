@@ -107,8 +107,8 @@ static uint32_t scalar_bytes(const ww_ptx_specifiers *specifiers) {
 /* Leaves each dimension's length in `level_bytes`. */
 static bool parse_dimensions(ww_lexer *lexer, ww_ptx_declarator *declarator) {
     while (ww_lexer_accept(lexer, '[')) {
-        if (declarator->dimension_count == WW_PTX_MAX_NESTING)
-            return ww_lexer_fail(lexer, "an array has more than %d dimensions", WW_PTX_MAX_NESTING);
+        if (declarator->dimension_count == WW_MAX_PTX_NESTING)
+            return ww_lexer_over_limit(lexer, WW_LIMIT_PTX_NESTING);
         uint64_t *length = &declarator->level_bytes[declarator->dimension_count++];
         *length = 0;
         if (lexer->token.kind != ']' && !ww_ptx_parse_integer(lexer, length))
@@ -140,9 +140,8 @@ bool ww_ptx_parse_declarator(ww_lexer *lexer, const ww_ptx_specifiers *specifier
     bytes[declarator->dimension_count] = scalar_bytes(specifiers);
     for (uint32_t level = declarator->dimension_count; level-- > 0;)
         if (__builtin_mul_overflow(bytes[level], bytes[level + 1], &bytes[level]) ||
-            bytes[level] > WW_PTX_MAX_VARIABLE_BYTES)
-            return ww_lexer_fail(lexer, "%.*s is larger than the limit of %llu bytes",
-                                 WW_TOKEN_SHOWN(declarator->name), WW_PTX_MAX_VARIABLE_BYTES);
+            bytes[level] > WW_MAX_VARIABLE_BYTES)
+            return ww_lexer_over_limit(lexer, WW_LIMIT_VARIABLE_BYTES);
     return true;
 }
 

@@ -3,6 +3,7 @@
  * an extended opcode of NVIDIA's marks inlined code, by the number of the row that called it. */
 #include "ptx/dwarf.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum { OP_EXTENDED, OP_COPY, OP_ADVANCE_PC, OP_ADVANCE_LINE, OP_SET_FILE, OP_SET_COLUMN };
@@ -66,10 +67,11 @@ static void read_files(line_machine *machine, ww_reader *header) {
         uint64_t folder = read_leb128(header, false) - 1;
         read_leb128(header, false); /* its time */
         read_leb128(header, false); /* its size */
-        WW_PUSH(machine->arena, &machine->files,
-                folder < folders.count && *name != '/'
-                    ? ww_arena_printf(machine->arena, "%s/%s", folders.items[folder], name)
-                    : ww_arena_strdup(machine->arena, name));
+        WW_PUSH(
+            machine->arena, &machine->files,
+            folder < folders.count && *name != '/'
+                ? ww_arena_printf(machine->arena, "%.*s/%s", PATH_MAX, folders.items[folder], name)
+                : ww_arena_strdup(machine->arena, name));
     }
 }
 

@@ -15,7 +15,7 @@ bool ww_elf_open(ww_bytes image, ww_elf *elf) {
     uint32_t names = header->e_shstrndx == SHN_XINDEX ? first.sh_link : header->e_shstrndx;
     elf->section_headers = ww_bytes_slice(image, header->e_shoff, count * sizeof first);
     elf->section_count = elf->section_headers.data ? count : 0;
-    elf->section_names = ww_elf_section_at(elf, names).contents;
+    elf->section_names = ww_bytes_strings(ww_elf_section_at(elf, names).contents);
     return elf->section_names.size > 0;
 }
 
@@ -53,8 +53,8 @@ ww_elf_section ww_elf_section_of_type(const ww_elf *elf, uint32_t type) {
 
 ww_elf_symbols ww_elf_symbols_of(const ww_elf *elf, uint32_t type) {
     ww_elf_section table = ww_elf_section_of_type(elf, type);
-    return (ww_elf_symbols){table.contents, ww_elf_section_at(elf, table.header.sh_link).contents,
-                            table.contents.size / sizeof(Elf64_Sym)};
+    ww_bytes names = ww_bytes_strings(ww_elf_section_at(elf, table.header.sh_link).contents);
+    return (ww_elf_symbols){table.contents, names, table.contents.size / sizeof(Elf64_Sym)};
 }
 
 const char *ww_elf_symbol_at(const ww_elf_symbols *symbols, size_t index, Elf64_Sym *symbol) {

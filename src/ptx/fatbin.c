@@ -2,6 +2,8 @@
  * A short header is followed by entries, each with its own header, strings and payload. */
 #include "ptx/fatbin.h"
 
+#include "base/limits.h"
+
 #include <lz4.h>
 #include <zstd.h>
 
@@ -117,6 +119,17 @@ const ww_fatbin_entry *ww_fatbin_choose(const ww_fatbin *fatbin, ww_fatbin_kind 
     return best;
 }
 
+/* So that a damaged size is refused before that much memory is asked for. */
+static bool can_expand_to(const ww_fatbin_entry *entry, size_t size) {
+    enum { BEST_LZ4_RATIO = 255, BEST_ZSTD_RATIO = 1 << 15 };
+    ww_bytes packed = entry->payload;
+    if (entry->compression == WW_FATBIN_LZ4)
+        return size / BEST_LZ4_RATIO <= packed.size;
+    unsigned long long stated = ZSTD_getFrameContentSize(packed.data, packed.size);
+    return size / BEST_ZSTD_RATIO <= packed.size &&
+           (stated == size || stated == ZSTD_CONTENTSIZE_UNKNOWN);
+}
+
 bool ww_fatbin_unpack(ww_arena *arena, const ww_fatbin_entry *entry, ww_bytes *contents,
                       ww_error *err) {
     ww_bytes packed = entry->payload;
@@ -124,9 +137,10 @@ bool ww_fatbin_unpack(ww_arena *arena, const ww_fatbin_entry *entry, ww_bytes *c
     if (entry->compression == WW_FATBIN_PLAIN)
         return true;
     size_t size = entry->unpacked_bytes;
-    if (size > WW_FATBIN_MAX_ENTRY_BYTES || packed.size > WW_FATBIN_MAX_ENTRY_BYTES)
-        return ww_error_set(err, "the program has device code of %zu bytes, and the limit is %d",
-                            size, WW_FATBIN_MAX_ENTRY_BYTES);
+    if (size > WW_MAX_MODULE_BYTES || packed.size > WW_MAX_MODULE_BYTES)
+        return ww_error_limit(err, "the program's device code", WW_LIMIT_MODULE_BYTES);
+    if (!can_expand_to(entry, size))
+        return damaged(err, "it cannot be decompressed");
     char *unpacked = ww_arena_alloc(arena, size + 1);
     size_t produced = entry->compression == WW_FATBIN_ZSTD
                           ? ZSTD_decompress(unpacked, size, packed.data, packed.size)

@@ -6,8 +6,6 @@
 #include "base/vec.h"
 #include "ptx/bytes.h"
 
-enum { WW_FATBIN_MAX_ENTRY_BYTES = 1 << 30 };
-
 typedef enum { WW_FATBIN_PTX = 1, WW_FATBIN_CUBIN = 2 } ww_fatbin_kind;
 
 typedef struct {

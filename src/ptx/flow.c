@@ -4,12 +4,10 @@
 #include "ptx/flow.h"
 
 #include "base/bits.h"
+#include "base/limits.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* Deeper loops are laid out as they come: still correct, but they may reconverge late. */
-enum { MAX_LOOP_DEPTH = 200 };
 
 typedef WW_VEC(uint32_t) indices;
 
@@ -159,7 +157,8 @@ static void lay_out(graph *g, uint32_t root, uint32_t region, unsigned depth) {
         uint32_t start = c ? found.ends.items[c - 1] : 0, count = found.ends.items[c] - start;
         const uint32_t *members = found.members.items + start;
         bool loops = count > 1 || redirect(&g->vertices.items[*members].node, *members, *members);
-        if (loops && depth < MAX_LOOP_DEPTH) {
+        /* Deeper loops are laid out as they come: still correct, but they may reconverge late. */
+        if (loops && depth < WW_MAX_LOOP_NESTING) {
             lay_out_loop(g, members, count, depth);
             continue;
         }
@@ -193,7 +192,7 @@ uint32_t ww_flow_join(const ww_flow *flow, uint32_t position) {
     uint64_t *reached = ww_heap_alloc(ww_divide_up(flow->count, 64) * sizeof *reached);
     uint32_t join = position + 1;
     ww_bit_set(reached, position);
-    for (uint32_t at = position; at < join; at++) {
+    for (uint32_t at = position; at < join && join + 1 < flow->count; at++) {
         const ww_flow_node *node = &flow->items[at];
         for (size_t s = 0; ww_bit_test(reached, at) && s < node->successors.count; s++) {
             ww_bit_set(reached, node->successors.items[s]);

@@ -19,18 +19,16 @@ static uint64_t scalar_bytes(const initializer *init) {
 
 static bool pad_to(initializer *init, uint64_t length) {
     static const char zeros[256];
-    if (length > WW_PTX_MAX_INITIAL_BYTES)
-        return ww_lexer_fail(init->lexer, "the initial value of %s passes the limit of %d bytes",
-                             init->variable->name, WW_PTX_MAX_INITIAL_BYTES);
+    if (!ww_ptx_may_expand(init->lexer, init->scope, length - init->bytes.length))
+        return false;
     while (init->bytes.length < length)
         ww_text_append(&init->bytes, zeros, WW_MIN(sizeof zeros, length - init->bytes.length));
     return true;
 }
 
-static bool append_scalar(initializer *init, uint64_t bits) {
-    uint64_t end = init->bytes.length + scalar_bytes(init);
-    ww_text_append(&init->bytes, (const char *)&bits, WW_MIN(sizeof bits, scalar_bytes(init)));
-    return pad_to(init, end);
+static void append_scalar(initializer *init, uint64_t bits) {
+    const uint64_t widest[2] = {bits};
+    ww_text_append(&init->bytes, (const char *)widest, scalar_bytes(init));
 }
 
 static uint64_t bits_as_type(ww_token value, ww_ptx_type type) {
@@ -81,7 +79,8 @@ static bool parse_address(initializer *init, uint8_t first_byte, uint8_t size_by
         return false;
     }
     WW_PUSH(init->scope->arena, &init->variable->relocations, relocation);
-    return append_scalar(init, 0);
+    append_scalar(init, 0);
+    return true;
 }
 
 static bool at_address(const ww_lexer *lexer) {
@@ -93,11 +92,13 @@ static bool parse_masked(initializer *init, uint64_t mask) {
     unsigned shift = mask ? __builtin_ctzll(mask) : 0;
     if (shift % 8 != 0 || mask >> shift != 0xFF)
         return ww_lexer_fail(init->lexer, "a mask must select one whole byte");
+    if (at_address(init->lexer))
+        return parse_address(init, (uint8_t)(shift / 8), 1) && ww_lexer_expect(init->lexer, ')');
     uint64_t value = 0;
-    bool parsed = at_address(init->lexer) ? parse_address(init, (uint8_t)(shift / 8), 1)
-                                          : ww_ptx_parse_integer(init->lexer, &value) &&
-                                                append_scalar(init, (value & mask) >> shift);
-    return parsed && ww_lexer_expect(init->lexer, ')');
+    if (!ww_ptx_parse_integer(init->lexer, &value))
+        return false;
+    append_scalar(init, (value & mask) >> shift);
+    return ww_lexer_expect(init->lexer, ')');
 }
 
 static bool parse_scalar(initializer *init) {
@@ -111,7 +112,8 @@ static bool parse_scalar(initializer *init) {
         return false;
     if (ww_lexer_accept(init->lexer, '('))
         return parse_masked(init, value.bits);
-    return append_scalar(init, bits_as_type(value, init->variable->type));
+    append_scalar(init, bits_as_type(value, init->variable->type));
+    return true;
 }
 
 /* nvcc writes every array as "{1, 0, 255, ...}", and cuRAND's tables take megabytes. This reads a
@@ -119,8 +121,7 @@ static bool parse_scalar(initializer *init) {
 static void read_plain_bytes(initializer *init) {
     ww_lexer *lexer = init->lexer;
     const char *at = lexer->token.text;
-    uint64_t limit = WW_MIN(init->variable->size_bytes, WW_PTX_MAX_INITIAL_BYTES);
-    while (lexer->end - at > 5 && init->bytes.length + 1 < limit) {
+    while (lexer->end - at > 5 && init->bytes.length + 1 < init->variable->size_bytes) {
         unsigned value = 0, digits = 0;
         for (; digits < 3 && at[digits] >= '0' && at[digits] <= '9'; digits++)
             value = value * 10 + (at[digits] - '0');

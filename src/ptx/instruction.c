@@ -6,7 +6,7 @@
  * only a program that executes it. */
 #include "ptx/parser.h"
 
-enum { MAX_SPELLING_BYTES = 512, MAX_LIST_ITEMS = 4096, MAX_REGISTER_DIGITS = 9 };
+enum { MAX_SPELLING_BYTES = 512, MAX_REGISTER_DIGITS = 9 };
 
 typedef struct {
     ww_ptx_body_parser *parser;
@@ -213,8 +213,8 @@ static bool parse_items(operand_parser *in, unsigned depth, size_t first, char c
                         ww_ptx_operand *list) {
     while (!ww_lexer_accept(in->lexer, closer)) {
         size_t count = in->parser->operand_stack.count - first;
-        if (count == (depth == 0 ? WW_PTX_MAX_OPERANDS : MAX_LIST_ITEMS))
-            return ww_lexer_fail(in->lexer, "a list has more than %zu operands", count);
+        if (count == (depth ? WW_MAX_LIST_ITEMS : WW_MAX_OPERANDS))
+            return ww_lexer_over_limit(in->lexer, depth ? WW_LIMIT_LIST_ITEMS : WW_LIMIT_OPERANDS);
         ww_ptx_operand item = {0};
         if ((count > 0 && !ww_lexer_expect(in->lexer, ',')) || !parse_operand(in, depth, &item))
             return false;
@@ -290,8 +290,8 @@ static bool parse_single(operand_parser *in, unsigned depth, ww_ptx_operand *ope
 }
 
 static bool parse_operand(operand_parser *in, unsigned depth, ww_ptx_operand *operand) {
-    if (depth > WW_PTX_MAX_NESTING)
-        return ww_lexer_fail(in->lexer, "operands nest more than %d deep", WW_PTX_MAX_NESTING);
+    if (depth > WW_MAX_PTX_NESTING)
+        return ww_lexer_over_limit(in->lexer, WW_LIMIT_PTX_NESTING);
     if (in->lexer->token.kind == WW_TOKEN_NAME && depth == 0 && strcmp(in->opcode, "bra") == 0) {
         as_label(in, ww_lexer_take(in->lexer), operand);
         return true;

@@ -2,12 +2,11 @@
  * read in the C locale, because the program that we are loaded into may have set any other. */
 #include "ptx/lexer.h"
 
+#include "base/text.h"
 #include "base/vec.h"
 
-#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static const bool in_name[256] = {
     ['a' ... 'z'] = true, ['A' ... 'Z'] = true, ['0' ... '9'] = true, ['_'] = true, ['$'] = true};
@@ -55,11 +54,10 @@ static const char *comment_end(ww_lexer *lexer, const char *at) {
 
 /* NULL when the line ends first. */
 static const char *string_end(const ww_lexer *lexer, const char *at) {
-    const char *end = line_end(lexer, at);
-    for (at++; at < end; at++) {
+    for (at++; at < lexer->end && *at != '\n'; at++) {
         if (*at == '"')
             return at + 1;
-        if (*at == '\\' && at + 1 < end)
+        if (*at == '\\' && at + 1 < lexer->end && at[1] != '\n')
             at++;
     }
     return NULL;
@@ -134,12 +132,9 @@ static int read_decimal_float(const char *at, const char *end, uint64_t *bits) {
     char copy[512] = {0};
     if ((size_t)(end - at) >= sizeof copy)
         return WW_TOKEN_INVALID;
-    locale_t locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!locale)
-        return WW_TOKEN_INVALID;
     memcpy(copy, at, end - at);
-    double value = strtod_l(copy, NULL, locale);
-    freelocale(locale);
+    double value;
+    ww_parse_decimal(copy, &value); /* one that is too large becomes infinite */
     memcpy(bits, &value, sizeof value);
     return WW_TOKEN_F64;
 }
@@ -239,7 +234,7 @@ bool ww_lexer_skip_block(ww_lexer *lexer) {
                                  first_line);
         depth += (*at == '{') - (*at == '}');
         const char *end = *at == '/'   ? comment_end(lexer, at)
-                          : *at == '"' ? string_end(lexer, at)
+                          : *at == '"' ? string_end(lexer, at) ?: line_end(lexer, at)
                                        : NULL;
         at = end && end != at ? end : at + 1;
     }
@@ -278,6 +273,12 @@ bool ww_lexer_expected(const ww_lexer *lexer, const char *what) {
                              (uint8_t)*lexer->token.text);
     return ww_lexer_fail(lexer, "expected %s, but found '%.*s'", what,
                          WW_TOKEN_SHOWN(lexer->token));
+}
+
+bool ww_lexer_over_limit(const ww_lexer *lexer, ww_limit limit) {
+    ww_error cause;
+    ww_error_limit(&cause, "this", limit);
+    return ww_lexer_fail(lexer, "%s", cause.message);
 }
 
 bool ww_lexer_expect(ww_lexer *lexer, char punctuation) {

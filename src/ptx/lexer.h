@@ -3,7 +3,7 @@
  * no rule of the grammar accepts, so reading itself never fails. */
 #pragma once
 
-#include "base/error.h"
+#include "base/limits.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -57,6 +57,7 @@ bool ww_lexer_skip_statement(ww_lexer *lexer);
 bool ww_lexer_fail(const ww_lexer *lexer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 bool ww_lexer_expected(const ww_lexer *lexer, const char *what);
+bool ww_lexer_over_limit(const ww_lexer *lexer, ww_limit limit);
 
 bool ww_lexer_expect(ww_lexer *lexer, char punctuation);
 bool ww_lexer_expect_name(ww_lexer *lexer, ww_token *name);

@@ -4,9 +4,6 @@
  * latest `.loc` at the same position tells; following those gives the whole chain. */
 #include "ptx/parser.h"
 
-/* Recursive templates put many calls at one position, which can make a chain grow without end. */
-enum { MAX_INLINE_DEPTH = 256 };
-
 typedef struct {
     uint32_t file, line, column;
 } position;
@@ -95,7 +92,8 @@ static const ww_ptx_location *locate(struct ww_ptx_scope *scope, ww_arena *scrat
     if (location)
         return location;
     location = ww_arena_copy(scope->arena, &wanted, sizeof wanted);
-    if (outermost(caller, &depth) && depth >= MAX_INLINE_DEPTH)
+    /* Recursive templates put many calls at one position, so a chain can grow without end. */
+    if (outermost(caller, &depth) && depth >= WW_MAX_INLINING_DEPTH)
         location->inlined_at = caller->inlined_at;
     ww_map_put(scratch, &table->distinct, &wanted, sizeof wanted, location);
     return location;

@@ -234,9 +234,8 @@ static bool parse_statement(module_parser *parser) {
 
 bool ww_ptx_parse(ww_arena *arena, const char *text, size_t length, ww_ptx_module **module,
                   ww_error *err) {
-    if (length > WW_PTX_MAX_TEXT_BYTES)
-        return ww_error_set(err, "the PTX has %zu bytes, and the limit is %d", length,
-                            WW_PTX_MAX_TEXT_BYTES);
+    if (length > WW_MAX_MODULE_BYTES)
+        return ww_error_limit(err, "it", WW_LIMIT_MODULE_BYTES);
     const char *end = text + length;
     while (end > text && end[-1] == '\0')
         end--;

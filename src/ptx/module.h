@@ -160,15 +160,6 @@ struct ww_ptx_module {
     struct ww_ptx_scope *scope; /* the parser's */
 };
 
-/* Input past a limit is refused. Nesting is that of scopes, operands, expressions and arrays. */
-enum {
-    WW_PTX_MAX_TEXT_BYTES = 1 << 30,
-    WW_PTX_MAX_INITIAL_BYTES = 1 << 30,
-    WW_PTX_MAX_NESTING = 64,
-    WW_PTX_MAX_OPERANDS = 255
-};
-#define WW_PTX_MAX_VARIABLE_BYTES (1ULL << 40)
-
 bool ww_ptx_parse(ww_arena *arena, const char *text, size_t length, ww_ptx_module **module,
                   ww_error *err);
 bool ww_ptx_body_of(ww_ptx_function *function, const ww_ptx_body **body, ww_error *err);

@@ -10,6 +10,7 @@ struct ww_ptx_scope {
     ww_map functions, variables; /* by name */
     ww_map files;                /* by number */
     ww_map spellings;            /* to an instruction with only its opcode, types and modifiers */
+    uint64_t expanded_bytes;
 };
 
 struct ww_ptx_source {
@@ -19,6 +20,15 @@ struct ww_ptx_source {
     const ww_ptx_body *body;
     const char *failure;
 };
+
+/* Accounts for memory that a few characters stand for, such as `name<1000>`, against its limit. */
+static inline bool ww_ptx_may_expand(const ww_lexer *lexer, struct ww_ptx_scope *scope,
+                                     uint64_t size_bytes) {
+    if (size_bytes > WW_MAX_EXPANSION_BYTES - scope->expanded_bytes)
+        return ww_lexer_over_limit(lexer, WW_LIMIT_EXPANSION_BYTES);
+    scope->expanded_bytes += size_bytes;
+    return true;
+}
 
 /* WW_TYPE_NONE when the word, given without its dot, is no type. */
 ww_ptx_type ww_ptx_type_named(const char *word, size_t length);
@@ -44,7 +54,7 @@ typedef struct {
     uint32_t range_count, dimension_count;
     /* The bytes of the whole, of each element at every level, and last of one scalar. A vector is
      * a dimension too. The whole is 0 when its length is left out. */
-    uint64_t level_bytes[WW_PTX_MAX_NESTING + 2];
+    uint64_t level_bytes[WW_MAX_PTX_NESTING + 2];
 } ww_ptx_declarator;
 
 /* Stops at the first word that is no specifier, which may be the first. */

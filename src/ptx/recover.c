@@ -5,11 +5,10 @@
  * it to the source; joined by address, they give the source line of every PTX line that became
  * machine code. The lines between two blanks were under one `.loc`, so the rest take it from their
  * neighbours. Columns are lost. */
+#include "base/limits.h"
 #include "base/text.h"
 #include "ptx/cubin.h"
 #include "ptx/dwarf.h"
-
-enum { MAX_INLINE_DEPTH = 64 };
 
 typedef struct {
     const char *text;
@@ -72,7 +71,7 @@ static size_t file_number(recovery *work, const char *path) {
 
 /* Callers come first, as `inlined_at` requires. */
 static void write_loc(recovery *work, const ww_ptx_location *location, unsigned depth) {
-    const ww_ptx_location *caller = depth < MAX_INLINE_DEPTH ? location->inlined_at : NULL;
+    const ww_ptx_location *caller = depth < WW_MAX_INLINING_DEPTH ? location->inlined_at : NULL;
     if (caller)
         write_loc(work, caller, depth + 1);
     ww_text_printf(&work->located, ".loc %zu %u 0 ", file_number(work, location->file),
@@ -96,12 +95,13 @@ static bool ends_statement(const char *line, bool started_one) {
 }
 
 /* A `.loc` goes on the line of its statement, so that PTX line numbers stay true. The line
- * that opens a function gives the function's own location, which goes just inside its brace. */
+ * that opens a function gives the function's own location, which goes just inside its brace.
+ * The text stops growing once the parser would refuse it. */
 static void write_lines(recovery *work) {
     const ww_ptx_location *written = NULL, *opening = NULL;
     bool starts_statement = true;
     long depth = 0;
-    for (size_t i = 0; i < work->lines.count; i++) {
+    for (size_t i = 0; i < work->lines.count && work->located.length <= WW_MAX_MODULE_BYTES; i++) {
         const ptx_line *line = &work->lines.items[i];
         if (depth <= 0) {
             written = NULL;

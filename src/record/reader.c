@@ -4,6 +4,7 @@
 #include "record/reader.h"
 
 #include "base/bits.h"
+#include "base/limits.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -11,8 +12,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_BLOCK_THREADS = 1024, MAX_WIDTH_BYTES = 1 << 20, MAX_INLINING_DEPTH = 4096 };
-enum { MAX_REGISTERS = 1 << 24 };
+enum { MAX_BLOCK_THREADS = 1024, MAX_WIDTH_BYTES = 1 << 20, MAX_REGISTERS = 1 << 24 };
 
 typedef struct {
     ww_entry_kind owner;
@@ -151,7 +151,9 @@ static bool load_open_file(ww_arena *arena, FILE *stream, bool with_log, file_co
     if (header->layout != ww_record_layout())
         return ww_error_set(err, "another release of warpwise wrote it");
     size_t length = header->length_bytes;
-    if (length < sizeof *header || length > WW_RECORD_MAX_BYTES || length > (size_t)status.st_size)
+    if (length > WW_MAX_RECORD_BYTES)
+        return ww_error_limit(err, "it", WW_LIMIT_RECORD_BYTES);
+    if (length < sizeof *header || length > (size_t)status.st_size)
         return ww_error_set(err, "it is shorter than it claims to be");
     char *bytes = with_log ? ww_arena_alloc(arena, length) : malloc(length);
     if (!bytes)
@@ -234,7 +236,7 @@ static bool warp_is_valid(const ww_record_warp *warp) {
 }
 
 static bool place_is_valid(const ww_record_place *place) {
-    for (int depth = 0; place && depth < MAX_INLINING_DEPTH; depth++)
+    for (int depth = 0; place && depth <= 2 * WW_MAX_INLINING_DEPTH; depth++)
         place = place->inlined_at;
     return !place;
 }

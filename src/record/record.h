@@ -516,7 +516,6 @@ typedef struct {
 
 #define WW_RECORD_MAGIC "warpwise-rec-1"
 #define WW_RECORD_SUFFIX ".record"
-#define WW_RECORD_MAX_BYTES ((size_t)1 << 30)
 
 /* Stands before the entries, the first of which is the process. */
 typedef struct {

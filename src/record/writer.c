@@ -4,6 +4,7 @@
 #include "record/writer.h"
 
 #include "base/bits.h"
+#include "base/limits.h"
 #include "base/map.h"
 #include "record/kept.h"
 
@@ -39,7 +40,7 @@ static bool grow(ww_record_writer *writer, size_t needed_bytes) {
         return true;
     size_t capacity = ww_round_up(needed_bytes + needed_bytes / 4, GROWTH_BYTES);
     errno = EFBIG;
-    if (capacity > WW_RECORD_MAX_BYTES || !may_write(capacity))
+    if (capacity > WW_MAX_RECORD_BYTES || !may_write(capacity))
         return false;
     int descriptor = open(writer->path, O_RDWR | O_CLOEXEC);
     if (descriptor < 0)
@@ -60,7 +61,7 @@ static bool map_new_file(ww_record_writer *writer) {
     if (descriptor < 0)
         return false;
     void *mapping =
-        mmap(NULL, WW_RECORD_MAX_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        mmap(NULL, WW_MAX_RECORD_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     close(descriptor);
     if (mapping == MAP_FAILED)
         return false;
@@ -99,7 +100,7 @@ ww_record_writer *ww_record_writer_create(const char *directory, ww_error *err) 
 
 void ww_record_writer_destroy(ww_record_writer *writer) {
     if (writer->file)
-        munmap(writer->file, WW_RECORD_MAX_BYTES);
+        munmap(writer->file, WW_MAX_RECORD_BYTES);
     ww_arena_release(&writer->arena);
     free(writer);
 }

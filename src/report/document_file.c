@@ -2,13 +2,11 @@
  * report is refused and never taken for a clean one. */
 #include "report/document.h"
 
-#include "base/file.h"
+#include "base/limits.h"
 #include "report/safe_text.h"
 
 #include <limits.h>
 #include <string.h>
-
-enum { MAX_REPORT_BYTES = 1 << 30 };
 
 static bool has(json_object *node, const char *path, json_type type) {
     return json_object_is_type(ww_doc_get(node, path), type);
@@ -46,7 +44,7 @@ static bool check(json_object *document, const char *path, ww_error *err) {
 static json_object *parse(const char *text, const char *path, ww_error *err) {
     size_t size_bytes = strnlen(text, INT_MAX);
     size_t mark_bytes = ww_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
-    json_tokener *tokener = json_tokener_new();
+    json_tokener *tokener = json_tokener_new_ex(WW_MAX_JSON_NESTING);
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     json_object *document =
         json_tokener_parse_ex(tokener, text + mark_bytes, (int)(size_bytes - mark_bytes));
@@ -54,16 +52,19 @@ static json_object *parse(const char *text, const char *path, ww_error *err) {
     if (!document && failure == json_tokener_continue)
         ww_error_set(err, "%s is not a whole report: it %s", path,
                      size_bytes ? "ends too early" : "is empty");
+    else if (failure == json_tokener_error_depth)
+        ww_error_limit(err, path, WW_LIMIT_JSON_NESTING);
     else if (!document)
         ww_error_set(err, "%s is not a JSON report: %s at byte %zu", path,
-                     json_tokener_error_desc(failure), json_tokener_get_parse_end(tokener));
+                     failure ? json_tokener_error_desc(failure) : "null",
+                     json_tokener_get_parse_end(tokener));
     json_tokener_free(tokener);
     return document;
 }
 
 json_object *ww_doc_read(const char *path, ww_error *err) {
     ww_arena arena = {0};
-    const char *text = ww_file_read(&arena, path, MAX_REPORT_BYTES, NULL, err);
+    const char *text = ww_file_read_limited(&arena, path, WW_LIMIT_REPORT_BYTES, NULL, err);
     json_object *document = text ? parse(ww_valid_utf8(&arena, text), path, err) : NULL;
     ww_arena_release(&arena);
     if (!document || check(document, path, err))

@@ -3,12 +3,13 @@
 #include "rules/source.h"
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/vec.h"
 
 #include <string.h>
 
-enum { MAX_SOURCE_BYTES = 64 << 20, MAX_SIGNATURE_LINES = 40 };
+enum { MAX_SIGNATURE_LINES = 40 };
 
 typedef WW_VEC(const char *) source_lines;
 
@@ -35,9 +36,9 @@ const char *ww_source_line(ww_sources *sources, const char *file, uint32_t line)
         ww_map_put(sources->arena, &sources->files, file, strlen(file), lines);
         size_t size_bytes = 0;
         ww_error err;
-        char *text = ww_file_exists(file)
-                         ? ww_file_read(sources->arena, file, MAX_SOURCE_BYTES, &size_bytes, &err)
-                         : NULL;
+        char *text = ww_file_exists(file) ? ww_file_read(sources->arena, file, WW_MAX_SOURCE_BYTES,
+                                                         &size_bytes, &err)
+                                          : NULL;
         if (text)
             split_lines(sources->arena, text, size_bytes, lines);
     }

@@ -3,6 +3,7 @@
 #include "toolchain/build.h"
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/text.h"
 #include "toolchain/build_cache.h"
 #include "toolchain/driver.h"
@@ -15,8 +16,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { MAX_SOURCE_BYTES = 64 << 20 };
 
 typedef struct {
     ww_arena *arena;
@@ -98,9 +97,9 @@ static bool seems_to_lack_main(const builder *self, const ww_flags *flags) {
             return false;
     for (size_t i = 0; i < self->request->inputs.count; i++) {
         const char *path = self->request->inputs.items[i];
-        const char *text = ww_is_source(path)
-                               ? ww_file_read(self->arena, path, MAX_SOURCE_BYTES, NULL, &ignored)
-                               : NULL;
+        const char *text = ww_is_source(path) ? ww_file_read(self->arena, path, WW_MAX_SOURCE_BYTES,
+                                                             NULL, &ignored)
+                                              : NULL;
         if (!text || strstr(text, " main(") || strstr(text, "\nmain(") || strstr(text, " main ("))
             return false;
     }

@@ -95,7 +95,7 @@ WW_TEST(refuses_damage) {
         assert_non_null(strstr(err.message, "cannot be decompressed"));
         fatbin.items[i].unpacked_bytes = UINT64_MAX;
         assert_false(ww_fatbin_unpack(&arena, &fatbin.items[i], &contents, &err));
-        assert_non_null(strstr(err.message, "the limit is"));
+        assert_non_null(strstr(err.message, "over the limit"));
     }
     for (size_t size = 0; size < image.size; size++)
         assert_false(ww_fatbin_read(&arena, image.data, size, &fatbin, &err));

@@ -61,14 +61,6 @@ static void assert_refused(const char *text, const char *cause) {
     assert_contains(first_error(text, strlen(text)), cause);
 }
 
-static const char *repeated(const char *piece, size_t count) {
-    size_t length = strlen(piece);
-    char *text = ww_arena_alloc(&arena, length * count + 1);
-    for (size_t i = 0; i < length * count; i++)
-        text[i] = piece[i % length];
-    return text;
-}
-
 WW_TEST(reads_signatures) {
     ww_ptx_module *module =
         parse(".func (.param .b32 r) f(.param .b32 early);\n"
@@ -263,18 +255,6 @@ WW_TEST(names_the_cause_and_the_line) {
     assert_refused("\x01", "the byte 0x01");
 }
 
-WW_TEST(refuses_what_passes_a_limit) {
-    assert_refused(".global .u64 x[1 << 40][1 << 40];", "larger than the limit");
-    assert_refused(".global .b8 x[2][1 << 31] = {{1}, {2}};", "passes the limit");
-    assert_refused(
-        ww_arena_printf(&arena, ".entry k() %s%s", repeated("{", 100000), repeated("}", 100000)),
-        "nest more than");
-    assert_refused(ww_arena_printf(&arena, ".global .u32 x = %s;", repeated("(", 100000)),
-                   "nests more than");
-    const char *many = ww_arena_printf(&arena, "op %s 1;", repeated("1,", 300));
-    assert_contains(kernel(many)->instructions.items[0].problem, "more than 255 operands");
-}
-
 WW_TEST(survives_any_cut_or_changed_byte) {
     static const char text[] = HEADER
         ".global .u8 t[4] = {1, 2, 0xFF(generic(t)+1)};\n.func (.param .b32 r) f() {ret;}\n"
@@ -338,7 +318,6 @@ int main(void) {
         cmocka_unit_test(keeps_an_instruction_that_it_cannot_understand),
         cmocka_unit_test(takes_text_as_people_save_it),
         cmocka_unit_test(names_the_cause_and_the_line),
-        cmocka_unit_test(refuses_what_passes_a_limit),
         cmocka_unit_test(survives_any_cut_or_changed_byte),
         cmocka_unit_test(links_names_to_one_definition),
     };

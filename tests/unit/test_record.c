@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "record/log.h"
 #include "report/contents.h"
 #include "report/formats/formats.h"
@@ -170,7 +171,7 @@ WW_TEST(a_file_that_cannot_grow_makes_the_report_incomplete) {
 WW_TEST(damage_is_refused_or_harmless) {
     write_process(100);
     const char *path = only_file();
-    uint32_t *words = (uint32_t *)ww_file_read(&arena, path, WW_RECORD_MAX_BYTES, NULL, &err);
+    uint32_t *words = (uint32_t *)ww_file_read(&arena, path, WW_MAX_RECORD_BYTES, NULL, &err);
     size_t length = ((ww_record_header *)words)->length_bytes, refused = 0;
     assert_int_equal(status_of_folder(), 1);
     const uint32_t flips[] = {1, 64, UINT32_MAX};

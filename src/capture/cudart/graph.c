@@ -1,6 +1,9 @@
 /* The shape of a graph: its nodes and edges, and the calls that read and change them. */
 #include "capture/cudart/graph.h"
 
+#include "base/bits.h"
+#include "base/limits.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +30,7 @@ void ww_node_set_work(ww_node *node, const ww_work *work) {
     if (work->type == cudaGraphNodeTypeGraph) {
         owned.child = ww_graph_clone(work->child);
         owned.child->owned = true;
+        owned.child->outer = node->graph;
     }
     if (is_memory_work(work))
         ww_hold_graph_allocation(work->pointer);
@@ -137,6 +141,29 @@ bool ww_graph_has_memory_nodes(const ww_graph *graph) {
         if (is_memory_work(&graph->nodes.items[i]->work))
             return true;
     return false;
+}
+
+/* How many graphs lie one inside another in the work. */
+static unsigned levels_in(const ww_work *work) {
+    if (work->type != cudaGraphNodeTypeGraph)
+        return 0;
+    unsigned most = 0;
+    for (size_t i = 0; i < work->child->nodes.count; i++) {
+        unsigned levels = levels_in(&work->child->nodes.items[i]->work);
+        most = WW_MAX(most, levels);
+    }
+    return most + 1;
+}
+
+cudaError_t ww_check_nesting(const ww_graph *graph, const ww_work *work) {
+    unsigned levels = levels_in(work);
+    for (; graph->outer; graph = graph->outer)
+        levels++;
+    if (levels <= WW_MAX_GRAPH_NESTING)
+        return cudaSuccess;
+    ww_error cause;
+    ww_error_limit(&cause, "the graph", WW_LIMIT_GRAPH_NESTING);
+    return ww_call_unsupported("%s", cause.message);
 }
 
 static cudaError_t find_node_in(const ww_graph *graph, cudaGraphNode_t handle, ww_node **node) {

@@ -33,6 +33,7 @@ typedef struct {
 
 struct ww_graph {
     cudaGraph_t handle;
+    const ww_graph *outer; /* of a child graph, or NULL */
     ww_nodes nodes, order; /* `order` is for executable graphs */
     WW_VEC(ww_reference) references;
     bool owned; /* by a node, a capture or an executable graph, so not the program's to destroy */
@@ -49,6 +50,8 @@ cudaError_t ww_find_node(cudaGraphNode_t handle, ww_node **node);
 /* The copy of `original` in a clone of its graph, or NULL. */
 ww_node *ww_node_in_clone(const ww_graph *clone, cudaGraphNode_t original);
 bool ww_graph_has_memory_nodes(const ww_graph *graph);
+/* Fails when the work is a child graph that would nest too deeply in this one. */
+cudaError_t ww_check_nesting(const ww_graph *graph, const ww_work *work);
 /* Fails unless these are distinct nodes of the graph. */
 cudaError_t ww_check_dependencies(const ww_graph *graph, const cudaGraphNode_t *dependencies,
                                   size_t count);

@@ -8,6 +8,7 @@ static cudaError_t add_node(cudaGraphNode_t *node, cudaGraph_t handle,
     ww_graph *graph;
     WW_TRY(ww_find_graph(handle, &graph));
     WW_TRY(ww_check_dependencies(graph, dependencies, count));
+    WW_TRY(ww_check_nesting(graph, work));
     return WW_GIVE(node, ww_graph_add(graph, work, dependencies, data, count)->handle);
 }
 
@@ -16,6 +17,7 @@ static cudaError_t change_node(cudaGraphNode_t handle, const ww_work *work) {
     WW_TRY(ww_find_node(handle, &node));
     if (node->work.type != work->type)
         return cudaErrorInvalidValue;
+    WW_TRY(ww_check_nesting(node->graph, work));
     ww_node_set_work(node, work);
     return cudaSuccess;
 }

@@ -20,34 +20,49 @@ static bool names_anything(ww_tokens span) {
     return false;
 }
 
-static void trace(const ww_cu_outline *outline, ww_tokens expression, int64_t value, unsigned depth,
-                  ww_token_runs *origins) {
+typedef struct {
+    const ww_cu_outline *outline;
+    int64_t value;
+    ww_map visited; /* macros that name each other are reached by very many paths */
+    ww_token_runs origins;
+} tracer;
+
+static bool is_first_visit(tracer *self, ww_tokens expression, unsigned depth) {
+    uintptr_t key[] = {depth, (uintptr_t)expression.first, (uintptr_t)expression.end};
+    if (ww_map_get(&self->visited, key, sizeof key))
+        return false;
+    ww_map_put(self->outline->arena, &self->visited, key, sizeof key, self);
+    return true;
+}
+
+static void trace(tracer *self, ww_tokens expression, unsigned depth) {
+    const ww_cu_outline *outline = self->outline;
     int64_t constant;
     expression = ww_without_parentheses(expression);
     ww_at first = expression.first;
-    if (depth > DEEPEST || !ww_tokens_length(expression))
+    if (depth > DEEPEST || !ww_tokens_length(expression) ||
+        !is_first_visit(self, expression, depth))
         return;
     if (!names_anything(expression)) {
-        if (ww_evaluate(outline, expression, &constant) && constant == value)
-            WW_PUSH(outline->arena, origins, expression);
+        if (ww_evaluate(outline, expression, &constant) && constant == self->value)
+            WW_PUSH(outline->arena, &self->origins, expression);
     } else if (ww_tokens_length(expression) == 1) {
         ww_token_runs values = ww_values_of(outline, first);
         for (size_t i = 0; i < values.count; i++)
-            trace(outline, values.items[i], value, depth + 1, origins);
+            trace(self, values.items[i], depth + 1);
     } else if (ww_match(first, "NAME . NAME") == expression.end && ww_is(first + 2, "x y z")) {
-        trace(outline, ww_extent_of(outline, ww_one(first), *first[2].text - 'x'), value, depth + 1,
-              origins);
-    } else if (value >= LEAST_DISTINCT && !ww_find_outside(expression, "* /")) {
+        trace(self, ww_extent_of(outline, ww_one(first), *first[2].text - 'x'), depth + 1);
+    } else if (self->value >= LEAST_DISTINCT && !ww_find_outside(expression, "* /")) {
         WW_EACH_TOKEN (at, expression)
             if (!ww_is(at->parent ? at->parent : at, "["))
-                trace(outline, ww_one(at), value, depth + 1, origins);
+                trace(self, ww_one(at), depth + 1);
     }
 }
 
 ww_token_runs ww_origins_of(const ww_cu_outline *outline, ww_tokens expression, int64_t value) {
-    ww_token_runs origins = {0};
-    trace(outline, expression, value, 0, &origins);
-    return origins;
+    tracer self = {outline, .value = value};
+    trace(&self, expression, 0);
+    return self.origins;
 }
 
 static bool could_be(const ww_cu_outline *outline, ww_tokens shape, const uint32_t *extents) {

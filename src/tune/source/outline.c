@@ -194,8 +194,8 @@ const ww_cu_outline *ww_cu_outline_of(ww_arena *arena, ww_version version) {
     return outline;
 }
 
-void *ww_answer_for(const ww_cu_outline *outline, char question, ww_tokens about, size_t size_bytes,
-                    bool *is_new) {
+void *ww_answer_for(const ww_cu_outline *outline, unsigned question, ww_tokens about,
+                    size_t size_bytes, bool *is_new) {
     uintptr_t key[] = {question, (uintptr_t)about.first, (uintptr_t)about.end};
     void *answer = ww_map_get(outline->answers, key, sizeof key);
     *is_new = !answer;

@@ -64,9 +64,11 @@ const ww_cu_function *ww_function_named(const ww_cu_outline *outline, const char
 ww_cu_functions ww_functions_reached(const ww_cu_outline *outline, const ww_cu_function *function);
 
 /* Room of `size_bytes` for the answer to a question about a run of tokens: zeroed the first time,
- * when it sets `is_new`, and afterwards as it was left. */
-void *ww_answer_for(const ww_cu_outline *outline, char question, ww_tokens about, size_t size_bytes,
-                    bool *is_new);
+ * when it sets `is_new`, and afterwards as it was left. A question is a letter, plus WW_DEEPER for
+ * each level of a recursion, which macros that name each other would otherwise make exponential. */
+enum { WW_DEEPER = 256 };
+void *ww_answer_for(const ww_cu_outline *outline, unsigned question, ww_tokens about,
+                    size_t size_bytes, bool *is_new);
 
 /* statements.c */
 

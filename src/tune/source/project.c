@@ -3,6 +3,7 @@
 #include "tune/source/project.h"
 
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/map.h"
 #include "base/text.h"
 
@@ -11,7 +12,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_FILES = 4096, MAX_FILE_BYTES = 16 << 20, MAX_ENTRIES = 100000 };
+enum { MAX_ENTRIES = 100000 };
 
 typedef struct {
     ww_arena *arena;
@@ -47,15 +48,17 @@ static bool add_file(finder *self, const char *given, ww_error *err) {
     if (path && ww_map_get(&self->seen, path, strlen(path)))
         return true;
     ww_cu_file *file = WW_NEW(self->arena, ww_cu_file, 1);
-    file->bytes = ww_file_read(self->arena, given, MAX_FILE_BYTES, &file->size_bytes, err);
+    file->bytes =
+        ww_file_read_limited(self->arena, given, WW_LIMIT_TUNED_BYTES, &file->size_bytes, err);
     if (!file->bytes || !path)
         return false;
-    if (self->version->count == MAX_FILES)
-        return ww_error_set(err, "the program has more than %d source files", MAX_FILES);
+    if (self->version->count == WW_MAX_TUNED_FILES)
+        return ww_error_limit(err, given, WW_LIMIT_TUNED_FILES);
     file->path = path;
     file->name = ww_path_within(self->root, path);
     file->index = self->version->count;
-    ww_cu_scan(self->arena, file);
+    if (!ww_cu_scan(self->arena, file))
+        return ww_error_limit(err, given, WW_LIMIT_BRACKET_NESTING);
     ww_map_put(self->arena, &self->seen, path, strlen(path), file);
     WW_PUSH(self->arena, self->version, file);
     return true;
@@ -124,7 +127,7 @@ static bool concerns_cuda(const char *path) {
         return true;
     ww_arena arena = {0};
     ww_error ignored;
-    const char *bytes = ww_file_read(&arena, path, MAX_FILE_BYTES, NULL, &ignored);
+    const char *bytes = ww_file_read(&arena, path, WW_MAX_TUNED_BYTES, NULL, &ignored);
     bool concerns = bytes && (strstr(bytes, "cudaMemcpy") || strstr(bytes, "__global__") ||
                               strstr(bytes, "<<<"));
     ww_arena_release(&arena);

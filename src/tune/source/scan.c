@@ -1,13 +1,15 @@
 /* The scanner. It does not evaluate conditions, so both sides of an #if are scanned, except what
  * would confuse the brackets: `#if 0`, and the other sides of a branch that leaves one open. */
+#include "base/limits.h"
 #include "base/text.h"
 #include "tune/source/tokens.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { PADDING = 8, MAX_CONDITIONS = 256 };
 
-typedef WW_VEC(ww_cu_token) token_run;
+typedef WW_VEC(ww_cu_token) token_run; /* on the heap */
 
 typedef struct {
     int depth; /* of brackets, at its #if */
@@ -140,12 +142,13 @@ static bool closes(ww_at close, ww_at open) {
     return open && pair >= 0 && pair == ww_word_index(open->text, "( [ { <<<");
 }
 
-/* Pads the run, and pairs its brackets. A bracket without a partner is no one's parent. */
+/* Pads the run, pairs its brackets and frees it. A bracket without a partner is no one's parent. */
 static ww_tokens finish(scanner *self, const token_run *run) {
     ww_cu_token *all = WW_NEW(self->arena, ww_cu_token, run->count + 2 * PADDING);
     for (size_t i = 0; i < run->count + 2 * PADDING; i++)
         all[i] = i - PADDING < run->count ? run->items[i - PADDING]
                                           : (ww_cu_token){.text = "", .file = self->file};
+    free(run->items);
     ww_cu_token *first = all + PADDING, *end = first + run->count, *open = NULL;
     for (ww_cu_token *at = first; at < end; at++) {
         if (closes(at, open)) {
@@ -185,7 +188,7 @@ static ww_at read_directive(scanner *self) {
     token_run run = {0};
     self->at++;
     for (skip_blanks(self); self->at < self->end && *self->at != '\n'; skip_blanks(self))
-        WW_PUSH(self->arena, &run, read_token(self));
+        WW_PUSH(NULL, &run, read_token(self));
     ww_tokens directive = finish(self, &run);
     if (!is_skipping(self))
         WW_PUSH(self->arena, &self->file->directives, directive);
@@ -193,14 +196,15 @@ static ww_at read_directive(scanner *self) {
     return directive.first;
 }
 
-void ww_cu_scan(ww_arena *arena, ww_cu_file *file) {
+bool ww_cu_scan(ww_arena *arena, ww_cu_file *file) {
     scanner self = {arena, file, file->bytes, file->bytes + file->size_bytes, .line = 1};
     token_run run = {0};
     ww_at pragma = NULL;
     file->directives = (ww_token_runs){0};
     if (ww_starts_with(self.at, "\xef\xbb\xbf"))
         self.at += 3;
-    for (skip_blanks(&self); self.at < self.end; skip_blanks(&self)) {
+    for (skip_blanks(&self); self.at < self.end && self.depth <= WW_MAX_BRACKET_NESTING;
+         skip_blanks(&self)) {
         if (*self.at == '\n') {
             move_to(&self, self.at + 1);
         } else if (*self.at == '#') {
@@ -213,8 +217,9 @@ void ww_cu_scan(ww_arena *arena, ww_cu_file *file) {
             if (is_skipping(&self))
                 continue;
             self.depth += ww_is(&token, "( [ {") - ww_is(&token, ") ] }");
-            WW_PUSH(arena, &run, token);
+            WW_PUSH(NULL, &run, token);
         }
     }
     file->code = finish(&self, &run);
+    return self.depth <= WW_MAX_BRACKET_NESTING;
 }

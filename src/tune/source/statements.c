@@ -11,19 +11,22 @@ static ww_at after_semicolon(ww_at at) {
     return at + ww_is(at, ";");
 }
 
-ww_at ww_statement_end(ww_at first) {
-    while (ww_is(first, "if for while switch") &&
-           ww_opens(first + 1 + ww_is(first + 1, "constexpr"))) {
-        bool is_if = ww_is(first, "if");
-        first = ww_step(first + 1 + ww_is(first + 1, "constexpr"));
-        if (!is_if)
-            continue;
-        first = ww_statement_end(first);
-        if (!ww_is(first, "else"))
-            return first;
-        first++;
+/* What follows the heads of `if`, `for`, `while` and `switch` that start here. */
+static ww_at after_heads(ww_at at, size_t *open_ifs) {
+    while (ww_is(at, "if for while switch") && ww_opens(at + 1 + ww_is(at + 1, "constexpr"))) {
+        *open_ifs += ww_is(at, "if");
+        at = ww_step(at + 1 + ww_is(at + 1, "constexpr"));
     }
-    return ww_is(first, "{") ? ww_step(first) : after_semicolon(first);
+    return at;
+}
+
+ww_at ww_statement_end(ww_at first) {
+    for (size_t open_ifs = 0;; first++, open_ifs--) {
+        first = after_heads(first, &open_ifs);
+        first = ww_is(first, "{") ? ww_step(first) : after_semicolon(first);
+        if (!open_ifs || !ww_is(first, "else"))
+            return first;
+    }
 }
 
 static bool is_control_head(ww_at close) {

@@ -44,8 +44,9 @@ struct ww_cu_file {
     ww_token_runs directives; /* without their `#` */
 };
 
-/* Fills `code` and `directives`. Any bytes at all can be scanned. */
-void ww_cu_scan(ww_arena *arena, ww_cu_file *file);
+/* Fills `code` and `directives`. Any bytes at all can be scanned; where brackets nest past their
+ * limit it stops, and returns false. */
+bool ww_cu_scan(ww_arena *arena, ww_cu_file *file);
 
 #define WW_EACH_TOKEN(at, span) for (ww_at at = (span).first; at < (span).end; at++)
 

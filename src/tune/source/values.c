@@ -13,9 +13,8 @@ static const char INTEGER_TYPES[] = "int unsigned long short char bool size_t ui
                                     "uint64_t uint8_t uint16_t";
 static const char MATHS_FUNCTIONS[] =
     "sqrt rsqrt cbrt exp exp2 exp10 expm1 log log2 log10 log1p pow sin cos tan asin acos atan "
-    "atan2 "
-    "sinh cosh tanh sinpi cospi erf erfc fabs floor ceil round rint trunc fmod fmin fmax fma hypot "
-    "copysign normcdf lgamma tgamma";
+    "atan2 sinh cosh tanh sinpi cospi erf erfc fabs floor ceil round rint trunc fmod fmin fmax fma "
+    "hypot copysign normcdf lgamma tgamma";
 
 bool ww_literal_value(ww_at at, double *value) {
     if (at->kind != WW_CU_NUMBER)
@@ -120,9 +119,18 @@ static bool read_level(evaluator *self, size_t level, int64_t *value) {
 
 static bool evaluate(const ww_cu_outline *outline, ww_tokens expression, unsigned depth,
                      int64_t *value) {
+    bool is_new;
+    struct {
+        bool is_known;
+        int64_t value;
+    } *answer =
+        ww_answer_for(outline, 'e' + depth * WW_DEEPER, expression, sizeof *answer, &is_new);
     evaluator self = {outline, expression.first, expression.end, depth};
-    return ww_tokens_length(expression) && depth < DEEPEST && read_level(&self, 0, value) &&
-           self.at == self.end;
+    if (is_new)
+        answer->is_known = ww_tokens_length(expression) && depth < DEEPEST &&
+                           read_level(&self, 0, &answer->value) && self.at == self.end;
+    *value = answer->value;
+    return answer->is_known;
 }
 
 bool ww_evaluate(const ww_cu_outline *outline, ww_tokens expression, int64_t *value) {
@@ -143,6 +151,11 @@ static bool is_float_function(ww_at name) {
 }
 
 static bool is_pure(const ww_cu_outline *outline, ww_tokens expression, unsigned depth) {
+    bool is_new;
+    bool *answer =
+        ww_answer_for(outline, 'p' + depth * WW_DEEPER, expression, sizeof *answer, &is_new);
+    if (!is_new)
+        return *answer;
     WW_EACH_TOKEN (at, expression) {
         if (ww_is(at, "++ -- = += -= *= /="))
             return false;
@@ -156,7 +169,7 @@ static bool is_pure(const ww_cu_outline *outline, ww_tokens expression, unsigned
             !is_pure(outline, is_formula ? function->body : macro->value, depth + 1))
             return false;
     }
-    return true;
+    return *answer = true;
 }
 
 bool ww_is_pure(const ww_cu_outline *outline, ww_tokens expression) {
@@ -168,7 +181,9 @@ static ww_arithmetic of_expression(const ww_cu_outline *outline, ww_tokens expre
 static ww_arithmetic of_definition(const ww_cu_outline *outline, const ww_definition *definition,
                                    unsigned depth);
 
-static ww_arithmetic of_type(const ww_cu_outline *outline, ww_tokens type, unsigned depth) {
+static ww_arithmetic of_type(const ww_cu_outline *outline, ww_tokens type, unsigned depth);
+
+static ww_arithmetic read_type(const ww_cu_outline *outline, ww_tokens type, unsigned depth) {
     if (ww_find(type, "double double2 double3 double4"))
         return WW_IS_DOUBLE;
     if (ww_find(type, "float float2 float3 float4"))
@@ -189,6 +204,13 @@ static ww_arithmetic of_type(const ww_cu_outline *outline, ww_tokens type, unsig
             return widest;
     }
     return WW_IS_UNKNOWN;
+}
+
+static ww_arithmetic of_type(const ww_cu_outline *outline, ww_tokens type, unsigned depth) {
+    bool is_new;
+    ww_arithmetic *answer =
+        ww_answer_for(outline, 't' + depth * WW_DEEPER, type, sizeof *answer, &is_new);
+    return is_new ? *answer = read_type(outline, type, depth) : *answer;
 }
 
 static ww_arithmetic of_definition(const ww_cu_outline *outline, const ww_definition *definition,
@@ -257,6 +279,11 @@ static ww_arithmetic of_expression(const ww_cu_outline *outline, ww_tokens expre
                                    unsigned depth) {
     if (depth > DEEPEST || !ww_tokens_length(expression))
         return WW_IS_UNKNOWN;
+    bool is_new;
+    ww_arithmetic *answer =
+        ww_answer_for(outline, 'a' + depth * WW_DEEPER, expression, sizeof *answer, &is_new);
+    if (!is_new)
+        return *answer;
     ww_at question = ww_find_outside(expression, "?");
     ww_arithmetic widest = WW_IS_INTEGER;
     for (ww_at at = question ? question + 1 : expression.first; at < expression.end;) {
@@ -265,7 +292,7 @@ static ww_arithmetic of_expression(const ww_cu_outline *outline, ww_tokens expre
         widest = WW_MAX(widest, each);
         at = operand.end + 1;
     }
-    return widest;
+    return *answer = widest;
 }
 
 ww_arithmetic ww_arithmetic_of(const ww_cu_outline *outline, ww_tokens expression) {
