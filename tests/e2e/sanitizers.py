@@ -17,13 +17,30 @@ OWN_OPTIONS = {
     "UBSAN_OPTIONS": "print_stacktrace=1",
     "TSAN_OPTIONS": "die_after_fork=0:exitcode=0:report_thread_leaks=0",
 }
+# The tests that cannot pass under a sanitizer, by a part of their names.
+CANNOT_RUN = {
+    "it replaces glibc's malloc, by whose blocks the host's memory is judged": [
+        "bad-copy:past_host_block",
+        "bad-copy:past_large_block",
+        "bad-copy:count_down",
+        "invalid-free:device_to_free",
+        "host-pointer:heap-points",
+    ],
+    "it wraps dlopen, so it seems to be the caller, and it forbids RTLD_DEEPBIND": [
+        "test_library_opened_twice",
+        "test_stripped_static_runtime_names_the_flag",
+        "test_mpi_may_look_for_the_driver",
+    ],
+    "it slows a sample down past its time limit": [
+        "test_replayed_launches_have_the_hardwares_times_and_sectors",
+    ],
+}
 
 
 class Watch:
     """A pytest plugin."""
 
     def __init__(self, sanitizer, build):
-        self.sanitizer = sanitizer
         self.folder = Path(build, "sanitizer-reports", str(os.getpid()))
         self.folder.mkdir(parents=True, exist_ok=True)
         for name, own in OWN_OPTIONS.items():
@@ -33,9 +50,9 @@ class Watch:
             os.environ["GLIBC_TUNABLES"] = f"glibc.rtld.optional_static_tls={1 << 20}"
 
     def pytest_runtest_setup(self, item):
-        for mark in item.iter_markers("unsanitized"):
-            if mark.kwargs.get("only", self.sanitizer) == self.sanitizer:
-                pytest.skip(f"not under this sanitizer: {mark.args[0]}")
+        for reason, names in CANNOT_RUN.items():
+            if any(name in item.nodeid for name in names):
+                pytest.skip(f"not under a sanitizer: {reason}")
 
     @pytest.fixture(autouse=True)
     def no_sanitizer_report(self):

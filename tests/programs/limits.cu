@@ -72,6 +72,7 @@ int main(int, char **argv) {
         *left = depth - 256;
         loops<<<1, 1>>>(left);
     }
-    if (cudaDeviceSynchronize() == cudaSuccess)
-        printf("%d\n", reached);
+    if (cudaDeviceSynchronize() != cudaSuccess)
+        return 1;
+    printf("%d\n", reached);
 }

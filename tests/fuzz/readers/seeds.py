@@ -1,5 +1,5 @@
-"""Makes each fuzz target's first inputs, and its dictionary. None of them is kept in the repository,
-so they follow the toolkit, the record's layout and the report's fields as those change."""
+"""Makes each fuzz target's first inputs, and its dictionary. They are not stored, so that they
+follow the toolkit, the record's layout and the report's fields as those change."""
 
 import json
 import os
