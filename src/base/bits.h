@@ -21,6 +21,10 @@ static inline uint64_t ww_round_up(uint64_t value, uint64_t unit) {
     return ww_divide_up(value, unit) * unit;
 }
 
+static inline uint64_t ww_common_divisor(uint64_t a, uint64_t b) {
+    return b ? ww_common_divisor(b, a % b) : a;
+}
+
 static inline bool ww_bit_test(const uint64_t *words, uint32_t bit) {
     return words[bit / 64] >> bit % 64 & 1;
 }

@@ -71,6 +71,22 @@ bool ww_ends_with(const char *text, const char *suffix) {
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+const char *ww_skip_blanks(const char *text) {
+    return text + strspn(text, " \t");
+}
+
+const char *ww_find_prefix(const char *text, const char *const *prefixes) {
+    while (*prefixes && !ww_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+const char *ww_find_part(const char *text, const char *const *parts) {
+    while (*parts && !strstr(text, *parts))
+        parts++;
+    return *parts;
+}
+
 bool ww_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value) {
     char *end;
     errno = 0;

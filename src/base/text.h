@@ -20,6 +20,14 @@ void ww_text_release(ww_text *text);
 
 bool ww_starts_with(const char *text, const char *prefix);
 bool ww_ends_with(const char *text, const char *suffix);
+/* Past any spaces and tabs. */
+const char *ww_skip_blanks(const char *text);
+
+/* The first of the strings, up to a NULL, that `text` starts with, or holds; or NULL. */
+const char *ww_find_prefix(const char *text, const char *const *prefixes);
+const char *ww_find_part(const char *text, const char *const *parts);
+#define WW_STARTS_WITH_ANY(text, ...) ww_find_prefix(text, (const char *const[]){__VA_ARGS__, NULL})
+#define WW_HOLDS_ANY(text, ...) ww_find_part(text, (const char *const[]){__VA_ARGS__, NULL})
 /* True when all of `text` is a decimal integer from `least` to `most`. */
 bool ww_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value);
 /* True when all of `text` is a finite number such as 12.5 or 1e-3, with a point in any locale. */

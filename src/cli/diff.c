@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/reporting.h"
 #include "report/match.h"
+#include "rules/wording.h"
 
 #include <math.h>
 #include <string.h>

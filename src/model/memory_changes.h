@@ -2,9 +2,8 @@
  * `chosen` has a flag for each instruction. */
 #pragma once
 
+#include "hardware/sizes.h"
 #include "model/workload.h"
-
-enum { WW_SECTOR_BYTES = 32, WW_LINE_BYTES = 128, WW_VECTOR_BYTES = 16 };
 
 /* Runs the next statement with `access` at each chosen access of one space. Adding an access may
  * move them all, so that must be the statement's last use of it. */

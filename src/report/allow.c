@@ -8,10 +8,6 @@
 
 enum { MAX_COMMENT_LINES = 8 };
 
-static const char *skip_blanks(const char *at) {
-    return at + strspn(at, " \t");
-}
-
 /* Where the line's first comment opens, or NULL. */
 static const char *find_comment(const char *at) {
     for (char quote = 0; *at; at++) {
@@ -26,9 +22,9 @@ static const char *find_comment(const char *at) {
 }
 
 static bool is_only_a_comment(const char *line) {
-    line = skip_blanks(line);
+    line = ww_skip_blanks(line);
     const char *end = ww_starts_with(line, "/*") ? strstr(line, "*/") : NULL;
-    return ww_starts_with(line, "//") || (end && !*skip_blanks(end + 2));
+    return ww_starts_with(line, "//") || (end && !*ww_skip_blanks(end + 2));
 }
 
 /* What follows the next "warpwise: allow(", or NULL. */
@@ -37,7 +33,7 @@ static const char *next_list(const char *at) {
     for (; at && (at = strstr(at, WORDS[0])); at++) {
         const char *next = at;
         for (size_t i = 0; next && i < WW_COUNT_OF(WORDS); i++)
-            next = ww_starts_with(next, WORDS[i]) ? skip_blanks(next + strlen(WORDS[i])) : NULL;
+            next = ww_starts_with(next, WORDS[i]) ? ww_skip_blanks(next + strlen(WORDS[i])) : NULL;
         if (next && strchr(next, ')'))
             return next;
     }

@@ -43,8 +43,9 @@ struct ww_report {
     WW_VEC(ww_notice) notices;
 };
 
+void ww_notice_add(ww_report *report, ww_notice_kind kind, const char *message);
 void ww_report_add_notices(ww_report *report);
-/* Moves the findings that a comment silences to `allowed`. Host lines must be known by now. */
+/* Moves the findings that a comment silences to `allowed`. */
 void ww_report_set_allowed_aside(ww_report *report);
 void ww_report_add_gpu_notices(ww_report *report);
 /* Names the kernels that have no sample, and marks what findings have counted as sampled. */
@@ -86,5 +87,3 @@ typedef WW_VEC(ww_line_counts) ww_lines;
 
 /* The user's lines that ran, by file and line. The shape's counts must not be pooled. */
 ww_lines ww_lines_of(ww_arena *arena, const ww_run_shape *shape);
-/* By file and then by line, for sorting places that have both. */
-int ww_order_of_lines(ww_location a, ww_location b);

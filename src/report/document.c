@@ -100,6 +100,16 @@ bool ww_doc_has_counts(json_object *document) {
     return false;
 }
 
+const char *ww_doc_source_line(json_object *document, json_object *place) {
+    WW_DOC_EACH (stretch, document, "sources") {
+        uint64_t index = ww_doc_count(place, "line") - ww_doc_count(stretch, "first_line");
+        if (index < ww_doc_length(stretch, "lines") &&
+            ww_doc_is(stretch, "file", ww_doc_text(place, "file")))
+            return ww_doc_text(ww_doc_items(stretch, "lines")[index], "");
+    }
+    return "";
+}
+
 static void add_shape(ww_arena *arena, ww_doc_kernel *kernel, json_object *shape) {
     double ns = ww_doc_number(shape, "time.ns");
     double more_ns = ns - ww_doc_number(kernel->leading, "time.ns");

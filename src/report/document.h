@@ -40,6 +40,9 @@ bool ww_doc_has_launches(json_object *document);
 /* Whether any kernel's instructions were counted. */
 bool ww_doc_has_counts(json_object *document);
 
+/* The text that the report keeps of the "file" and "line" of `place`; empty when it has none. */
+const char *ww_doc_source_line(json_object *document, json_object *place);
+
 /* The entries of "kernels" that are one kernel's launch shapes. */
 typedef struct {
     const char *name;

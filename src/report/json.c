@@ -169,6 +169,7 @@ static void put_finding(writer *w, json_object *object, const ww_finding *findin
     ww_json_put(object, "column", ww_json_count_if(finding->at.column, finding->at.column));
     ww_json_put(object, "quote", ww_json_quote(w->report, finding->at));
     ww_json_put(object, "related", related(w, finding));
+    ww_json_put_count(object, "line_count", finding->line_count);
     ww_json_put_text(object, "message", finding->message);
     ww_json_put_text(object, "cause", finding->cause);
     ww_json_put_text(object, "label", finding->label);

@@ -3,10 +3,9 @@
 #include "report/json.h"
 
 #include "base/bits.h"
+#include "hardware/sizes.h"
 #include "rules/access.h"
 #include "rules/shape.h"
-
-enum { LINE_BYTES = 128, WORD_BYTES = 4 };
 
 /* Local memory interleaves the lanes' words. */
 static uint64_t address_of(const ww_record_access *access, const ww_record_sample *sample,
@@ -14,7 +13,7 @@ static uint64_t address_of(const ww_record_access *access, const ww_record_sampl
     uint64_t address = sample->addresses[lane];
     return access->space != WW_RECORD_LOCAL
                ? address
-               : address / WORD_BYTES * LINE_BYTES + (uint64_t)lane * WORD_BYTES;
+               : address / WW_WORD_BYTES * WW_LINE_BYTES + (uint64_t)lane * WW_WORD_BYTES;
 }
 
 json_object *ww_json_warp(const ww_record_access *access) {
@@ -27,7 +26,7 @@ json_object *ww_json_warp(const ww_record_access *access) {
     uint64_t base = sample->buffer.kind && !is_local ? sample->buffer.address : UINT64_MAX;
     WW_EACH_BIT (lane, sample->warp.lanes)
         base = WW_MIN(base, address_of(access, sample, lane));
-    base -= base % LINE_BYTES;
+    base -= base % WW_LINE_BYTES;
 
     json_object *warp = json_object_new_object();
     ww_json_put_text(warp, "space", ww_space_word(access->space));
@@ -35,7 +34,7 @@ json_object *ww_json_warp(const ww_record_access *access) {
     ww_json_put_count(warp, "block", sample->warp.block);
     ww_json_put_count(warp, "warp", sample->warp.warp);
     ww_json_put_count(warp, "width_bytes",
-                      is_local ? WW_MIN(access->width_bytes, WORD_BYTES) : access->width_bytes);
+                      is_local ? WW_MIN(access->width_bytes, WW_WORD_BYTES) : access->width_bytes);
     ww_json_put_count(warp, "cost", sample->cost);
     ww_json_put_count(warp, "ideal_cost", sample->ideal_cost);
     json_object *offsets = ww_json_put_array(warp, "offsets");

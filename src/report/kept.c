@@ -10,12 +10,6 @@
 
 enum { CLOCK_SKEW_SECONDS = 2 };
 
-#define SAY(...) ww_arena_printf(report->arena, __VA_ARGS__)
-
-static void add(ww_report *report, ww_notice_kind kind, const char *message) {
-    WW_PUSH(report->arena, &report->notices, (ww_notice){kind, .message = message});
-}
-
 static void take_endings(ww_report *report) {
     ww_run_facts *facts = &report->facts;
     size_t unended = 0, repeated = 0, ranks = 0;
@@ -34,18 +28,22 @@ static void take_endings(ww_report *report) {
         }
     }
     if (unended)
-        add(report, WW_NOTICE_CUT_SHORT,
-            SAY("%s had not ended when %s written last: still running, or killed with warpwise",
-                ww_say_count(report->arena, unended, "program"),
-                unended == 1 ? "its record was" : "their records were"));
+        ww_notice_add(
+            report, WW_NOTICE_CUT_SHORT,
+            WW_SAY(report,
+                   "%s had not ended when %s written last: still running, or killed with warpwise",
+                   ww_say_count(report->arena, unended, "program"),
+                   unended == 1 ? "its record was" : "their records were"));
     if (repeated)
-        add(report, WW_NOTICE_REMARK,
+        ww_notice_add(
+            report, WW_NOTICE_REMARK,
             "some ranks have several records; if the folder holds more than one run, they are "
             "summed");
     if ((int64_t)ranks <= last_rank)
-        add(report, WW_NOTICE_NOT_ANALYSED,
-            SAY("%s below %d, which left no record",
-                ww_say_count(report->arena, last_rank + 1 - ranks, "rank"), last_rank));
+        ww_notice_add(report, WW_NOTICE_NOT_ANALYSED,
+                      WW_SAY(report, "%s below %d, which left no record",
+                             ww_say_count(report->arena, last_rank + 1 - ranks, "rank"),
+                             last_rank));
 }
 
 /* The lines of a file that has been built again would be wrong, so its frames lose their module. */
@@ -64,9 +62,9 @@ static void check_program(ww_report *report, const ww_record *record, ww_map *kn
                                record->process->start_ns / 1000000000 + CLOCK_SKEW_SECONDS)
         return;
     if (is_first)
-        add(report, WW_NOTICE_REMARK,
-            SAY("the host's lines need the program as it ran, and %s %s", program,
-                status->st_mode ? "has changed since" : "is not here"));
+        ww_notice_add(report, WW_NOTICE_REMARK,
+                      WW_SAY(report, "the host's lines need the program as it ran, and %s %s",
+                             program, status->st_mode ? "has changed since" : "is not here"));
     report->lacks_program = true;
     for (size_t i = 0; i < record->entries[WW_ENTRY_FRAME].count; i++) {
         ww_record_frame *frames = (ww_record_frame *)record->entries[WW_ENTRY_FRAME].items[i];

@@ -44,11 +44,6 @@ static void add_profile(line_table *table, const ww_run_kernel *kernel,
     }
 }
 
-int ww_order_of_lines(ww_location a, ww_location b) {
-    int order = strcmp(a.file, b.file);
-    return order ? order : (a.line > b.line) - (a.line < b.line);
-}
-
 static int by_file_and_line(const void *left, const void *right) {
     return ww_order_of_lines(((const ww_line_counts *)left)->at,
                              ((const ww_line_counts *)right)->at);

@@ -17,18 +17,26 @@ static const double LEAST_LIKENESS = 0.7;
 typedef struct entry {
     json_object *node;
     const char *rule, *kernel, *base_name, *file, *code;
+    WW_VEC(const char *) related_code;
     bool allowed, kernel_is_gone;
     struct entry *partner;
 } entry;
 
 typedef WW_VEC(entry *) entries;
 
-typedef enum { SAME, RENAMED_FILE, EDITED, RENAMED_KERNEL, UNQUOTED_FILE, UNQUOTED, ROUNDS } stage;
+/* In OTHER_LINE, a finding of several lines now stands on another of them. */
+typedef enum {
+    SAME,
+    RENAMED_FILE,
+    EDITED,
+    RENAMED_KERNEL,
+    OTHER_LINE,
+    UNQUOTED_FILE,
+    UNQUOTED,
+    ROUNDS
+} stage;
 
-static const char *code_of(ww_arena *arena, json_object *finding) {
-    char *code =
-        ww_arena_printf(arena, "%s%s%s", ww_doc_text(finding, "quote.before"),
-                        ww_doc_text(finding, "quote.marked"), ww_doc_text(finding, "quote.after"));
+static const char *without_blanks(char *code) {
     char *end = code;
     for (const char *at = code; *at && !ww_starts_with(at, "//"); at++) {
         if (ww_starts_with(at, "/*") && !(at = strstr(at + 2, "*/")))
@@ -40,6 +48,25 @@ static const char *code_of(ww_arena *arena, json_object *finding) {
     }
     *end = '\0';
     return code;
+}
+
+static const char *code_of(ww_arena *arena, json_object *finding) {
+    return without_blanks(ww_arena_printf(arena, "%s%s%s", ww_doc_text(finding, "quote.before"),
+                                          ww_doc_text(finding, "quote.marked"),
+                                          ww_doc_text(finding, "quote.after")));
+}
+
+static void add_related_code(ww_arena *arena, json_object *document, entry *it) {
+    WW_DOC_EACH (related, it->node, "related")
+        WW_PUSH(arena, &it->related_code,
+                without_blanks(ww_arena_strdup(arena, ww_doc_source_line(document, related))));
+}
+
+static bool relates(const entry *it, const char *code) {
+    for (size_t i = 0; i < it->related_code.count; i++)
+        if (!strcmp(it->related_code.items[i], code))
+            return true;
+    return false;
 }
 
 const char *ww_finding_identity(ww_arena *arena, json_object *finding) {
@@ -74,6 +101,8 @@ static entries entries_of(ww_arena *arena, json_object *document, json_object *o
                           .allowed = i > 0,
                           .kernel_is_gone =
                               *kernel && !ww_map_get(&kernels, kernel, strlen(kernel))};
+            if (ww_doc_count(node, "line_count") > 1)
+                add_related_code(arena, document, &made);
             WW_PUSH(arena, &all, ww_arena_copy(arena, &made, sizeof made));
         }
     return all;
@@ -87,6 +116,7 @@ static const char *key_of(ww_arena *arena, const entry *it, stage which) {
         [RENAMED_FILE] = {kernel, "", it->code},
         [EDITED] = {kernel, "", ww_doc_text(it->node, "cause")},
         [RENAMED_KERNEL] = {"", "", it->code},
+        [OTHER_LINE] = {kernel, "", ""},
         [UNQUOTED_FILE] = {kernel, it->file, ww_doc_text(it->node, "cause")},
         [UNQUOTED] = {kernel, "", ""}};
     if (it->partner || (which == RENAMED_KERNEL && !it->kernel_is_gone) ||
@@ -115,7 +145,8 @@ static entry *best_partner(const entries *candidates, const entry *it, stage whi
     double most = LEAST_LIKENESS;
     for (size_t i = 0; candidates && i < candidates->count; i++) {
         entry *other = candidates->items[i];
-        if (other->partner || (which >= UNQUOTED_FILE && *other->code && *it->code))
+        if (other->partner || (which >= UNQUOTED_FILE && *other->code && *it->code) ||
+            (which == OTHER_LINE && !relates(it, other->code) && !relates(other, it->code)))
             continue;
         if (which != EDITED)
             return other;
@@ -173,9 +204,16 @@ static bool finds_errors(const char *name) {
     return rule && rule->finds_errors;
 }
 
+/* The partner's count of lines, if the finding has spread to more; else 0, as for a report of a
+ * release that did not count them. */
+static uint64_t fewer_lines_before(const entry *it) {
+    uint64_t before = it->partner ? ww_doc_count(it->partner->node, "line_count") : 0;
+    return before < ww_doc_count(it->node, "line_count") ? before : 0;
+}
+
 /* A note about speed that has no gain was never weighed, so it cannot be said to have grown. */
 static bool is_known(const entry *it) {
-    if (!it->partner || it->partner->allowed)
+    if (!it->partner || it->partner->allowed || fewer_lines_before(it))
         return false;
     json_object *before = it->partner->node;
     return ww_doc_severity(before) <= ww_doc_severity(it->node) ||
@@ -230,10 +268,13 @@ void ww_mark_baseline(json_object *document, json_object *baseline) {
     entries before, after = match(&arena, baseline, document, &before);
     for (size_t i = 0; i < after.count; i++) {
         const entry *it = after.items[i];
-        if (!baseline)
-            json_object_object_del(it->node, "in_baseline");
-        else if (!it->allowed)
+        json_object_object_del(it->node, "in_baseline");
+        json_object_object_del(it->node, "line_count_in_baseline");
+        if (baseline && !it->allowed)
             json_object_object_add(it->node, "in_baseline", json_object_new_boolean(is_known(it)));
+        if (!it->allowed && fewer_lines_before(it))
+            json_object_object_add(it->node, "line_count_in_baseline",
+                                   json_object_new_uint64(fewer_lines_before(it)));
     }
     ww_arena_release(&arena);
 }

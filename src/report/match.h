@@ -5,8 +5,8 @@
 
 typedef WW_VEC(json_object *) ww_nodes;
 
-/* Errors and warnings only. One that was a note, or less severe, is new; one that has become a note
- * is fixed. One that a comment now allows is in none of the lists. */
+/* Errors and warnings only. One that was a note, less severe or on fewer lines is new; one that has
+ * become a note is fixed. One that a comment now allows is in none of the lists. */
 typedef struct {
     ww_nodes added, kept; /* of the later report */
     ww_nodes fixed;       /* of the earlier */

@@ -8,12 +8,6 @@
 #include <signal.h>
 #include <string.h>
 
-#define SAY(...) ww_arena_printf(report->arena, __VA_ARGS__)
-
-static void add(ww_report *report, ww_notice_kind kind, const char *message) {
-    WW_PUSH(report->arena, &report->notices, (ww_notice){kind, .message = message});
-}
-
 /* The device's own report of an assertion begins with its place, which the notice has already. */
 static const char *say_failure(const ww_report *report, const ww_record_failure *failure) {
     static const char *const WHAT[WW_RECORD_CAUSES] = {
@@ -28,9 +22,9 @@ static const char *say_failure(const ww_report *report, const ww_record_failure 
     if (!failure->message)
         return WHAT[failure->cause];
     const char *from_block = strstr(failure->message, ": block: [");
-    return SAY("%s: %s", WHAT[failure->cause],
-               failure->cause == WW_RECORD_ASSERTED && from_block ? from_block + 2
-                                                                  : failure->message);
+    return WW_SAY(report, "%s: %s", WHAT[failure->cause],
+                  failure->cause == WW_RECORD_ASSERTED && from_block ? from_block + 2
+                                                                     : failure->message);
 }
 
 static bool has_rule(ww_record_cause cause) {
@@ -63,11 +57,11 @@ static void add_problems(ww_report *report) {
             continue;
         ww_notice notice = {KINDS[problem->kind], .message = problem->message};
         if (problem->kind != WW_RECORD_REMARK)
-            notice.at.origin = problem->origin;
+            notice.at = ww_locate(report->sources, ww_call_at(problem->origin));
         WW_PUSH(report->arena, &report->notices, notice);
     }
     for (size_t i = 0; i < report->run.losses.count; i++)
-        add(report, WW_NOTICE_UNSUPPORTED, report->run.losses.items[i]);
+        ww_notice_add(report, WW_NOTICE_UNSUPPORTED, report->run.losses.items[i]);
 }
 
 static void add_ending(ww_report *report) {
@@ -76,23 +70,28 @@ static void add_ending(ww_report *report) {
     if (ww_report_has_notice(report, WW_NOTICE_CUT_SHORT))
         return;
     if (facts->cut_short)
-        add(report, WW_NOTICE_CUT_SHORT,
-            SAY("the program was stopped at %s%s", facts->cut_short, so));
+        ww_notice_add(report, WW_NOTICE_CUT_SHORT,
+                      WW_SAY(report, "the program was stopped at %s%s", facts->cut_short, so));
     else if (facts->interruption)
-        add(report, WW_NOTICE_CUT_SHORT,
-            SAY("the run was interrupted by signal %d (%s)%s", facts->interruption,
-                facts->interruption == SIGINT ? "Ctrl-C" : strsignal(facts->interruption), so));
+        ww_notice_add(
+            report, WW_NOTICE_CUT_SHORT,
+            WW_SAY(report, "the run was interrupted by signal %d (%s)%s", facts->interruption,
+                   facts->interruption == SIGINT ? "Ctrl-C" : strsignal(facts->interruption), so));
     else if (report->run.left_work_out && (facts->signal || facts->exit_status) &&
              !ww_report_has_notice(report, WW_NOTICE_FAILED))
-        add(report, WW_NOTICE_CUT_SHORT,
-            SAY("the program ended with %s %d, as one that checks its results may under --quick%s",
+        ww_notice_add(
+            report, WW_NOTICE_CUT_SHORT,
+            WW_SAY(
+                report,
+                "the program ended with %s %d, as one that checks its results may under --quick%s",
                 facts->signal ? "signal" : "status", facts->signal ?: facts->exit_status, so));
     else if (facts->signal)
-        add(report, WW_NOTICE_FAILED,
-            SAY("the program was killed by signal %d (%s)%s", facts->signal,
-                strsignal(facts->signal), so));
+        ww_notice_add(report, WW_NOTICE_FAILED,
+                      WW_SAY(report, "the program was killed by signal %d (%s)%s", facts->signal,
+                             strsignal(facts->signal), so));
     else if (facts->exit_status)
-        add(report, WW_NOTICE_FAILED, SAY("the program exited with status %d", facts->exit_status));
+        ww_notice_add(report, WW_NOTICE_FAILED,
+                      WW_SAY(report, "the program exited with status %d", facts->exit_status));
 }
 
 /* "a, b, c and 2 more", or NULL when the test holds for no kernel. */
@@ -101,7 +100,7 @@ static const char *kernels_where(const ww_report *report, bool (*test)(const ww_
     for (size_t i = 0; i < report->run.kernels.count; i++)
         if (test(report->run.kernels.items[i]))
             ww_names_add(report->arena, &names,
-                         ww_kernel_short_name(report->arena, report->run.kernels.items[i]));
+                         ww_short_name(report->arena, report->run.kernels.items[i]->name));
     return ww_names_say(report->arena, names);
 }
 
@@ -157,28 +156,32 @@ static void add_gaps(ww_report *report) {
         bool was_halted =
             GAPS[i].test == is_skipped && ww_report_has_notice(report, WW_NOTICE_CUT_SHORT);
         if (names && !was_halted)
-            add(report, GAPS[i].kind, SAY("%s%s%s", GAPS[i].before, names, GAPS[i].after));
+            ww_notice_add(report, GAPS[i].kind,
+                          WW_SAY(report, "%s%s%s", GAPS[i].before, names, GAPS[i].after));
     }
     for (size_t i = 0; i < run->kernels.count; i++)
         if (lacks_resources(run->kernels.items[i])) {
-            add(report, WW_NOTICE_NOT_ANALYSED,
-                SAY("the registers, spills and occupancy of %s: %s",
-                    kernels_where(report, lacks_resources),
-                    run->kernels.items[i]->code->resources.why_unknown));
+            ww_notice_add(report, WW_NOTICE_NOT_ANALYSED,
+                          WW_SAY(report, "the registers, spills and occupancy of %s: %s",
+                                 kernels_where(report, lacks_resources),
+                                 run->kernels.items[i]->code->resources.why_unknown));
             break;
         }
     if (run->on_gpu)
         ww_report_add_gpu_notices(report);
     if (run->kernels.count && !report->gpu)
-        add(report, WW_NOTICE_NOT_ANALYSED, "occupancy, because the GPU's description is missing");
+        ww_notice_add(report, WW_NOTICE_NOT_ANALYSED,
+                      "occupancy, because the GPU's description is missing");
     if (run->library_work.count)
-        add(report, WW_NOTICE_NOT_ANALYSED, "library calls: they ran as CPU code, not as kernels");
+        ww_notice_add(report, WW_NOTICE_NOT_ANALYSED,
+                      "library calls: they ran as CPU code, not as kernels");
     ww_report_add_window_notices(report);
     if (!run->kernels.count && !run->outside_launches &&
         !ww_report_has_notice(report, WW_NOTICE_UNSUPPORTED))
-        add(report, WW_NOTICE_REMARK,
-            run->processes.count ? "the program launched no kernel"
-                                 : "the program made no CUDA call that warpwise could see");
+        ww_notice_add(report, WW_NOTICE_REMARK,
+                      run->processes.count
+                          ? "the program launched no kernel"
+                          : "the program made no CUDA call that warpwise could see");
 }
 
 void ww_report_add_notices(ww_report *report) {
@@ -188,11 +191,4 @@ void ww_report_add_notices(ww_report *report) {
     add_ending(report);
     if (!report->facts.only_executed)
         add_gaps(report);
-}
-
-bool ww_report_has_notice(const ww_report *report, ww_notice_kind kind) {
-    for (size_t i = 0; i < report->notices.count; i++)
-        if (report->notices.items[i].kind == kind)
-            return true;
-    return false;
 }

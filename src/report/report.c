@@ -1,5 +1,4 @@
-/* Builds a report: reads the run, asks the rules, adds the notices, and finds the host lines that
- * any of them wants, all at once. */
+/* Builds a report: reads the run, asks the rules and adds the notices. */
 #include "report/contents.h"
 
 #include "base/bits.h"
@@ -23,7 +22,6 @@ static void sum_times(ww_report *report) {
         report->kernels_ns += ww_time_ns(&report->run.kernels.items[i]->time);
 }
 
-/* A related place is dropped when it has no line, or turns out to be the finding's own. */
 static void drop_unplaced(ww_finding *finding) {
     size_t kept = 0;
     for (size_t i = 0; i < finding->related.count; i++) {
@@ -43,28 +41,16 @@ static bool lacks_host_line(const ww_finding *finding) {
     return finding->at.origin && !ww_origin_is_in_python(finding->at.origin);
 }
 
-static void locate_host_calls(ww_report *report) {
-    WW_VEC(ww_location *) locations = {0};
-    for (size_t i = 0; i < report->findings.count; i++) {
-        ww_finding *finding = report->findings.items[i];
-        WW_PUSH(report->arena, &locations, &finding->at);
-        for (size_t k = 0; k < finding->related.count; k++)
-            WW_PUSH(report->arena, &locations, &finding->related.items[k].at);
-    }
-    for (size_t i = 0; i < report->notices.count; i++)
-        WW_PUSH(report->arena, &locations, &report->notices.items[i].at);
-    ww_locate_origins(report->arena, locations.items, locations.count);
-
+static void settle_host_lines(ww_report *report) {
     bool lacks_lines = false;
     for (size_t i = 0; i < report->findings.count; i++) {
         lacks_lines |= lacks_host_line(report->findings.items[i]);
         drop_unplaced(report->findings.items[i]);
     }
     if (lacks_lines && !report->lacks_program && !report->facts.bare.is_driven)
-        WW_PUSH(report->arena, &report->notices,
-                (ww_notice){WW_NOTICE_REMARK,
-                            .message = "build with `-g` to see the host lines of allocations and "
-                                       "launches (this also needs addr2line)"});
+        ww_notice_add(report, WW_NOTICE_REMARK,
+                      "build with `-g` to see the host lines of allocations and "
+                      "launches (this also needs addr2line)");
 }
 
 bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **result,
@@ -78,18 +64,20 @@ bool ww_report_build(ww_arena *arena, const ww_run_facts *facts, ww_report **res
         return false;
     report->run.on_gpu |= facts->on_gpu;
     report->sources = WW_NEW(arena, ww_sources, 1);
-    report->sources->arena = arena;
+    /* Under --launch the host's code is ours. */
+    *report->sources = (ww_sources){arena, .run = facts->bare.is_driven ? NULL : &report->run};
     report->folder = ww_path_resolve(arena, ".");
     load_gpu(report);
     sum_times(report);
-    if (!facts->only_executed)
-        report->findings = ww_rules_check(arena, &report->run, report->gpu, report->sources);
     report->timelines = ww_timelines_of(arena, report->gpu, &report->run);
+    if (!facts->only_executed)
+        report->findings = ww_rules_check((ww_check){
+            arena, &report->run, report->gpu, report->timelines, .sources = report->sources});
     if (facts->bare.is_driven && !facts->only_executed)
         ww_report_leave_out_driver(report);
     (facts->bare.is_bare ? ww_report_add_bare : ww_report_add_notices)(report);
 
-    locate_host_calls(report);
+    settle_host_lines(report);
     ww_report_set_allowed_aside(report);
     *result = report;
     return true;

@@ -1,16 +1,15 @@
-/* PTX has no names for pointers. The name of a global array is found by following the address back
- * to a parameter of the kernel, and is used only if the source line does subscript that name.
- * In a function that the kernel calls, it is known only where the line has no other array. */
+/* Patterns are read from the sample warps, and the sources of an address from the dependencies of
+ * its instruction. */
 #include "rules/access.h"
 
 #include "base/bits.h"
-#include "base/demangle.h"
 #include "base/text.h"
+#include "rules/wording.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ANCESTORS = 256, LEAST_OWN_INDICES = 8 };
+enum { LEAST_OWN_INDICES = 8 };
 
 bool ww_lanes_share_row(const ww_record_warp *warp, uint32_t lane, uint32_t other) {
     uint32_t first = warp->warp * WW_RECORD_LANES, width = warp->block_size.x;
@@ -132,13 +131,8 @@ bool ww_has_neighbour_at(const ww_run_kernel *kernel, const ww_record_access *ac
 
 /* These headers only pass the user's address or index on, as __ldg and atomicAdd do. */
 static bool is_thin_wrapper(const char *file) {
-    static const char *const PARTS[] = {"intrinsics",   "atomic",     "/mma.",
-                                        "cuda_fp16",    "cuda_bf16",  "pipeline",
-                                        "memcpy_async", "/cuda/std/", "/thrust/"};
-    for (size_t i = 0; i < WW_COUNT_OF(PARTS); i++)
-        if (strstr(file, PARTS[i]))
-            return true;
-    return false;
+    return WW_HOLDS_ANY(file, "intrinsics", "atomic", "/mma.", "cuda_fp16", "cuda_bf16", "pipeline",
+                        "memcpy_async", "/cuda/std/", "/thrust/");
 }
 
 bool ww_access_is_users(const ww_run_kernel *kernel, const ww_run_access *access) {
@@ -148,11 +142,7 @@ bool ww_access_is_users(const ww_run_kernel *kernel, const ww_run_access *access
 }
 
 bool ww_is_ordered(const char *spelling) {
-    static const char *const ORDERS[] = {".volatile", ".relaxed", ".acquire", ".release", ".mmio"};
-    for (size_t i = 0; i < WW_COUNT_OF(ORDERS); i++)
-        if (strstr(spelling, ORDERS[i]))
-            return true;
-    return false;
+    return WW_HOLDS_ANY(spelling, ".volatile", ".relaxed", ".acquire", ".release", ".mmio");
 }
 
 bool ww_is_plain_transfer(const ww_run_kernel *kernel, const ww_run_access *access) {
@@ -184,9 +174,8 @@ const bool *ww_value_work(ww_check *check, const ww_run_kernel *kernel) {
     return work;
 }
 
-/* The instruction and those that feed it, nearest first, going no further back than a load. */
-static size_t find_ancestors(const ww_run_kernel *kernel, uint32_t start,
-                             uint32_t found[MAX_ANCESTORS]) {
+size_t ww_find_ancestors(const ww_run_kernel *kernel, uint32_t start,
+                         uint32_t found[WW_MAX_ANCESTORS]) {
     found[0] = start;
     size_t count = 1;
     for (size_t next = 0; next < count; next++) {
@@ -196,7 +185,7 @@ static size_t find_ancestors(const ww_run_kernel *kernel, uint32_t start,
             size_t known = 0;
             while (known < count && found[known] != source)
                 known++;
-            if (source != WW_RECORD_NO_INSTRUCTION && known == count && count < MAX_ANCESTORS)
+            if (source != WW_RECORD_NO_INSTRUCTION && known == count && count < WW_MAX_ANCESTORS)
                 found[count++] = source;
         }
     }
@@ -204,8 +193,8 @@ static size_t find_ancestors(const ww_run_kernel *kernel, uint32_t start,
 }
 
 bool ww_derives_from(const ww_run_kernel *kernel, uint32_t instruction, const char *prefix) {
-    uint32_t ancestors[MAX_ANCESTORS];
-    size_t count = find_ancestors(kernel, instruction, ancestors);
+    uint32_t ancestors[WW_MAX_ANCESTORS];
+    size_t count = ww_find_ancestors(kernel, instruction, ancestors);
     for (size_t i = 0; i < count; i++) {
         const char *symbol = kernel->instructions[ancestors[i]].symbol;
         if (symbol && ww_starts_with(symbol, prefix))
@@ -241,9 +230,9 @@ const ww_run_access *ww_access_at(const ww_run_kernel *kernel, uint32_t instruct
 
 const ww_run_access *ww_address_load(const ww_run_kernel *kernel, const ww_record_access *access) {
     uint32_t address = kernel->instructions[access->instruction].depends_on[0];
-    uint32_t ancestors[MAX_ANCESTORS];
+    uint32_t ancestors[WW_MAX_ANCESTORS];
     size_t count =
-        address == WW_RECORD_NO_INSTRUCTION ? 0 : find_ancestors(kernel, address, ancestors);
+        address == WW_RECORD_NO_INSTRUCTION ? 0 : ww_find_ancestors(kernel, address, ancestors);
     for (size_t i = 0; i < count; i++)
         for (ww_record_space space = WW_RECORD_GLOBAL;
              loads_data(&kernel->instructions[ancestors[i]]) && space <= WW_RECORD_CONSTANT;
@@ -259,39 +248,6 @@ bool ww_address_is_indirect(const ww_run_kernel *kernel, const ww_record_access 
         return ww_lane_pattern_of(&index->is.first).distinct >= LEAST_OWN_INDICES;
     return ww_is_looped(&kernel->instructions[access->instruction]) &&
            ww_address_is_data(kernel, access);
-}
-
-/* nvcc calls a kernel's third parameter KERNEL_param_2. */
-static const char *parameter_named(ww_check *check, const ww_run_kernel *kernel,
-                                   const ww_record_instruction *instruction) {
-    const char *symbol = instruction->symbol,
-               *prefix = WW_SAY(check, "%s_param_", kernel->code->name);
-    int64_t index;
-    if (!symbol || !ww_starts_with(symbol, prefix) || !ww_ends_with(instruction->spelling, "64") ||
-        !ww_parse_integer(symbol + strlen(prefix), 0, UINT16_MAX, &index))
-        return NULL;
-    return ww_source_parameter(check->sources, ww_location_of(kernel->code->place),
-                               ww_kernel_base_name(check->arena, kernel), index);
-}
-
-ww_written_access ww_access_as_written(ww_check *check, const ww_run_kernel *kernel,
-                                       uint32_t instruction, ww_record_operation operation,
-                                       const ww_record_buffer *buffer) {
-    ww_written_access written = {.at = ww_location_of(kernel->instructions[instruction].place)};
-    bool writes = operation == WW_RECORD_STORE;
-    uint32_t ancestors[MAX_ANCESTORS];
-    size_t count = find_ancestors(kernel, instruction, ancestors);
-    for (size_t i = 0; i < count; i++) {
-        const ww_record_instruction *source = &kernel->instructions[ancestors[i]];
-        written.name = source->symbol ? parameter_named(check, kernel, source) : NULL;
-        if (ww_source_find_access(check->sources, &written.at, written.name, writes))
-            return written;
-    }
-    written.name = buffer->name ? ww_demangle_variable(check->arena, buffer->name) : NULL;
-    if (!written.name)
-        written.name = ww_source_only_array(check->sources, written.at, writes);
-    ww_source_find_access(check->sources, &written.at, written.name, writes);
-    return written;
 }
 
 const char *ww_operation_verb(ww_record_operation operation) {

@@ -47,6 +47,11 @@ static inline bool ww_is_looped(const ww_record_instruction *instruction) {
 
 /* For each instruction, whether it computes on data, and not on addresses or a loop's counter. */
 const bool *ww_value_work(ww_check *check, const ww_run_kernel *kernel);
+enum { WW_MAX_ANCESTORS = 256 };
+/* The instruction and those that feed it, nearest first, going no further back than a load. Returns
+ * their count. */
+size_t ww_find_ancestors(const ww_run_kernel *kernel, uint32_t start,
+                         uint32_t found[WW_MAX_ANCESTORS]);
 /* Whether an instruction that names a symbol beginning with `prefix` feeds this one. */
 bool ww_derives_from(const ww_run_kernel *kernel, uint32_t instruction, const char *prefix);
 /* Whether it is a pointer as the kernel was given it, or a variable, plus a constant. */
@@ -63,6 +68,18 @@ bool ww_address_is_indirect(const ww_run_kernel *kernel, const ww_record_access 
 const ww_run_access *ww_access_at(const ww_run_kernel *kernel, uint32_t instruction,
                                   ww_record_space space);
 
+/* "read", "write" or "update". */
+const char *ww_operation_verb(ww_record_operation operation);
+/* "global", "shared", "local" or "constant". */
+const char *ww_space_word(ww_record_space space);
+
+/* access_names.c */
+
+/* The number of the kernel's parameter that an instruction names, or -1. */
+int ww_parameter_of(const ww_run_kernel *kernel, uint32_t instruction);
+/* As the source has it, or NULL. */
+const char *ww_parameter_as_written(ww_check *check, const ww_run_kernel *kernel, int number);
+
 /* An access as the user wrote it. */
 typedef struct {
     ww_location at;
@@ -72,7 +89,3 @@ typedef struct {
 ww_written_access ww_access_as_written(ww_check *check, const ww_run_kernel *kernel,
                                        uint32_t instruction, ww_record_operation operation,
                                        const ww_record_buffer *buffer);
-/* "read", "write" or "update". */
-const char *ww_operation_verb(ww_record_operation operation);
-/* "global", "shared", "local" or "constant". */
-const char *ww_space_word(ww_record_space space);

@@ -3,13 +3,14 @@
 #include "rules/access_runs.h"
 
 #include "base/bits.h"
+#include "hardware/sizes.h"
 #include "model/memory_changes.h"
 #include "rules/access.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORD_BYTES = 4, REACH = 512 /* accesses */ };
+enum { REACH = 512 /* accesses */ };
 
 static bool may_join(const ww_run_kernel *kernel, const ww_run_access *a, const ww_run_access *b) {
     const ww_record_instruction *first = &kernel->instructions[a->is.instruction];
@@ -50,7 +51,7 @@ static bool take_run(const ww_run_kernel *kernel, size_t index, ww_access_run *r
     size_t members[WW_LONGEST_RUN] = {index};
     if (run->length > 1 &&
         (size_bytes > WW_VECTOR_BYTES || !size_bytes ||
-         (is->space == WW_RECORD_SHARED && is->width_bytes < WORD_BYTES) ||
+         (is->space == WW_RECORD_SHARED && is->width_bytes < WW_WORD_BYTES) ||
          !is_aligned(&is->first, size_bytes) || !is_aligned(&is->worst, size_bytes)))
         return false;
     for (uint32_t i = 1; i < run->length; i++) {
@@ -76,7 +77,7 @@ ww_access_runs ww_access_runs_of(ww_check *check, const ww_run_kernel *kernel,
             if (taken[i] || is->space != space || !is->worst.warp.lanes ||
                 !take_run(kernel, i, &run, taken))
                 continue;
-            run.at = ww_location_of(kernel->instructions[is->instruction].place);
+            run.at = ww_instruction_location(kernel, is->instruction);
             WW_PUSH(check->arena, &runs, run);
         }
     return runs;

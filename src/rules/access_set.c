@@ -50,13 +50,12 @@ ww_finding *ww_access_set_finding(ww_check *check, const ww_run_kernel *kernel,
     const ww_record_access *is = &ww_access_set_leader(set)->is;
     ww_written_access written =
         ww_access_as_written(check, kernel, is->instruction, is->operation, &is->first.buffer);
-    *name = written.name ? WW_SAY(check, "`%s`", written.name) : unnamed;
+    *name = ww_say_name(check, written.name, unnamed);
     ww_finding *finding = ww_finding_add(check, kernel, written.at);
     finding->access = is;
     for (size_t i = 0; i < set->members.count; i++) {
         uint32_t index = set->members.items[i]->is.instruction;
-        ww_finding_relate(check, finding, ww_location_of(kernel->instructions[index].place),
-                          "the same cause");
+        ww_finding_join(check, finding, ww_instruction_location(kernel, index), "the same cause");
     }
     ww_finding_relate_callers(check, finding, kernel->instructions[is->instruction].place);
     return finding;
@@ -115,12 +114,10 @@ static const uint32_t *writers_of(ww_check *check, const ww_run_kernel *kernel) 
     return writers;
 }
 
-static bool orders_threads(const char *spelling) {
-    static const char *const PREFIXES[] = {"bar", "membar", "fence", "atom", "red.", "call"};
-    for (size_t i = 0; i < WW_COUNT_OF(PREFIXES); i++)
-        if (ww_starts_with(spelling, PREFIXES[i]))
-            return true;
-    return false;
+/* The maths library's routines touch no memory. */
+static bool orders_threads(const ww_record_instruction *it) {
+    return WW_STARTS_WITH_ANY(it->spelling, "bar", "membar", "fence", "atom", "red.", "call") &&
+           !(it->symbol && ww_starts_with(it->symbol, "__internal_"));
 }
 
 static bool is_undisturbed(const ww_run_kernel *kernel, const ww_access_set *set) {
@@ -133,7 +130,7 @@ static bool is_undisturbed(const ww_run_kernel *kernel, const ww_access_set *set
         end = WW_MAX(end, in_loop ? instruction->loop_end : index);
     }
     for (uint32_t i = first; i < end; i++)
-        if (orders_threads(kernel->instructions[i].spelling))
+        if (orders_threads(&kernel->instructions[i]))
             return false;
     return true;
 }

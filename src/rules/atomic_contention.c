@@ -4,6 +4,7 @@
 #include "rules/access_set.h"
 
 #include "base/bits.h"
+#include "hardware/sizes.h"
 #include "rules/banks.h"
 #include "rules/wording.h"
 
@@ -13,7 +14,6 @@
 enum {
     SHUFFLES_IN_A_SUM = 5,
     LEAST_SAVING = 2, /* the fix must leave at most one update in this many */
-    MOST_PRIVATE_BYTES = 48 * 1024,
     UNIT_BYTES = 512, /* that one of L2's atomic units serves */
     INDEX_INSTRUCTIONS = 4
 };
@@ -191,7 +191,7 @@ static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, co
     uint32_t width_bytes = ww_access_set_leader(it->atomics)->is.width_bytes;
     double launches = (double)WW_MAX(kernel->launches, 1);
     double fresh = flow->lanes - flow->block_repeats;
-    it->own_part = it->size_bytes > MOST_PRIVATE_BYTES;
+    it->own_part = it->size_bytes > WW_DEFAULT_SHARED_BYTES;
     if (it->own_part && (LEAST_SAVING * fresh > flow->lanes ||
                          ww_address_is_data(kernel, &ww_access_set_leader(it->atomics)->is)))
         return;
@@ -199,7 +199,7 @@ static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, co
         it->size_bytes = (uint64_t)ceil(fresh / launches / workload->blocks) * width_bytes;
     double blocks = private_copies(workload, it);
     double left = blocks * (double)it->size_bytes / WW_SECTOR_BYTES;
-    if (!it->size_bytes || it->size_bytes > MOST_PRIVATE_BYTES ||
+    if (!it->size_bytes || it->size_bytes > WW_DEFAULT_SHARED_BYTES ||
         LEAST_SAVING * left > (double)it->atomics->total.cost / launches)
         return;
     const char *name;

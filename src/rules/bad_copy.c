@@ -1,12 +1,11 @@
 /* Some copies are wrong on their face. Others are only suspects, and are judged here by how kernels
  * use the buffer, as far as the sample warps of their accesses show it. */
+#include "hardware/sizes.h"
 #include "rules/access.h"
 #include "rules/mistakes.h"
 #include "rules/wording.h"
 
 #include <string.h>
-
-enum { SECTOR_BYTES = 32 };
 
 static const char SHORT[] = "count as bytes", TYPE[] = "wrong type", DIRECTION[] = "direction";
 static const char SHORT_HELP[] = "the size is in bytes: multiply the count by `sizeof` the element";
@@ -43,8 +42,7 @@ static uint32_t element_bytes(const ww_run_kernel *kernel, uint32_t instruction,
 
 static void relate(ww_check *check, ww_finding *finding, const ww_run_kernel *kernel,
                    uint32_t instruction, const char *label) {
-    ww_finding_relate(check, finding, ww_location_of(kernel->instructions[instruction].place),
-                      label);
+    ww_finding_relate(check, finding, ww_instruction_location(kernel, instruction), label);
 }
 
 static bool is_count(const ww_record_mistake *copy, uint32_t size_bytes) {
@@ -80,7 +78,7 @@ static bool writes_it_all(ww_check *check, ww_finding *finding, const ww_run_ker
             is_count(copy, element_bytes(kernel, instruction, access->is.width_bytes)))
             sectors += access->total.ideal_cost;
     }
-    if (!sectors || sectors * SECTOR_BYTES < copy->buffer.size_bytes / 8 * 7 * kernel->launches)
+    if (!sectors || sectors * WW_SECTOR_BYTES < copy->buffer.size_bytes / 8 * 7 * kernel->launches)
         return false;
     relate(check, finding, kernel, instruction, "all of it is written here");
     return true;
@@ -153,7 +151,7 @@ static bool misreads(ww_check *check, ww_finding *finding, const ww_run_kernel *
         true_bytes == 4 ? "floats"
         : true_bytes    ? "doubles"
                         : "integers",
-        ww_kernel_short_name(check->arena, kernel),
+        ww_short_name(check->arena, kernel->name),
         float_bytes_of(kernel, proof->instruction) == 4 ? "float" : "double");
     finding->evidence = "sampled: up to 256 bytes of the copy";
     relate(check, finding, kernel, proof->instruction, "read here");

@@ -4,19 +4,14 @@
 #include "rules/bank_advice.h"
 
 #include "base/bits.h"
+#include "hardware/sizes.h"
 #include "rules/access.h"
 #include "rules/wording.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    WORD_BYTES = 4,
-    BANK_ROW_BYTES = 128,
-    LEAST_ROW_BYTES = 32,
-    MATRIX_ROW_BYTES = 16,
-    MAX_PAD_STEPS = 16
-};
+enum { LEAST_ROW_BYTES = 32, MATRIX_ROW_BYTES = 16, MAX_PAD_STEPS = 16 };
 
 typedef struct {
     ww_bank_layout layout;
@@ -39,10 +34,6 @@ static trial try_layout(const ww_shared_array *array, ww_bank_layout layout) {
     return result;
 }
 
-static uint64_t common_divisor(uint64_t a, uint64_t b) {
-    return b ? common_divisor(b, a % b) : a;
-}
-
 /* The longest row that every large step between lanes, or between rows of threads, is made of. */
 static uint32_t row_bytes_of(const ww_shared_array *array) {
     uint64_t row_bytes = 0;
@@ -53,7 +44,7 @@ static uint32_t row_bytes_of(const ww_shared_array *array) {
                             sample->has_row_step ? llabs(sample->row_step_bytes) : 0};
         for (size_t k = 0; k < WW_COUNT_OF(steps); k++)
             if (steps[k] >= LEAST_ROW_BYTES)
-                row_bytes = common_divisor(row_bytes, steps[k]);
+                row_bytes = ww_common_divisor(row_bytes, steps[k]);
     }
     return row_bytes >= LEAST_ROW_BYTES && row_bytes < array->buffer->size_bytes ? row_bytes : 0;
 }
@@ -69,7 +60,7 @@ static uint32_t declared_row_bytes(const ww_declaration *declared) {
 
 /* The least that can move without splitting or misaligning an access. */
 static uint32_t unit_bytes_of(const ww_shared_array *array) {
-    uint32_t unit_bytes = array->matrix_rows ? MATRIX_ROW_BYTES : WORD_BYTES;
+    uint32_t unit_bytes = array->matrix_rows ? MATRIX_ROW_BYTES : WW_WORD_BYTES;
     for (size_t i = 0; i < array->runs.count; i++)
         unit_bytes = WW_MAX(unit_bytes, array->runs.items[i].access->is.width_bytes);
     return unit_bytes;
@@ -90,7 +81,7 @@ static trial best_layout(const ww_shared_array *array, uint32_t row_bytes, trial
         keep_better(&best, try_layout(array, (ww_bank_layout){row_bytes, .pad_bytes = pad}));
     if (array->strided)
         return best;
-    for (uint32_t rows = 2; rows * unit <= BANK_ROW_BYTES && row_bytes % (rows * unit) == 0;
+    for (uint32_t rows = 2; rows * unit <= WW_LINE_BYTES && row_bytes % (rows * unit) == 0;
          rows *= 2)
         keep_better(&best, try_layout(array, (ww_bank_layout){row_bytes, 0, unit, rows}));
     return best;
@@ -127,11 +118,11 @@ static const char *say_layout(ww_check *check, ww_bank_layout layout, uint32_t e
 static uint32_t column_piece_of(const ww_run_kernel *kernel, const ww_record_access *read) {
     ww_lane_pattern pattern = ww_lane_pattern_of(&read->worst);
     uint64_t step_bytes = llabs(pattern.stride_bytes);
-    if (read->operation != WW_RECORD_LOAD || read->width_bytes != WORD_BYTES || !pattern.regular)
+    if (read->operation != WW_RECORD_LOAD || read->width_bytes != WW_WORD_BYTES || !pattern.regular)
         return 0;
     for (uint32_t length = 16; length >= 4; length /= 2)
         if (step_bytes / length >= LEAST_ROW_BYTES &&
-            (length == 4 || pattern.distinct * length * WORD_BYTES <= BANK_ROW_BYTES) &&
+            (length == 4 || pattern.distinct * length * WW_WORD_BYTES <= WW_LINE_BYTES) &&
             ww_has_neighbour_at(kernel, read, step_bytes / length))
             return length;
     return 0;
@@ -167,7 +158,7 @@ ww_bank_fix ww_bank_advice(ww_check *check, const ww_shared_array *array,
         row_bytes = row_bytes_of(array);
     trial best = row_bytes ? best_layout(array, row_bytes, present) : present;
     double goal = (present.wavefronts + present.conflict_free) / 2;
-    trial skewed = array->strided ? present : best_layout(array, BANK_ROW_BYTES, present);
+    trial skewed = array->strided ? present : best_layout(array, WW_LINE_BYTES, present);
     bool by_rows = best.wavefronts <= (declared->dimensions > 1 ? goal : skewed.wavefronts);
     if (!by_rows)
         best = skewed;

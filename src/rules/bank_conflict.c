@@ -7,6 +7,7 @@
 
 #include "base/bits.h"
 #include "base/text.h"
+#include "hardware/sizes.h"
 #include "record/counters.h"
 #include "rules/bank_advice.h"
 #include "rules/wording.h"
@@ -15,7 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WORD_BYTES = 4, BANK_ROW_BYTES = 128, LEAST_WASTED_WAVEFRONTS = 16 };
+enum { LEAST_WASTED_WAVEFRONTS = 16 };
 
 static const double LEAST_SHARE_FOR_A_NOTE = 0.1; /* of the kernel's wavefronts */
 /* Random indices take three or four passes, and no layout helps them. */
@@ -98,10 +99,10 @@ static const ww_access_run *worst_run(const ww_shared_array *array) {
 static const char *say_pattern(ww_check *check, const ww_record_sample *sample) {
     ww_lane_pattern pattern = ww_lane_pattern_of(sample);
     uint64_t stride = llabs(pattern.stride_bytes);
-    if (!pattern.regular || stride <= WORD_BYTES)
+    if (!pattern.regular || stride <= WW_WORD_BYTES)
         return "several lanes want different words of one bank";
     return WW_SAY(check, "lanes are %s bytes apart: %s", ww_say_number(check->arena, stride),
-                  stride % BANK_ROW_BYTES == 0 ? "all in one bank" : "they share banks");
+                  stride % WW_LINE_BYTES == 0 ? "all in one bank" : "they share banks");
 }
 
 /* What a layout does to one instruction, from the samples of its run. */
@@ -200,11 +201,11 @@ static void report(ww_check *check, const ww_run_kernel *kernel, const shared_ar
         finding->severity = WW_SEVERITY_WARNING;
     finding->access = as_merged(check, worst, cost);
     finding->cause = advice.cause;
-    finding->message = WW_SAY(check, "%s %u passes to %s %s; %u would do",
-                              always ? "each warp needs" : "a warp needs up to", cost.wavefronts,
-                              ww_operation_verb(is->operation),
-                              written.name ? WW_SAY(check, "`%s`", written.name) : "shared memory",
-                              cost.conflict_free);
+    finding->message =
+        WW_SAY(check, "%s %u passes to %s %s; %u would do",
+               always ? "each warp needs" : "a warp needs up to", cost.wavefronts,
+               ww_operation_verb(is->operation), ww_say_name(check, written.name, "shared memory"),
+               cost.conflict_free);
     finding->label = say_pattern(check, &is->worst);
     finding->help = advice.words
                         ? WW_SAY(check, "%s%s", advice.words,
@@ -220,7 +221,7 @@ static void report(ww_check *check, const ww_run_kernel *kernel, const shared_ar
     ww_finding_relate(check, finding, declared.at, "declared here");
     for (size_t i = 0; i < array->runs.count; i++)
         if (array->runs.items[i].waste > 0)
-            ww_finding_relate(check, finding, array->runs.items[i].at, "also conflicts");
+            ww_finding_join(check, finding, array->runs.items[i].at, "also conflicts");
     ww_finding_relate_callers(check, finding, kernel->instructions[is->instruction].place);
 }
 

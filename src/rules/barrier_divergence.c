@@ -45,7 +45,9 @@ static void describe_exited(ww_check *check, ww_finding *finding, const ww_recor
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     ww_report_faults(check, kernel, WW_RECORD_BARRIER_SPLIT, describe_split);
     ww_report_faults(check, kernel, WW_RECORD_WRONG_MASK, describe_mask);
-    ww_report_faults(check, kernel, WW_RECORD_BARRIER_EXITED, describe_exited);
+    /* Threads that skipped one barrier end before the next. */
+    if (!ww_has_fault(kernel, WW_RECORD_BARRIER_SPLIT))
+        ww_report_faults(check, kernel, WW_RECORD_BARRIER_EXITED, describe_exited);
 }
 
 const ww_rule ww_rule_barrier_divergence = {

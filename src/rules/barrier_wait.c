@@ -210,7 +210,7 @@ static void report_sums(const block_sums *all, bool serial) {
                      "warp, and after one barrier let the first warp combine those; or use "
                      "`cub::BlockReduce`";
     for (size_t i = 0; i < all->sums.count; i++)
-        ww_finding_relate(check, finding, all->sums.items[i].at, "the same again");
+        ww_finding_join(check, finding, all->sums.items[i].at, "the same again");
     ww_finding_weigh(check, finding, use_shuffles, all);
 }
 
@@ -234,8 +234,7 @@ static void try_smaller_blocks(const ww_outline *outline) {
         WW_SAY(check, "all %u warps of a block wait here, and its SM has few other blocks to run",
                (unsigned)ww_divide_up(outline->work->needs.threads, WW_RECORD_LANES));
     finding->help = WW_SAY(check, "launch blocks of %u threads", threads);
-    ww_finding_relate(check, finding, (ww_location){.origin = outline->shape->origin},
-                      "launched here");
+    ww_finding_relate(check, finding, ww_call_at(outline->shape->origin), "launched here");
     ww_finding_set_gain(finding, gain);
 }
 

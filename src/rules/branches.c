@@ -4,6 +4,7 @@
 #include "rules/branches.h"
 
 #include "base/bits.h"
+#include "base/text.h"
 #include "rules/access.h"
 #include "rules/maths_calls.h"
 
@@ -48,11 +49,10 @@ static uint32_t minority_of(const ww_record_instruction *instruction) {
 
 /* Retrying an atomic or polling a flag is waiting, and no regrouping ends it. */
 static bool waits(const ww_run_kernel *kernel, const ww_record_instruction *instruction) {
-    static const char *const SIGNS[] = {".cas", "atom.exch", "nanosleep", "_wait", ".acquire"};
     for (uint32_t i = instruction->loop_first; i < instruction->loop_end; i++)
-        for (size_t k = 0; k < WW_COUNT_OF(SIGNS); k++)
-            if (strstr(kernel->instructions[i].spelling, SIGNS[k]))
-                return true;
+        if (WW_HOLDS_ANY(kernel->instructions[i].spelling, ".cas", "atom.exch", "nanosleep",
+                         "_wait", ".acquire"))
+            return true;
     return false;
 }
 
@@ -110,8 +110,7 @@ static void charge(ww_check *check, const ww_run_kernel *kernel, ww_branch *it, 
         busy[i] = fmax(busy[i], arrived);
     }
     /* Predication makes a short branch nearly free, unless a loop has every warp run it thinly. */
-    bool in_loop = instruction->loop_first != instruction->loop_end;
-    if (it->predicated && !(it->cause == WW_SPLIT_LANE_PARITY && in_loop))
+    if (it->predicated && !(it->cause == WW_SPLIT_LANE_PARITY && ww_is_looped(instruction)))
         it->waste = 0;
 }
 

@@ -200,7 +200,7 @@ static void report(const group *all, ww_gain gain) {
         leader->predicated ? ", even though ptxas predicates the branch" : "");
     for (size_t i = 0; i < all->members.count; i++)
         if (all->members.items[i].waste > 0)
-            ww_finding_relate(check, finding, all->members.items[i].at, "also splits warps");
+            ww_finding_join(check, finding, all->members.items[i].at, "also splits warps");
     ww_finding_relate_callers(check, finding, kernel->instructions[leader->index].place);
     ww_finding_set_gain(finding, gain);
 }

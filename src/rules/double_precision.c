@@ -65,7 +65,7 @@ static bool has_double_variable(const doubles *it, const char **name) {
             if (operands->reads[i].words != 2 || it->maths.call_of[value->writer])
                 continue;
             ww_origin origin = ww_origin_of(outline, operands->reads[i]);
-            *name = value->constant ? ww_parameter_name(outline, origin) : NULL;
+            *name = value->constant ? ww_parameter_name(outline, origin, at) : NULL;
             if ((value->constant && origin.parameters) ||
                 (value->write_count > 1 && value->writer >= at))
                 return true;

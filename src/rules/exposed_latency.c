@@ -69,7 +69,7 @@ static ww_finding *report(const stall *it, const char *cause, ww_gain gain) {
     ww_finding *finding = ww_finding_add(check, outline->kernel, written.at);
     finding->cause = cause;
     finding->message = WW_SAY(check, "warps wait for %s with too few other loads in flight",
-                              written.name ? WW_SAY(check, "`%s`", written.name) : "this load");
+                              ww_say_name(check, written.name, "this load"));
     finding->evidence = WW_SAY(check, "predicted: %u%% of a warp's life goes in waiting for memory",
                                ww_percent(it->waiting, 1));
     ww_finding_relate_callers(check, finding, outline->code[it->load].place);

@@ -1,9 +1,12 @@
-/* However many threads and unrolled instructions fault on a line, it is one finding, told by the
- * first of them. A fault with none of the user's lines around it is placed on the launch. */
+/* However many threads, unrolled instructions and lines fault for one cause, it is one finding, on
+ * the first of the lines. A fault with none of the user's lines around it is placed on the launch.
+ */
 #include "rules/faults.h"
 
 #include "base/demangle.h"
 #include "rules/wording.h"
+
+#include <string.h>
 
 const char *ww_say_buffer(ww_check *check, const ww_record_fault *fault, const char *array) {
     const ww_record_buffer *buffer = &fault->nearest;
@@ -24,14 +27,12 @@ const char *ww_say_thread(ww_check *check, ww_record_extent thread, ww_record_ex
 }
 
 void ww_relate_buffer(ww_check *check, ww_finding *finding, const ww_record_fault *fault) {
-    const ww_record_buffer *buffer = &fault->nearest;
-    ww_finding_relate(check, finding, (ww_location){.origin = buffer->origin}, "allocated here");
-    ww_finding_relate(check, finding,
-                      (ww_location){.origin = buffer->freed ? buffer->freed_by : NULL},
-                      "freed here");
-    if (fault->space != WW_RECORD_SHARED || !buffer->name)
+    ww_record_buffer buffer = fault->nearest;
+    buffer.freed_by = buffer.freed ? buffer.freed_by : NULL; /* a stream may free it later */
+    ww_finding_relate_buffer(check, finding, &buffer);
+    if (fault->space != WW_RECORD_SHARED || !buffer.name)
         return;
-    const char *name = ww_demangle_variable(check->arena, buffer->name);
+    const char *name = ww_demangle_variable(check->arena, buffer.name);
     ww_finding_relate(check, finding, ww_source_shared_array(check->sources, finding->at, name).at,
                       "declared here");
 }
@@ -56,25 +57,77 @@ static const char *noun_of(ww_record_cause cause) {
 void ww_relate_launch(ww_check *check, ww_finding *finding, const ww_record_place *place,
                       const ww_record_frame *origin) {
     ww_finding_relate_callers(check, finding, place);
-    if (place && !ww_user_place(place))
+    if (place && !ww_user_place(place)) {
         finding->at.origin = origin;
-    else
-        ww_finding_relate(check, finding, (ww_location){.origin = origin}, "launched here");
+        finding->at = ww_locate(check->sources, finding->at);
+    } else {
+        ww_finding_relate(check, finding, ww_call_at(origin), "launched here");
+    }
 }
 
 static ww_location location_of(const ww_run_kernel *kernel, const ww_record_fault *fault) {
-    return ww_location_of(kernel->instructions[fault->instruction].place);
+    return ww_instruction_location(kernel, fault->instruction);
 }
 
-static void report_line(ww_check *check, const ww_run_kernel *kernel, const ww_record_fault *fault,
-                        uint64_t accesses, ww_fault_describer *describe) {
+ww_faults ww_faults_gather(ww_check *check, const ww_run_kernel *kernel, size_t first, bool *taken,
+                           ww_fault_link *are_linked) {
+    ww_faults linked = {0};
+    taken[first] = true;
+    WW_PUSH(check->arena, &linked, kernel->faults.items[first]);
+    for (size_t i = 0; i < linked.count; i++)
+        for (size_t k = first; k < kernel->faults.count; k++)
+            if (!taken[k] && are_linked(kernel, linked.items[i], kernel->faults.items[k])) {
+                taken[k] = true;
+                WW_PUSH(check->arena, &linked, kernel->faults.items[k]);
+            }
+    return linked;
+}
+
+/* One wrong guard sends the same thread off the same end of several arrays. */
+static bool share_a_guard(const ww_record_fault *a, const ww_record_fault *b) {
+    return a->cause == WW_RECORD_OUT_OF_BOUNDS &&
+           !memcmp(&a->thread, &b->thread, sizeof a->thread) &&
+           !memcmp(&a->block, &b->block, sizeof a->block) &&
+           (a->address < a->nearest.address) == (b->address < b->nearest.address);
+}
+
+static bool have_one_cause(const ww_run_kernel *kernel, const ww_record_fault *a,
+                           const ww_record_fault *b) {
+    bool is_about_buffer = a->cause == WW_RECORD_OUT_OF_BOUNDS || a->cause == WW_RECORD_FREED ||
+                           a->cause == WW_RECORD_UNINITIALIZED;
+    if (a->cause != b->cause)
+        return false;
+    return ww_same_line(location_of(kernel, a), location_of(kernel, b)) ||
+           (is_about_buffer && a->space == b->space && a->wrap == b->wrap && a->nearest.kind &&
+            b->nearest.kind && (a->nearest.address == b->nearest.address || share_a_guard(a, b)));
+}
+
+static const ww_record_fault *first_in_source(const ww_run_kernel *kernel, ww_faults faults) {
+    const ww_record_fault *first = faults.items[0];
+    for (size_t i = 1; i < faults.count; i++) {
+        ww_location at = location_of(kernel, faults.items[i]), best = location_of(kernel, first);
+        if (at.file && (!best.file || (!strcmp(at.file, best.file) && at.line < best.line)))
+            first = faults.items[i];
+    }
+    return first;
+}
+
+static void report(ww_check *check, const ww_run_kernel *kernel, ww_faults faults,
+                   ww_fault_describer *describe) {
+    const ww_record_fault *fault = first_in_source(kernel, faults);
     ww_written_access written =
         ww_access_as_written(check, kernel, fault->instruction, fault->operation, &fault->nearest);
     ww_finding *finding = ww_finding_add(check, kernel, written.at);
-    finding->evidence = WW_SAY(check, "counted: %s, the first by %s",
+    uint64_t accesses = 0;
+    for (size_t i = 0; i < faults.count; i++) {
+        accesses += faults.items[i]->thread_count;
+        ww_finding_join(check, finding, location_of(kernel, faults.items[i]), "the same cause");
+    }
+    finding->evidence = WW_SAY(check, "counted: %s, the first%s by %s",
                                ww_say_count(check->arena, accesses, noun_of(fault->cause)),
+                               finding->line_count > 1 ? " on this line" : "",
                                ww_say_thread(check, fault->thread, fault->block));
-    describe(check, finding, fault, written.name ? WW_SAY(check, "`%s`", written.name) : NULL);
+    describe(check, finding, fault, ww_say_name(check, written.name, NULL));
     ww_relate_launch(check, finding, kernel->instructions[fault->instruction].place, fault->origin);
 }
 
@@ -85,7 +138,7 @@ static bool is_explained_by_race(const ww_run_kernel *kernel, const ww_record_fa
         if (race->cause == WW_RECORD_RACE && race->operation != race->other.operation &&
             race->nearest.address == fault->nearest.address &&
             !ww_same_line(location_of(kernel, race),
-                          ww_location_of(kernel->instructions[race->other.instruction].place)) &&
+                          ww_instruction_location(kernel, race->other.instruction)) &&
             (race->instruction == fault->instruction ||
              race->other.instruction == fault->instruction))
             return true;
@@ -97,18 +150,19 @@ void ww_report_faults(ww_check *check, const ww_run_kernel *kernel, ww_record_ca
                       ww_fault_describer *describe) {
     ww_record_fault *const *faults = kernel->faults.items;
     bool *told = WW_NEW(check->arena, bool, kernel->faults.count);
-    for (size_t i = 0; i < kernel->faults.count; i++) {
-        if (told[i] || faults[i]->cause != cause || is_explained_by_race(kernel, faults[i]))
-            continue;
-        uint64_t accesses = 0;
-        for (size_t k = i; k < kernel->faults.count; k++)
-            if (faults[k]->cause == cause &&
-                ww_same_line(location_of(kernel, faults[i]), location_of(kernel, faults[k]))) {
-                told[k] = true;
-                accesses += faults[k]->thread_count;
-            }
-        report_line(check, kernel, faults[i], accesses, describe);
-    }
+    for (size_t i = 0; i < kernel->faults.count; i++)
+        told[i] = faults[i]->cause != cause || is_explained_by_race(kernel, faults[i]);
+    for (size_t i = 0; i < kernel->faults.count; i++)
+        if (!told[i])
+            report(check, kernel, ww_faults_gather(check, kernel, i, told, have_one_cause),
+                   describe);
+}
+
+bool ww_has_fault(const ww_run_kernel *kernel, ww_record_cause cause) {
+    for (size_t i = 0; i < kernel->faults.count; i++)
+        if (kernel->faults.items[i]->cause == cause)
+            return true;
+    return false;
 }
 
 static ww_record_cause failure_of(ww_record_cause fault) {

@@ -62,7 +62,7 @@ static const hosts *hosts_of(ww_check *check) {
     if (check->hosts)
         return check->hosts;
     check->hosts = WW_NEW(check->arena, hosts, 1);
-    ww_timelines timelines = ww_timelines_of(check->arena, check->gpu, check->run);
+    ww_timelines timelines = check->timelines;
     for (size_t i = 0; i < timelines.count && !has_failure(check->run); i++) {
         const ww_timeline *timeline = timelines.items[i];
         if (!timeline->parts.untimed_launches && is_new_program(check->hosts, timeline))

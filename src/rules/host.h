@@ -15,7 +15,7 @@ typedef struct {
     bool has_others;    /* other threads give the GPU work, or MPI may use its memory unseen */
     bool *claimed;      /* tasks of a library, or that an earlier warning would do away with */
     struct ww_uses *uses;
-    ww_map lines; /* of origins, once one is asked for */
+
 } ww_host;
 
 /* Shows the rule the longest process of each program whose kernels all have times. */

@@ -12,39 +12,18 @@
 
 enum { CALL_LINES = 4, NEAR_LINES = 4, MAX_ARGUMENT_BYTES = 48, MAX_BENCHMARK_LAUNCHES = 8 };
 
-/* Each run of addr2line is slow, so the first question has them all looked up. */
-static void locate_all(ww_host *host) {
-    ww_arena *arena = host->check->arena;
-    WW_VEC(ww_location *) locations = {0};
-    for (const ww_task *task = host->tasks; task < host->tasks + host->count; task++) {
-        const void *key = (const void *)&task->is.origin;
-        if (ww_map_get(&host->lines, key, sizeof(void *)))
-            continue;
-        ww_location at = {.origin = task->is.origin};
-        WW_PUSH(arena, &locations, ww_arena_copy(arena, &at, sizeof at));
-        ww_map_put(arena, &host->lines, key, sizeof(void *), locations.items[locations.count - 1]);
-    }
-    ww_locate_origins(arena, locations.items, locations.count);
-}
-
 ww_location ww_host_line(ww_host *host, const ww_task *task) {
-    if (!host->lines.count)
-        locate_all(host);
-    return *(ww_location *)ww_map_get(&host->lines, (const void *)&task->is.origin, sizeof(void *));
+    return ww_locate(host->check->sources, ww_call_at(task->is.origin));
 }
 
 static bool is_word_part(char c) {
     return isalnum((unsigned char)c) || c == '_' || (unsigned char)c >= 0x80;
 }
 
-static const char *skip_spaces(const char *text) {
-    return text + strspn(text, " \t");
-}
-
 /* What follows the opening parenthesis of the first call of `function`, or NULL. */
 static const char *find_call(const char *text, const char *function) {
     while ((text = strstr(text, function))) {
-        text = skip_spaces(text + strlen(function));
+        text = ww_skip_blanks(text + strlen(function));
         if (*text == '(')
             return text + 1;
     }
@@ -59,7 +38,7 @@ static const char *arguments_of(ww_host *host, const ww_task *task) {
     size_t first_line_bytes = 0;
     for (uint32_t i = 0; at.file && i < CALL_LINES; i++) {
         const char *line = ww_source_line(check->sources, at.file, at.line + i);
-        line = line ? skip_spaces(line) : "";
+        line = line ? ww_skip_blanks(line) : "";
         const char *comment = strstr(line, "//");
         text = WW_SAY(check, "%s %.*s", text, comment ? (int)(comment - line) : (int)strlen(line),
                       line);
@@ -84,7 +63,7 @@ static const char *end_of_argument(const char *text) {
 
 static const char *skip_cast(const char *text, const char *end) {
     const char *close = *text == '(' ? end_of_argument(text + 1) : end;
-    return close + 1 < end && close[-1] == '*' ? skip_spaces(close + 1) : text;
+    return close + 1 < end && close[-1] == '*' ? ww_skip_blanks(close + 1) : text;
 }
 
 const char *ww_host_argument(ww_host *host, const ww_task *task, unsigned index) {
@@ -96,7 +75,7 @@ const char *ww_host_argument(ww_host *host, const ww_task *task, unsigned index)
     if (!text)
         return NULL;
     const char *end = end_of_argument(text);
-    text = skip_cast(skip_spaces(text), end);
+    text = skip_cast(ww_skip_blanks(text), end);
     while (end > text && (end[-1] == ' ' || end[-1] == '\t'))
         end--;
     bool usable = *end && end > text && end - text <= MAX_ARGUMENT_BYTES &&
@@ -142,8 +121,8 @@ const char *ww_say_work(ww_host *host, const ww_task *task) {
     const ww_record_shape *shape = task->step->shape;
     if (!shape)
         return task->is.function ? WW_SAY(host->check, "`%s`", task->is.function) : "a kernel";
-    ww_run_kernel named = {.name = ww_demangle_function(host->check->arena, shape->kernel->name)};
-    return WW_SAY(host->check, "`%s`", ww_kernel_short_name(host->check->arena, &named));
+    const char *name = ww_demangle_function(host->check->arena, shape->kernel->name);
+    return WW_SAY(host->check, "`%s`", ww_short_name(host->check->arena, name));
 }
 
 static bool reads_clock(const char *line) {

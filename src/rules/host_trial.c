@@ -120,7 +120,7 @@ bool ww_host_gain_is_slight(ww_gain gain) {
 
 ww_finding *ww_host_finding(ww_host *host, ww_call_sites sites, ww_gain gain, const char *cause) {
     ww_check *check = host->check;
-    ww_finding *finding = ww_finding_add(check, NULL, ww_host_line(host, sites.items[0]->first));
+    ww_finding *finding = ww_finding_add_at_call(check, sites.items[0]->first->is.origin);
     for (size_t i = 1; i < WW_MIN(sites.count, MAX_RELATED); i++)
         ww_finding_relate(check, finding, ww_host_line(host, sites.items[i]->first), "also");
     finding->cause = cause;

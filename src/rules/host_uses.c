@@ -6,14 +6,15 @@
 #include "base/text.h"
 
 static bool uses_textures(ww_arena *arena, ww_map *known, const ww_record_kernel *kernel) {
-    static const char *const PREFIXES[] = {"tex.", "tld4.", "suld.", "sust.", "sured."};
+
     bool *uses = ww_map_get(known, (const void *)&kernel, sizeof(void *));
     if (uses)
         return *uses;
     ww_map_put(arena, known, (const void *)&kernel, sizeof(void *), uses = WW_NEW(arena, bool, 1));
     for (uint32_t i = 0; i < ww_record_length(kernel->instructions); i++)
-        for (size_t k = 0; k < WW_COUNT_OF(PREFIXES); k++)
-            *uses |= ww_starts_with(kernel->instructions[i].spelling, PREFIXES[k]);
+        if (WW_STARTS_WITH_ANY(kernel->instructions[i].spelling, "tex.", "tld4.", "suld.", "sust.",
+                               "sured."))
+            *uses = true;
     return *uses;
 }
 

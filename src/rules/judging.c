@@ -60,7 +60,7 @@ bool ww_yields_to(const ww_check *check, const ww_run_kernel *kernel, const char
 ww_finding *ww_finding_add_for_shape(ww_check *check, const ww_run_shape *shape) {
     ww_finding *finding =
         ww_finding_add(check, shape->kernel, ww_kernel_location(check, shape->kernel));
-    ww_finding_relate(check, finding, (ww_location){.origin = shape->origin}, "launched here");
+    ww_finding_relate(check, finding, ww_call_at(shape->origin), "launched here");
     return finding;
 }
 
@@ -98,6 +98,7 @@ double ww_lines_weight(const ww_weighted_lines *lines) {
 
 void ww_lines_relate(ww_check *check, ww_finding *finding, const ww_weighted_lines *lines,
                      const char *label) {
+    finding->line_count = WW_MAX(lines->count, 1);
     for (size_t i = 0; i < WW_MIN(lines->count, MAX_RELATED_LINES); i++)
         ww_finding_relate(check, finding, lines->items[i].at, label);
     for (size_t i = 0; i < lines->count; i++)

@@ -5,6 +5,8 @@
 
 #include "base/bits.h"
 #include "base/text.h"
+#include "hardware/sizes.h"
+#include "model/execution_changes.h"
 #include "record/counters.h"
 #include "rules/wording.h"
 
@@ -13,10 +15,8 @@
 enum {
     ANGLE_TABLE_BYTES = 32,
     LEAST_SECTORS = 16,
-    WORD_BYTES = 4,
     MOST_SELECTED_WORDS = 8,
-    MOST_UNROLLED_WORDS = 128,
-    MOST_SHARED_BYTES = 48 * 1024
+    MOST_UNROLLED_WORDS = 128
 };
 
 static const double SCATTERED_RATIO = 2;
@@ -76,11 +76,51 @@ static void to_registers(ww_workload *workload, const void *context) {
 static void to_shared(ww_workload *workload, const void *context) {
     const local_array *array = context;
     WW_EACH_CHOSEN (access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
-        double words = WW_MAX(access->width_bytes / WORD_BYTES, 1);
+        double words = WW_MAX(access->width_bytes / WW_WORD_BYTES, 1);
         access->requests = workload->items[access->instruction].warps;
         ww_workload_move(workload, access, WW_RECORD_SHARED, words);
     }
-    workload->needs.shared_bytes += (uint64_t)array->words * WORD_BYTES * workload->needs.threads;
+    workload->needs.shared_bytes +=
+        (uint64_t)array->words * WW_WORD_BYTES * workload->needs.threads;
+}
+
+/* The parameter that all the stores copy, or -1. */
+static int copied_parameter(const ww_run_kernel *kernel, const ww_access_set *accesses) {
+    int found = -1;
+    for (size_t i = 0; i < accesses->members.count; i++) {
+        const ww_record_access *is = &accesses->members.items[i]->is;
+        uint32_t value = kernel->instructions[is->instruction].depends_on[1];
+        int number = value == WW_RECORD_NO_INSTRUCTION ? -1 : ww_parameter_of(kernel, value);
+        if (is->operation == WW_RECORD_LOAD)
+            continue;
+        if (number < 0 || (found >= 0 && number != found))
+            return -1;
+        found = number;
+    }
+    return found;
+}
+
+static void read_in_place(ww_workload *workload, const void *context) {
+    const local_array *array = context;
+    double addresses = ww_lane_pattern_of(&array->worst_load->is.worst).distinct;
+    WW_EACH_CHOSEN (access, workload, array->accesses.chosen, WW_RECORD_LOCAL) {
+        access->requests = workload->items[access->instruction].warps;
+        if (access->operation == WW_RECORD_LOAD)
+            ww_workload_move(workload, access, WW_RECORD_CONSTANT, WW_MAX(addresses, 1));
+        else
+            ww_workload_drop(workload, access->instruction);
+    }
+}
+
+static void advise_on_copy(ww_check *check, ww_finding *finding, const local_array *array,
+                           int parameter) {
+    const char *name = ww_say_name(
+        check, ww_parameter_as_written(check, finding->kernel, parameter), "the structure");
+    finding->cause = "copied parameter";
+    finding->label = WW_SAY(check, "every thread makes its own copy of %s to index it", name);
+    finding->help =
+        WW_SAY(check, "declare %s `const __grid_constant__`, so that it is read where it is", name);
+    ww_finding_weigh(check, finding, read_in_place, array);
 }
 
 static bool is_scattered(const ww_run_access *access) {
@@ -126,8 +166,8 @@ static void advise(ww_check *check, ww_finding *finding, local_array *array) {
                               "unroll`, and let calls that take its address be inlined";
         ww_finding_weigh(check, finding, to_registers, array);
     } else if (workload &&
-               workload->needs.shared_bytes + (uint64_t)array->words * WORD_BYTES * threads <=
-                   MOST_SHARED_BYTES) {
+               workload->needs.shared_bytes + (uint64_t)array->words * WW_WORD_BYTES * threads <=
+                   WW_DEFAULT_SHARED_BYTES) {
         finding->help = WW_SAY(check,
                                "move the array to `__shared__` memory, with a last dimension "
                                "of %u: `[index][threadIdx.x]`",
@@ -153,12 +193,15 @@ static void report(ww_check *check, const ww_run_kernel *kernel, local_array *ar
                                ww_say_number(check->arena, set->total.cost),
                                ww_say_count(check->arena, set->total.requests, "request"));
     for (size_t i = 0; i < set->members.count; i++)
-        ww_finding_relate(
-            check, finding,
-            ww_location_of(kernel->instructions[set->members.items[i]->is.instruction].place),
-            "also uses local memory");
+        ww_finding_join(check, finding,
+                        ww_instruction_location(kernel, set->members.items[i]->is.instruction),
+                        "also uses local memory");
     ww_finding_relate_callers(check, finding, place);
-    advise(check, finding, array);
+    int parameter = copied_parameter(kernel, set);
+    if (parameter >= 0)
+        advise_on_copy(check, finding, array, parameter);
+    else
+        advise(check, finding, array);
 }
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
@@ -176,7 +219,7 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     }
     if (!array.worst_load || array.accesses.total.cost < LEAST_SECTORS)
         return;
-    array.words = size_bytes / WW_MAX(WW_MIN(array.worst_load->is.width_bytes, WORD_BYTES), 1);
+    array.words = size_bytes / WW_MAX(WW_MIN(array.worst_load->is.width_bytes, WW_WORD_BYTES), 1);
     report(check, kernel, &array);
 }
 
@@ -187,7 +230,8 @@ const ww_rule ww_rule_local_memory = {
            "out, or whose address escapes, goes to local memory, which is global memory behind "
            "the cache. If the index also differs between lanes, each lane takes its own sector.",
     .fix = "Make every index a constant: give loops fixed bounds and unroll them. An array that "
-           "must be indexed by data is faster in shared memory, with the thread as its last index.",
+           "must be indexed by data is faster in shared memory, with the thread as its last index. "
+           "A structure that is passed by value is not copied if it is `const __grid_constant__`.",
     .when = "The kernel loads from a local array. The arguments of `printf` and the "
             "maths library's own tables are left alone.",
     .before = "float sums[8] = {};\n"

@@ -126,13 +126,13 @@ static bool try_constant_length(candidate *it) {
     if (!indexes || it->trips.scales_counter || it->trips.steers_by_data ||
         !(it->trips.bound.kinds & WW_FROM_PARAMETER) || !is_short_nest(it->outline, it->loop))
         return false;
-    const char *name = ww_parameter_name(it->outline, it->trips.bound);
+    const char *name = ww_parameter_name(it->outline, it->trips.bound, it->loop->exit);
     find_savings(it);
     it->message = "this short loop's length is known only at run time, so it counts and branches";
     it->help = WW_SAY(check,
                       "make %s a compile-time constant, such as a template argument, and the "
                       "compiler will unroll it",
-                      name ? WW_SAY(check, "`%s`", name) : "its bound");
+                      ww_say_name(check, name, "its bound"));
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "rules/access_set.h"
 
 #include "base/bits.h"
+#include "base/text.h"
 #include "rules/interpolation.h"
 #include "rules/wording.h"
 
@@ -156,11 +157,7 @@ static bool follows_store(const ww_run_kernel *kernel, const ww_run_access *load
 
 /* It is on the read-only path already, or is an intrinsic, which the compiler does not move. */
 static bool has_cache_hint(const char *spelling) {
-    static const char *const HINTS[] = {".nc", ".ca", ".cg", ".cs", ".lu", ".cv"};
-    for (size_t i = 0; i < WW_COUNT_OF(HINTS); i++)
-        if (strstr(spelling, HINTS[i]))
-            return true;
-    return false;
+    return WW_HOLDS_ANY(spelling, ".nc", ".ca", ".cg", ".cs", ".lu", ".cv");
 }
 
 static void add_held_loads(ww_check *check, const ww_run_kernel *kernel, const ww_array *array,

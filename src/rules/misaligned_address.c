@@ -20,7 +20,7 @@ static void describe(ww_check *check, ww_finding *finding, const ww_record_fault
         return;
     finding->label = WW_SAY(check, "%s into a %s of %s", ww_say_count(check->arena, offset, "byte"),
                             buffer->kind, ww_say_count(check->arena, buffer->size_bytes, "byte"));
-    ww_finding_relate(check, finding, (ww_location){.origin = buffer->origin}, "allocated here");
+    ww_finding_relate_buffer(check, finding, buffer);
 }
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {

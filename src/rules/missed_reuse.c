@@ -97,6 +97,9 @@ static void report_tile(ww_check *check, const ww_run_kernel *kernel, const ww_a
                            "let the block load a piece of %s into a `__shared__` tile, one element "
                            "for each thread, call `__syncthreads()`, and read the tile",
                            name);
+    if (gain.now && ww_gain_most(gain) <= 1)
+        finding->help =
+            "leave it: a `__shared__` tile would cost more in stores and barriers than it saves";
     finding->evidence = WW_SAY(check, "sampled: %u%% of these loads repeat one of the block's",
                                ww_percent(loads->flow.block_repeats, loads->flow.lanes));
     ww_finding_set_gain(finding, gain);

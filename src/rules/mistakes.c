@@ -1,5 +1,5 @@
-/* The record keeps mistakes by stack, and many stacks end on one line: so lines are looked up here,
- * where there is more than one mistake, and not left to the report. */
+/* The record keeps mistakes by stack, and many stacks end on one line, which is one finding. Each
+ * is judged by itself first, so that a mere suspect is not counted in. */
 #include "rules/mistakes.h"
 
 #include "rules/wording.h"
@@ -25,20 +25,15 @@ static candidates gather(ww_check *check, const ww_mistake_words *words, size_t 
             const ww_record_mistake *mistake = check->run->mistakes.items[i];
             if (mistake->kind != words[k].kind)
                 continue;
-            candidate one = {&words[k], {.first = mistake}, {.origin = mistake->origin}};
-            if (!mistake->origin)
-                one.at = ww_location_of(mistake->place);
+            candidate one = {&words[k],
+                             {.first = mistake},
+                             mistake->origin
+                                 ? ww_locate(check->sources, ww_call_at(mistake->origin))
+                                 : ww_location_of(mistake->place)};
             add_part(check, &one.total, mistake);
             WW_PUSH(check->arena, &found, one);
         }
     return found;
-}
-
-static void locate(ww_check *check, candidates *found) {
-    ww_location **locations = WW_NEW(check->arena, ww_location *, found->count);
-    for (size_t i = 0; i < found->count; i++)
-        locations[i] = &found->items[i].at;
-    ww_locate_origins(check->arena, locations, found->count);
 }
 
 /* For a program without lines, where one mistake may still be made by several processes. */
@@ -56,16 +51,19 @@ static bool is_same(const candidate *a, const candidate *b) {
 }
 
 static void relate(ww_check *check, ww_finding *finding, const ww_record_mistake *mistake) {
-    const ww_record_buffer *buffer = &mistake->buffer;
+
     ww_finding_relate(check, finding, ww_location_of(mistake->place), "its access");
-    ww_finding_relate(check, finding, (ww_location){.origin = mistake->other}, "the other work");
+    ww_finding_relate(check, finding, ww_call_at(mistake->other), "the other work");
     ww_finding_relate(check, finding, ww_location_of(mistake->other_place), "the other access");
-    ww_finding_relate(check, finding, (ww_location){.origin = buffer->origin}, "allocated here");
-    ww_finding_relate(check, finding, (ww_location){.origin = buffer->freed_by}, "freed here");
+    ww_finding_relate_buffer(check, finding, &mistake->buffer);
 }
 
 static bool report(ww_check *check, const candidate *one, ww_mistake_judge *judge) {
     ww_finding *finding = ww_finding_add(check, NULL, one->at);
+    for (size_t i = 0; i < one->total.parts.count; i++)
+        ww_finding_relate(check, finding,
+                          ww_helper_caller(check->sources, one->total.parts.items[i]->origin),
+                          "called from here");
     finding->severity = one->words->severity;
     finding->cause = one->words->cause;
     finding->help = one->words->help;
@@ -90,8 +88,7 @@ void ww_report_mistakes(ww_check *check, const ww_mistake_words *words, size_t w
             found.items[standing++] = found.items[i];
         }
     found.count = standing;
-    if (found.count > 1)
-        locate(check, &found);
+
     for (candidate *one = found.items; one < found.items + found.count; one++) {
         if (!one->total.count)
             continue;

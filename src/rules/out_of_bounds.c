@@ -34,6 +34,28 @@ static void describe_wrap(ww_check *check, ww_finding *finding, const ww_record_
     }
 }
 
+static bool is_threads_number(const ww_run_kernel *kernel, const ww_record_fault *fault,
+                              int64_t index) {
+    for (size_t i = 0; i < kernel->shapes.count; i++)
+        if ((int64_t)fault->block.x * kernel->shapes.items[i]->block.x + fault->thread.x == index)
+            return true;
+    return false;
+}
+
+static const char *advise(const ww_run_kernel *kernel, const ww_record_fault *fault,
+                          int64_t offset) {
+    if (offset < 0)
+        return "the index goes below zero: test or clamp it at the edge of the array";
+    if (fault->space == WW_RECORD_SHARED)
+        return "check the index against the size of the array; an `extern __shared__` "
+               "one has the bytes given as the launch's third argument";
+    if (fault->space == WW_RECORD_GLOBAL &&
+        is_threads_number(kernel, fault, offset / fault->width_bytes))
+        return "there are more threads than elements: let only those with `i < n` go on, and check "
+               "the size that was allocated: it is in bytes, not elements";
+    return BOUNDS_HELP;
+}
+
 static void describe_overrun(ww_check *check, ww_finding *finding, const ww_record_fault *fault,
                              const char *access, const char *buffer) {
     int64_t offset = (int64_t)(fault->address - fault->nearest.address);
@@ -53,10 +75,7 @@ static void describe_overrun(ww_check *check, ww_finding *finding, const ww_reco
         finding->label =
             WW_SAY(check, "index %" PRId64 ", where 0 to %" PRId64 " are allowed (elements of %s)",
                    offset / width, size / width - 1, ww_say_count(check->arena, width, "byte"));
-    finding->help = fault->space == WW_RECORD_SHARED && offset >= 0
-                        ? "check the index against the size of the array; an `extern __shared__` "
-                          "one has the bytes given as the launch's third argument"
-                        : BOUNDS_HELP;
+    finding->help = advise(finding->kernel, fault, offset);
 }
 
 static void describe_wild(ww_check *check, ww_finding *finding, const ww_record_fault *fault,
@@ -111,7 +130,7 @@ static void check_run(ww_check *check) {
         const ww_record_problem *problem = check->run->problems.items[i];
         if (problem->kind != WW_RECORD_BAD_RANGE)
             continue;
-        ww_finding *finding = ww_finding_add(check, NULL, (ww_location){.origin = problem->origin});
+        ww_finding *finding = ww_finding_add_at_call(check, problem->origin);
         finding->message = problem->message;
         finding->help = "check the sizes and strides of the call against what was allocated";
     }
@@ -129,7 +148,9 @@ const ww_rule ww_rule_out_of_bounds = {
            "and the line that allocated it, and says so when an index wrapped around in 32 bits.",
     .when = "Any byte of a global, shared, local or constant access is outside its allocation or "
             "array, or a library call is given too short a buffer. As on a GPU, a launch goes on "
-            "after a near miss, and stops with `cudaErrorIllegalAddress` after a far one.",
+            "after a near miss, and stops with `cudaErrorIllegalAddress` after a far one. Lines "
+            "that overrun "
+            "one buffer, or that send one thread off the same end of several, are one finding.",
     .before = "int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
               "out[i] = in[i];\n",
     .after = "int i = blockIdx.x * blockDim.x + threadIdx.x;\n"

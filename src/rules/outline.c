@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "base/text.h"
+#include "rules/access.h"
 
 #include <string.h>
 
@@ -34,15 +35,12 @@ static uint32_t kind_of_special(const char *name) {
                                                                            : WW_FROM_DATA;
 }
 
-/* nvcc calls a kernel's third parameter KERNEL_param_2. */
-static ww_origin origin_of_parameter(const ww_outline *outline, const char *symbol) {
-    const char *kernel = outline->kernel->code->name;
-    int64_t index;
-    if (!symbol || !ww_starts_with(symbol, kernel))
+/* A function's parameter may be anything. */
+static ww_origin origin_of_parameter(const ww_outline *outline, uint32_t at) {
+    int number = ww_parameter_of(outline->kernel, at);
+    if (number < 0)
         return (ww_origin){.kinds = WW_FROM_DATA | WW_FROM_THREAD};
-    const char *number = strrchr(symbol, '_');
-    bool known = number && ww_parse_integer(number + 1, 0, MAX_PARAMETERS - 1, &index);
-    return (ww_origin){WW_FROM_PARAMETER, known ? 1ULL << index : 0};
+    return (ww_origin){WW_FROM_PARAMETER, number < MAX_PARAMETERS ? 1ULL << number : 0};
 }
 
 static ww_origin origin_of_result(const ww_outline *outline, uint32_t at) {
@@ -52,7 +50,7 @@ static ww_origin origin_of_result(const ww_outline *outline, uint32_t at) {
     if (symbol && symbol[0] == '%')
         return (ww_origin){.kinds = kind_of_special(symbol)};
     if (ww_form_is(form, "ld") && ww_form_has(form, "param"))
-        return origin_of_parameter(outline, symbol);
+        return origin_of_parameter(outline, at);
     if (ww_form_is(form, "ld") && ww_form_has(form, "const") && !(sources.kinds & WW_FROM_WHERE))
         return (ww_origin){.kinds = sources.kinds | WW_FROM_PARAMETER};
     if (ww_form_is(form, "ld ldu atom tex tld4 suld ldmatrix wmma"))
@@ -77,10 +75,6 @@ static bool spread_origins(ww_outline *outline) {
     return changed;
 }
 
-static uint32_t common_divisor(uint32_t a, uint32_t b) {
-    return b ? common_divisor(b, a % b) : a;
-}
-
 /* Every kind of instruction that does the loop's work stands there a multiple of this often. */
 static uint32_t copies_in(const ww_outline *outline, const ww_loop *loop) {
     ww_map counts = {0};
@@ -101,7 +95,7 @@ static uint32_t copies_in(const ww_outline *outline, const ww_loop *loop) {
     }
     uint32_t copies = 0;
     for (size_t i = 0; i < kinds.count; i++)
-        copies = common_divisor(*kinds.items[i], copies);
+        copies = ww_common_divisor(*kinds.items[i], copies);
     return copies && loop->innermost ? copies : 1;
 }
 
@@ -196,13 +190,22 @@ bool ww_literal_at(const ww_outline *outline, uint32_t at, uint32_t source, int6
     return true;
 }
 
-const char *ww_parameter_name(const ww_outline *outline, ww_origin origin) {
+static bool has_members(const ww_outline *outline, int parameter) {
+    for (uint32_t at = 0; at < outline->count; at++)
+        if (ww_parameter_of(outline->kernel, at) == parameter &&
+            (outline->code[at].operands.offset || outline->code[at].operands.write_count > 1))
+            return true;
+    return false;
+}
+
+const char *ww_parameter_name(const ww_outline *outline, ww_origin origin, uint32_t at) {
     if (__builtin_popcountll(origin.parameters) != 1)
         return NULL;
-    return ww_source_parameter(outline->check->sources,
-                               ww_location_of(outline->kernel->code->place),
-                               ww_kernel_base_name(outline->check->arena, outline->kernel),
-                               __builtin_ctzll(origin.parameters));
+    int number = __builtin_ctzll(origin.parameters);
+    const char *name = ww_parameter_as_written(outline->check, outline->kernel, number);
+    const char *member =
+        ww_source_member_value(outline->check->sources, ww_place_of(outline, at), name);
+    return member || has_members(outline, number) ? member : name;
 }
 
 bool ww_runs_part(const ww_outline *outline, uint32_t first, uint32_t end, ww_machine_part part) {

@@ -83,8 +83,9 @@ ww_origin ww_origin_of_sources(const ww_outline *outline, uint32_t at);
 uint32_t ww_writer_of(const ww_outline *outline, ww_record_register source);
 /* Whether a source is a literal or a register that holds one, and then its bits. */
 bool ww_literal_at(const ww_outline *outline, uint32_t at, uint32_t source, int64_t *bits);
-/* The name of the one parameter of the kernel that a value comes from, or NULL. */
-const char *ww_parameter_name(const ww_outline *outline, ww_origin origin);
+/* The name of the one parameter of the kernel that a value comes from, or NULL. For a structure it
+ * is the member that the line of `at` names. */
+const char *ww_parameter_name(const ww_outline *outline, ww_origin origin, uint32_t at);
 
 /* Whether an instruction of [first, end) with this part ran. */
 bool ww_runs_part(const ww_outline *outline, uint32_t first, uint32_t end, ww_machine_part part);

@@ -32,7 +32,11 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     finding->evidence = WW_SAY(check, "counted: a grid of %s blocks of %s",
                                ww_say_extent(check->arena, outline->shape->grid),
                                ww_say_extent(check->arena, outline->shape->block));
-    finding->help = WW_SAY(check, "launch blocks of %u threads, or another multiple of 32", better);
+    finding->help =
+        WW_SAY(check, "launch blocks of %u threads, or another multiple of 32%s", better,
+               ww_threads_cooperate(outline) && better >= 2 * threads
+                   ? ", with a larger tile in each or several of today's"
+                   : "");
     ww_finding_set_gain(finding, gain);
 }
 

@@ -2,6 +2,7 @@
  * are taken to have one cause, and the first pair in the program tells it. */
 #include "rules/races.h"
 
+#include "base/bits.h"
 #include "rules/faults.h"
 #include "rules/wording.h"
 
@@ -9,24 +10,15 @@
 
 typedef struct {
     const ww_run_kernel *kernel;
-    WW_VEC(const ww_record_fault *) faults;
+    ww_faults faults;
 } cluster;
-
-static ww_location line_of(const ww_run_kernel *kernel, uint32_t instruction) {
-    return ww_location_of(kernel->instructions[instruction].place);
-}
 
 static bool involves(const ww_run_kernel *kernel, const ww_record_fault *fault,
                      uint32_t instruction) {
-    ww_location line = line_of(kernel, instruction);
-    return line.file && (ww_same_line(line, line_of(kernel, fault->instruction)) ||
-                         ww_same_line(line, line_of(kernel, fault->other.instruction)));
-}
-
-static bool are_linked(const ww_run_kernel *kernel, const ww_record_fault *a,
-                       const ww_record_fault *b) {
-    return a->nearest.address == b->nearest.address || involves(kernel, a, b->instruction) ||
-           involves(kernel, a, b->other.instruction);
+    ww_location line = ww_instruction_location(kernel, instruction);
+    return line.file &&
+           (ww_same_line(line, ww_instruction_location(kernel, fault->instruction)) ||
+            ww_same_line(line, ww_instruction_location(kernel, fault->other.instruction)));
 }
 
 static bool is_race_in(const ww_record_fault *fault, ww_record_space space) {
@@ -34,21 +26,11 @@ static bool is_race_in(const ww_record_fault *fault, ww_record_space space) {
            fault->space == space && fault->other.instruction != WW_RECORD_NO_INSTRUCTION;
 }
 
-static cluster gather(ww_check *check, const ww_run_kernel *kernel, size_t first, bool *taken) {
-    ww_record_fault *const *all = kernel->faults.items;
-    cluster c = {.kernel = kernel};
-    taken[first] = true;
-    WW_PUSH(check->arena, &c.faults, all[first]);
-    for (size_t i = 0; i < c.faults.count; i++) {
-        for (size_t k = first; k < kernel->faults.count; k++) {
-            if (!taken[k] && is_race_in(all[k], all[first]->space) &&
-                are_linked(kernel, c.faults.items[i], all[k])) {
-                taken[k] = true;
-                WW_PUSH(check->arena, &c.faults, all[k]);
-            }
-        }
-    }
-    return c;
+static bool are_linked(const ww_run_kernel *kernel, const ww_record_fault *a,
+                       const ww_record_fault *b) {
+    return is_race_in(b, a->space) &&
+           (a->nearest.address == b->nearest.address || involves(kernel, a, b->instruction) ||
+            involves(kernel, a, b->other.instruction));
 }
 
 static bool goes_before(const ww_record_fault *a, const ww_record_fault *b) {
@@ -79,8 +61,8 @@ static bool stays_in_warps(const cluster *c) {
 /* A line reads and writes, and several threads make that write to one place. */
 static bool loses_updates(const cluster *c, const ww_record_fault *fault) {
     if (fault->operation == fault->other.operation ||
-        !ww_same_line(line_of(c->kernel, fault->instruction),
-                      line_of(c->kernel, fault->other.instruction)))
+        !ww_same_line(ww_instruction_location(c->kernel, fault->instruction),
+                      ww_instruction_location(c->kernel, fault->other.instruction)))
         return false;
     for (size_t i = 0; i < c->faults.count; i++) {
         const ww_record_fault *each = c->faults.items[i];
@@ -100,6 +82,8 @@ static bool any_crosses_blocks(const cluster *c) {
 
 static void advise(ww_finding *finding, const cluster *c, const ww_record_fault *fault) {
     bool overwrites = fault->operation == WW_RECORD_STORE;
+    bool reads_beside_atomic = WW_MIN(fault->operation, fault->other.operation) == WW_RECORD_LOAD &&
+                               WW_MAX(fault->operation, fault->other.operation) == WW_RECORD_ATOMIC;
     if (loses_updates(c, fault)) {
         finding->cause = "lost update";
         finding->help = "several threads update one element, and all but one update can be lost: "
@@ -113,9 +97,14 @@ static void advise(ww_finding *finding, const cluster *c, const ww_record_fault 
         finding->help = "an atomic of block scope is not atomic for other blocks: drop `_block`";
     } else if (any_crosses_blocks(c)) {
         finding->cause = "between blocks";
-        finding->help = "blocks run in any order, and `__syncthreads()` does not join them: write "
-                        "to a second buffer, or split the kernel in two; if a flag or lock is "
-                        "meant to order them, put `__threadfence()` before it is set or released";
+        finding->help =
+            reads_beside_atomic
+                ? "the read may come before or after the atomic: use the value that an atomic "
+                  "returns, or read in a later kernel; if either value will do, as in a "
+                  "relaxation, read through a `volatile` pointer"
+                : "blocks run in any order, and `__syncthreads()` does not join them: write "
+                  "to a second buffer, or split the kernel in two; if a flag or lock is "
+                  "meant to order them, put `__threadfence()` before it is set or released";
     } else if (stays_in_warps(c)) {
         finding->cause = "within a warp";
         finding->help = "the lanes of a warp need not run in step, even with `volatile`: put "
@@ -154,9 +143,21 @@ static void describe(ww_check *check, ww_finding *finding, const cluster *c,
     const char *verb = ww_operation_verb(fault->other.operation);
     finding->message = WW_SAY(check, "this %s races with another %s's %s of %s",
                               ww_operation_verb(fault->operation), other, verb, buffer);
-    if (ww_same_line(finding->at, line_of(c->kernel, fault->other.instruction)))
+    if (ww_same_line(finding->at, ww_instruction_location(c->kernel, fault->other.instruction)))
         finding->label = WW_SAY(check, "the other %s is on this line too", verb);
     advise(finding, c, fault);
+}
+
+/* Which pairs are seen between blocks depends on their order, so those lines are not counted. */
+static void relate_rest(ww_check *check, ww_finding *finding, const cluster *c) {
+    bool repeats = !any_crosses_blocks(c);
+    for (size_t i = 0; i < c->faults.count; i++) {
+        const ww_record_fault *each = c->faults.items[i];
+        uint32_t sides[] = {each->instruction, each->other.instruction};
+        for (size_t k = 0; each->cause == WW_RECORD_RACE && k < WW_COUNT_OF(sides); k++)
+            (repeats ? ww_finding_join : ww_finding_relate)(
+                check, finding, ww_instruction_location(c->kernel, sides[k]), "also races");
+    }
 }
 
 static void report(ww_check *check, const cluster *c) {
@@ -167,12 +168,12 @@ static void report(ww_check *check, const cluster *c) {
     ww_written_access written = ww_access_as_written(check, c->kernel, fault->instruction,
                                                      fault->operation, &fault->nearest);
     ww_finding *finding = ww_finding_add(check, c->kernel, written.at);
-    describe(
-        check, finding, c, fault,
-        ww_say_buffer(check, fault, written.name ? WW_SAY(check, "`%s`", written.name) : NULL));
+    describe(check, finding, c, fault,
+             ww_say_buffer(check, fault, ww_say_name(check, written.name, NULL)));
     ww_relate_other(
         check, finding, fault,
         WW_SAY(check, "the other %s is here", ww_operation_verb(fault->other.operation)));
+    relate_rest(check, finding, c);
     ww_relate_buffer(check, finding, fault);
     ww_relate_launch(check, finding, place, fault->origin);
 }
@@ -183,7 +184,7 @@ void ww_report_races(ww_check *check, const ww_run_kernel *kernel, ww_record_spa
         const ww_record_fault *fault = kernel->faults.items[i];
         if (taken[i] || !is_race_in(fault, space))
             continue;
-        cluster c = gather(check, kernel, i, taken);
+        cluster c = {kernel, ww_faults_gather(check, kernel, i, taken, are_linked)};
         report(check, &c);
     }
 }

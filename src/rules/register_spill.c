@@ -2,13 +2,14 @@
  * bytes it spills on each line, and how often that line ran gives an estimate. */
 #include "rules/limits.h"
 
+#include "hardware/sizes.h"
 #include "rules/judging.h"
 #include "rules/wording.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { REGISTER_BYTES = 4, LEAST_BYTES_FOR_A_NOTE = 32 };
+enum { LEAST_BYTES_FOR_A_NOTE = 32 };
 
 /* ptxas may charge inlined code to its caller's line. A line is taken to spill in its busiest part.
  */
@@ -28,7 +29,7 @@ static void add_line(ww_check *check, const ww_run_kernel *kernel, const ww_reco
     if (ww_user_place(found))
         ww_lines_add(check, lines, found, busiest,
                      (double)kernel->tallies[busiest].warps *
-                         (spill->store_bytes + spill->load_bytes) / REGISTER_BYTES);
+                         (spill->store_bytes + spill->load_bytes) / WW_WORD_BYTES);
 }
 
 static void spill_nothing(ww_workload *workload, const void *context) {

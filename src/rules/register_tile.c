@@ -6,6 +6,7 @@
 #include "rules/register_tile.h"
 
 #include "base/bits.h"
+#include "hardware/sizes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,7 +15,6 @@ enum {
     LEAST_REUSE = 8,
 
     MOST_RESULTS = 64,
-    MOST_SHARED_BYTES = 48 * 1024,
     SPARE_REGISTERS = 4 /* for each row and column: its operand, loaded ahead, and its address */
 };
 
@@ -130,7 +130,7 @@ static float copies_of(const ww_run_kernel *kernel, const survey *all, const pla
 static ww_gain gain_of(ww_check *check, const ww_run_kernel *kernel, const survey *all, plan tile) {
     const ww_workload *workload = ww_main_workload(check, kernel);
     if (!workload || tile.results * tile.rows * tile.columns > MOST_RESULTS ||
-        workload->needs.shared_bytes * tile.rows > MOST_SHARED_BYTES)
+        workload->needs.shared_bytes * tile.rows > WW_DEFAULT_SHARED_BYTES)
         return (ww_gain){0};
     tile.copies = WW_NEW(check->arena, float, kernel->instruction_count);
     for (uint32_t i = 0; i < kernel->instruction_count; i++)

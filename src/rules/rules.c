@@ -1,4 +1,4 @@
-/* The table of rules, running them all, and what they share in making findings. */
+/* The table of rules, running them all, and ranking what they find. */
 #include "rules/rules.h"
 
 #include "base/text.h"
@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-
-enum { LONG_NAME_BYTES = 48, LONGEST_NAME_BYTES = 64 };
 
 static const ww_rule *const RULES[] = {
 #define WW_RULE(id) &ww_rule_##id,
@@ -29,84 +27,6 @@ const ww_rule *ww_rule_named(const char *name) {
 const char *ww_severity_name(ww_severity severity) {
     static const char *const NAMES[] = {"error", "warning", "note"};
     return NAMES[severity];
-}
-
-ww_finding *ww_finding_add(ww_check *check, const ww_run_kernel *kernel, ww_location at) {
-    ww_finding *finding = WW_NEW(check->arena, ww_finding, 1);
-    finding->rule = check->rule;
-    finding->severity = check->rule->finds_errors ? WW_SEVERITY_ERROR : WW_SEVERITY_NOTE;
-    finding->kernel = kernel;
-    finding->at = at;
-    ww_source_span(check->sources, &finding->at);
-    WW_PUSH(check->arena, &check->findings, finding);
-    return finding;
-}
-
-void ww_finding_relate(ww_check *check, ww_finding *finding, ww_location at, const char *label) {
-    if (!at.origin && (!at.file || ww_same_line(at, finding->at)))
-        return;
-    for (size_t i = 0; i < finding->related.count; i++) {
-        ww_location known = finding->related.items[i].at;
-        if (known.origin == at.origin && ww_same_line(known, at))
-            return;
-    }
-    WW_PUSH(check->arena, &finding->related, (ww_related){at, label});
-}
-
-void ww_finding_relate_callers(ww_check *check, ww_finding *finding, const ww_record_place *place) {
-    for (place = ww_user_place(place); place && (place = ww_user_place(place->inlined_at));)
-        ww_finding_relate(check, finding, ww_location_of(place), "called from here");
-}
-
-const char *ww_base_name(ww_arena *arena, const char *full_name) {
-    char *name = ww_arena_strndup(arena, full_name, strcspn(full_name, "<"));
-    const char *colon = strrchr(name, ':');
-    return colon ? colon + 1 : name;
-}
-
-const char *ww_kernel_base_name(ww_arena *arena, const ww_run_kernel *kernel) {
-    return ww_base_name(arena, kernel->name);
-}
-
-const char *ww_short_name(ww_arena *arena, const char *name) {
-    if (strlen(name) <= LONG_NAME_BYTES)
-        return name;
-    const char *base = ww_base_name(arena, name);
-    if (strlen(base) > LONGEST_NAME_BYTES)
-        return ww_arena_printf(arena, "%.*s...", LONG_NAME_BYTES, base);
-    return ww_arena_printf(arena, "%s%s", base, strchr(name, '<') ? "<...>" : "");
-}
-
-const char *ww_kernel_short_name(ww_arena *arena, const ww_run_kernel *kernel) {
-    return ww_short_name(arena, kernel->name);
-}
-
-ww_location ww_kernel_location(ww_check *check, const ww_run_kernel *kernel) {
-    ww_location at = ww_location_of(kernel->code->place);
-    const char *line = ww_source_line(check->sources, at.file, at.line);
-    const char *name = ww_kernel_base_name(check->arena, kernel);
-    const char *found = line ? strstr(line, name) : NULL;
-    if (found) {
-        at.column = found - line + 1;
-        at.length = strlen(name);
-    }
-    return at;
-}
-
-bool ww_kernel_is_users(const ww_run_kernel *kernel) {
-    if (kernel->code->place)
-        return ww_user_place(kernel->code->place) != NULL;
-    return !ww_starts_with(kernel->name, "cub::") && !ww_starts_with(kernel->name, "thrust::");
-}
-
-bool ww_instruction_is_users(const ww_run_kernel *kernel, uint32_t index) {
-    const ww_record_instruction *instruction = &kernel->instructions[index];
-    if (ww_starts_with(instruction->function, "__internal_") ||
-        ww_starts_with(instruction->function, "__nv_") ||
-        ww_starts_with(instruction->function, "__cuda_"))
-        return ww_starts_with(instruction->function, "__nv_static_");
-    return instruction->place ? ww_user_place(instruction->place) != NULL
-                              : ww_kernel_is_users(kernel);
 }
 
 /* The data that --quick leaves is mostly zeros, and indices that are all alike would contend. */
@@ -162,9 +82,9 @@ static void offer_tuner(ww_arena *arena, ww_finding *finding) {
             finding->help = ww_arena_printf(arena, "%s; `warpwise tune` can do it", finding->help);
 }
 
-ww_findings ww_rules_check(ww_arena *arena, const ww_run *run, const ww_gpu *gpu,
-                           ww_sources *sources) {
-    ww_check check = {.arena = arena, .run = run, .gpu = gpu, .sources = sources};
+ww_findings ww_rules_check(ww_check check) {
+    ww_arena *arena = check.arena;
+    const ww_run *run = check.run;
     for (size_t i = 0; (check.rule = ww_rule_at(i)); i++) {
         for (size_t k = 0; check.rule->check_kernel && k < run->kernels.count; k++)
             if (applies(check.rule, run->kernels.items[k]))

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "hardware/gpu.h"
+#include "model/timeline.h"
 #include "record/run.h"
-#include "rules/source.h"
+#include "rules/host_lines.h"
 
 typedef struct ww_rule ww_rule;
 
@@ -34,6 +35,7 @@ typedef struct {
     const char *label;    /* what to say under the source; may be NULL */
     const char *evidence; /* the figures, beginning with where they come from; may be NULL */
     WW_VEC(ww_related) related;
+    size_t line_count;              /* that have its cause, with its own */
     const ww_record_access *access; /* whose sample warp shows the trouble; may be NULL */
     ww_gain gain;
     /* What ranks it: sectors, wavefronts or warp instructions, any of which occupies a part of an
@@ -49,6 +51,7 @@ typedef struct {
     ww_arena *arena;
     const ww_run *run;
     const ww_gpu *gpu; /* NULL when its description cannot be loaded */
+    ww_timelines timelines;
     ww_sources *sources;
     struct ww_gains *gains; /* what gain.c remembers */
     struct ww_hosts *hosts; /* and host.c */
@@ -79,33 +82,41 @@ const ww_rule *ww_rule_at(size_t index);
 const ww_rule *ww_rule_named(const char *name);
 const char *ww_severity_name(ww_severity severity);
 
-/* Errors first, then by waste. Host locations still have only their origins. */
-ww_findings ww_rules_check(ww_arena *arena, const ww_run *run, const ww_gpu *gpu,
-                           ww_sources *sources);
+/* Errors first, then by the time saved. The fields of `check` up to `sources` are given. */
+ww_findings ww_rules_check(ww_check check);
 
-/* For the rules */
+/* findings.c, for the rules */
 
 /* A new finding of the present rule, for it to fill in. */
 ww_finding *ww_finding_add(ww_check *check, const ww_run_kernel *kernel, ww_location at);
+ww_finding *ww_finding_add_at_call(ww_check *check, const ww_record_frame *origin);
 /* Does nothing for an unknown place, or a line that the finding names already. */
 void ww_finding_relate(ww_check *check, ww_finding *finding, ww_location at, const char *label);
+/* The same for another line that has the finding's cause. */
+void ww_finding_join(ww_check *check, ww_finding *finding, ww_location at, const char *label);
+/* Relates the host's lines that allocated and freed it. */
+void ww_finding_relate_buffer(ww_check *check, ww_finding *finding, const ww_record_buffer *buffer);
 /* Relates the user's calls that `place` was inlined through. */
 void ww_finding_relate_callers(ww_check *check, ww_finding *finding, const ww_record_place *place);
 
 /* The kernel's own line, underlining its name. */
 ww_location ww_kernel_location(ww_check *check, const ww_run_kernel *kernel);
-/* "scale" for "image::scale<float>". */
-const char *ww_kernel_base_name(ww_arena *arena, const ww_run_kernel *kernel);
-const char *ww_base_name(ww_arena *arena, const char *name);
-/* Its name, with template arguments left out if they are long: "DeviceScanKernel<...>". */
-const char *ww_kernel_short_name(ww_arena *arena, const ww_run_kernel *kernel);
-const char *ww_short_name(ww_arena *arena, const char *name);
 /* False for the kernels of CUB and Thrust, whose shape and resources are not the user's choice. */
 bool ww_kernel_is_users(const ww_run_kernel *kernel);
 /* False where the user could not act on advice: in a library, with none of their lines around. */
 bool ww_instruction_is_users(const ww_run_kernel *kernel, uint32_t instruction);
 
-#define WW_SAY(check, ...) ww_arena_printf((check)->arena, __VA_ARGS__)
+/* Formats text in the arena of a check, a report or a view. */
+#define WW_SAY(owner, ...) ww_arena_printf((owner)->arena, __VA_ARGS__)
+
+/* "`name`", or `otherwise` when it is NULL. */
+static inline const char *ww_say_name(ww_check *check, const char *name, const char *otherwise) {
+    return name ? WW_SAY(check, "`%s`", name) : otherwise;
+}
+
+static inline ww_location ww_instruction_location(const ww_run_kernel *kernel, uint32_t index) {
+    return ww_location_of(kernel->instructions[index].place);
+}
 
 static inline uint64_t ww_warp_instructions(const ww_run_kernel *kernel) {
     return kernel->counters.of[WW_COUNTER_PTX_WARP_INSTRUCTIONS];

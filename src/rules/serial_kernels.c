@@ -3,7 +3,9 @@
 #include "rules/host.h"
 #include "rules/wording.h"
 
-enum { STREAMS = 8, LOOK_BACK = 64, NO_STREAM = STREAMS, SEVERAL };
+#include <math.h>
+
+enum { STREAMS = 8, LOOK_BACK = 64, LONG_CHAIN = 8, NO_STREAM = STREAMS, SEVERAL };
 
 static bool is_small_launch(const ww_host *host, size_t index) {
     const ww_task *task = &host->tasks[index];
@@ -71,13 +73,30 @@ static void spread(ww_trial *trial, size_t first, size_t end, const unsigned *st
         ww_trial_add(trial, end, (ww_task){.is = is});
 }
 
-static void report(ww_host *host, ww_call_sites sites, ww_gain gain, unsigned streams) {
+/* What the same rows gain when only their waits go. */
+static ww_gain try_without_waits(ww_host *host, const ww_trial *spreading) {
+    ww_trial trial = ww_trial_begin(host);
+    for (size_t i = 0; i < host->count; i++)
+        trial.tasks[i].dropped = spreading->tasks[i].dropped;
+    return ww_trial_end(&trial);
+}
+
+/* Long chains that mostly gain by losing their waits are for sync-in-loop. */
+static bool is_about_waits(ww_call_sites sites, unsigned chains, ww_gain gain, ww_gain of_waits) {
+    return ww_call_sites_total(sites).count >= LONG_CHAIN * chains &&
+           of_waits.now >= sqrt(gain.now) && ww_host_gain_warns(of_waits);
+}
+
+static void report(ww_host *host, ww_call_sites sites, ww_gain gain, unsigned chains,
+                   unsigned streams) {
     ww_check *check = host->check;
     const ww_task *task = sites.items[0]->first;
+    double launches = ww_call_sites_total(sites).count;
     ww_finding *finding = ww_host_finding(host, sites, gain, sites.count > 1 ? "kernels" : "loop");
     finding->message =
-        WW_SAY(check, "%s that share no data run one after another; %s fills %u%% of the GPU",
-               ww_say_tasks(host, ww_call_sites_total(sites).count, "launch"),
+        WW_SAY(check, "%s%s that share no data run one after another; %s fills %u%% of the GPU",
+               ww_say_tasks(host, launches, "launch"),
+               launches > chains ? WW_SAY(check, " in %u chains", chains) : "",
                ww_say_work(host, task), ww_percent(task->share + 0.005, 1));
     finding->help = WW_SAY(
         check,
@@ -93,6 +112,7 @@ static void check_host(ww_host *host) {
     unsigned *streams = WW_NEW(arena, unsigned, host->count);
     bool *marks = WW_NEW(arena, bool, host->count);
     ww_trial trial = ww_trial_begin(host);
+    unsigned all_chains = 0;
     for (size_t first = 0, end, row_end = 0; first < host->exact_count; first = end) {
         unsigned chains = 0;
         end = first + 1;
@@ -102,11 +122,15 @@ static void check_host(ww_host *host) {
         end = deal(host, first, row_end, streams, &chains);
         if (chains > 1)
             spread(&trial, first, end, streams, marks);
+        all_chains += chains > 1 ? chains : 0;
     }
     unsigned stream_count = trial.stream_count;
+    ww_gain of_waits = all_chains ? try_without_waits(host, &trial) : (ww_gain){0};
     ww_gain gain = ww_trial_end(&trial);
-    if (stream_count && !ww_host_gain_is_slight(gain))
-        report(host, ww_call_sites_marked(host, marks), gain, stream_count);
+    ww_call_sites sites = ww_call_sites_marked(host, marks);
+    if (all_chains && !ww_host_gain_is_slight(gain) &&
+        !is_about_waits(sites, all_chains, gain, of_waits))
+        report(host, sites, gain, all_chains, stream_count);
 }
 
 static void check_run(ww_check *check) {
@@ -121,7 +145,8 @@ const ww_rule ww_rule_serial_kernels = {
     .fix = "Launch them in several streams, or make them one launch whose grid has a dimension for "
            "the separate problems.",
     .when = "Launches that each fill at most half of the GPU follow one another in one stream, and "
-            "the bytes that they read and write show at least two independent chains.",
+            "the bytes that they read and write show at least two independent chains. Long chains "
+            "that would gain mostly by losing their waits are left to `sync-in-loop`.",
     .before = "for (int i = 0; i < count; i++)\n"
               "    solve<<<4, 256>>>(problems[i]);\n",
     .after = "for (int i = 0; i < count; i++)\n"

@@ -192,9 +192,9 @@ static void describe_division(const slow_work *it, ww_finding *finding, uint32_t
     ww_check *check = it->outline->check;
     ww_record_register divisor = divisor_of(it->outline, at);
     const char *name = it->outline->listing.values[divisor.number].constant
-                           ? ww_parameter_name(it->outline, ww_origin_of(it->outline, divisor))
+                           ? ww_parameter_name(it->outline, ww_origin_of(it->outline, divisor), at)
                            : NULL;
-    name = name ? WW_SAY(check, "`%s`", name) : "the divisor";
+    name = ww_say_name(check, name, "the divisor");
     finding->cause = it->kinds[at] == INTEGER_DIVISION ? "integer division" : "division";
     if (it->kinds[at] == INTEGER_DIVISION) {
         finding->message =
@@ -229,9 +229,15 @@ static const char *say_other_edits(const slow_work *it, uint32_t leader, size_t 
     bool has[BY_ROOT + 1] = {false};
     for (uint32_t at = 0; at < it->outline->count; at++)
         has[it->kinds[at]] |= it->kinds[at] != it->kinds[leader];
+    bool divides = ww_opcode_is(it->outline, leader, "div rcp"),
+         roots = ww_opcode_is(it->outline, leader, "sqrt");
     const char *words[] = {has[FUNCTION] ? "functions" : NULL,
-                           has[DIVISION] || has[FIXED_DIVISOR] ? "divisions" : NULL,
-                           has[ROOT] || has[INVERTED_ROOT] ? "roots" : NULL};
+                           !has[DIVISION] && !has[FIXED_DIVISOR] ? NULL
+                           : divides                             ? "other divisions"
+                                                                 : "divisions",
+                           !has[ROOT] && !has[INVERTED_ROOT] ? NULL
+                           : roots                           ? "other roots"
+                                                             : "roots"};
     const char *others = "";
     for (size_t i = 0; i < WW_COUNT_OF(words); i++)
         if (words[i])

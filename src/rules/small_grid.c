@@ -177,8 +177,7 @@ static bool report_loops(const ww_outline *outline) {
     finding->label = WW_SAY(check, "a thread takes %s in turn",
                             ww_say_count(check->arena, llround(it.items), "item"));
     finding->help = advise_spreading(&it);
-    ww_finding_relate(check, finding, (ww_location){.origin = outline->shape->origin},
-                      "launched here");
+    ww_finding_relate(check, finding, ww_call_at(outline->shape->origin), "launched here");
     ww_finding_set_gain(finding, gain);
     return true;
 }

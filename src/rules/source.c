@@ -49,10 +49,6 @@ static bool in_word(char c) {
     return c == '_' || (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z');
 }
 
-static const char *skip_blanks(const char *at) {
-    return at + strspn(at, " \t");
-}
-
 static const char *skip_word(const char *at) {
     while (in_word(*at))
         at++;
@@ -84,7 +80,7 @@ static const char *find_word(const char *line, const char *from, const char *wor
 /* Past the subscripts and members that follow a name. */
 static const char *skip_selectors(const char *at) {
     for (;;) {
-        const char *next = skip_blanks(at);
+        const char *next = ww_skip_blanks(at);
         if (*next == '[')
             at = skip_brackets(next);
         else if (*next == '.' && in_word(next[1]))
@@ -97,7 +93,7 @@ static const char *skip_selectors(const char *at) {
 }
 
 static bool may_be_operation(const char *after, bool writes) {
-    after = skip_blanks(after);
+    after = ww_skip_blanks(after);
     bool assigned = after[0] == '=' && after[1] != '=';
     bool updated = (after[0] && strchr("+-*/%&|^", after[0]) && after[1] == '=') ||
                    ww_starts_with(after, "++") || ww_starts_with(after, "--");
@@ -119,6 +115,35 @@ bool ww_source_find_access(ww_sources *sources, ww_location *at, const char *nam
         at->length = last - first;
     }
     return first != NULL;
+}
+
+/* Of the uses of `name` with a member, the text of those that are subscripted, or else of those
+ * that are not. NULL unless they are all alike. */
+static const char *only_member(ww_sources *sources, ww_location at, const char *name,
+                               bool subscripted, bool writes) {
+    const char *line = name ? ww_source_line(sources, at.file, at.line) : NULL, *member = NULL;
+    for (const char *use = line; use && (use = find_word(line, use, name)); use++) {
+        const char *end = use + strlen(name);
+        while (*end == '.' || ww_starts_with(end, "->"))
+            end = skip_word(end + (*end == '.' ? 1 : 2));
+        if (end == use + strlen(name) || (*end == '[') != subscripted ||
+            !may_be_operation(skip_selectors(end), writes))
+            continue;
+        const char *found = ww_arena_strndup(sources->arena, use, end - use);
+        if (member && strcmp(member, found) != 0)
+            return NULL;
+        member = found;
+    }
+    return member;
+}
+
+const char *ww_source_member_array(ww_sources *sources, ww_location at, const char *name,
+                                   bool writes) {
+    return only_member(sources, at, name, true, writes);
+}
+
+const char *ww_source_member_value(ww_sources *sources, ww_location at, const char *name) {
+    return only_member(sources, at, name, false, false);
 }
 
 const char *ww_source_only_array(ww_sources *sources, ww_location at, bool writes) {
@@ -158,15 +183,15 @@ void ww_source_span(ww_sources *sources, ww_location *at) {
     const char *start = line + at->column - 1;
     static const char *const HEADS[] = {"if", "for", "while", "switch"};
     for (size_t i = 0; i < WW_COUNT_OF(HEADS); i++)
-        if (find_word(line, start, HEADS[i]) == start && *skip_blanks(skip_word(start)) == '(') {
-            at->length = skip_brackets(skip_blanks(skip_word(start))) - start;
+        if (find_word(line, start, HEADS[i]) == start && *ww_skip_blanks(skip_word(start)) == '(') {
+            at->length = skip_brackets(ww_skip_blanks(skip_word(start))) - start;
             return;
         }
     const char *end = statement_end(start);
     /* The column of code from a macro or a call may be anywhere inside its brackets. */
     if (*end == ')' || *end == ']') {
         const char *comment = strstr(line, "//");
-        start = skip_blanks(line);
+        start = ww_skip_blanks(line);
         end = comment ? comment : line + strlen(line);
         at->column = start - line + 1;
     }
@@ -202,7 +227,7 @@ const char *ww_source_parameter(ww_sources *sources, ww_location at, const char 
                            line);
     }
     const char *found = joined.bytes ? find_word(joined.bytes, joined.bytes, function) : NULL;
-    const char *open = found ? skip_blanks(found + strlen(function)) : "";
+    const char *open = found ? ww_skip_blanks(found + strlen(function)) : "";
     const char *name = *open == '(' ? parameter_name(sources->arena, open + 1, index) : NULL;
     ww_text_release(&joined);
     return name;
@@ -232,8 +257,8 @@ ww_declaration ww_source_shared_array(ww_sources *sources, ww_location below, co
             continue;
         ww_declaration found = {.element_bytes = element_bytes_on(line)};
         const char *end = start + strlen(name);
-        for (; *skip_blanks(end) == '['; found.dimensions++)
-            end = skip_brackets(skip_blanks(end));
+        for (; *ww_skip_blanks(end) == '['; found.dimensions++)
+            end = skip_brackets(ww_skip_blanks(end));
         found.text = ww_arena_strndup(sources->arena, start, end - start);
         found.at = (ww_location){below.file, number, start - line + 1, end - start, NULL};
         return found;

@@ -4,12 +4,15 @@
 #pragma once
 
 #include "base/map.h"
+#include "record/run.h"
 #include "rules/location.h"
 
-/* Zeroed but for the arena, it is ready. */
+/* Zeroed but for the first two fields, it is ready. */
 typedef struct {
     ww_arena *arena;
+    const ww_run *run; /* NULL when no host line is wanted */
     ww_map files;
+    struct ww_call_table *calls; /* what host_lines.c remembers */
 } ww_sources;
 
 /* The line's bytes as they are, without its ending or a byte-order mark; NULL if there is none. */
@@ -17,6 +20,11 @@ const char *ww_source_line(ww_sources *sources, const char *file, uint32_t line)
 
 /* Narrows `at` to where its line reads or writes `name[...]`; false when it does not. */
 bool ww_source_find_access(ww_sources *sources, ww_location *at, const char *name, bool writes);
+/* "grid.cells", when that is the only member of `name` whose elements the line reads, or writes. */
+const char *ww_source_member_array(ww_sources *sources, ww_location at, const char *name,
+                                   bool writes);
+/* Likewise "grid.width", of the members that it reads whole. */
+const char *ww_source_member_value(ww_sources *sources, ww_location at, const char *name);
 /* The one name whose elements the line reads, or writes; NULL when it has none or several. */
 const char *ww_source_only_array(ww_sources *sources, ww_location at, bool writes);
 /* Whether the text that `at` underlines, or else its line, selects a member of an element. */

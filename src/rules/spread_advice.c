@@ -280,6 +280,14 @@ static bool is_minor_column(const ww_check *check, const ww_spread_group *all) {
     return by_rows >= MINOR_PART * all->set.total.cost;
 }
 
+/* A stride is that of threads' own runs, if other accesses of the group walk such runs. */
+static ww_spread_cause cause_of(const ww_spread_group *all) {
+    for (size_t i = 0; all->leader->cause == WW_SPREAD_STRIDE && i < all->members.count; i++)
+        if (all->members.items[i]->cause == WW_SPREAD_OWN_RUNS)
+            return WW_SPREAD_OWN_RUNS;
+    return all->leader->cause;
+}
+
 ww_spread_advice ww_advise_on_spread(ww_check *check, const ww_spread_group *all) {
     const char *apart = ww_say_count(check->arena, all->leader->stride_bytes, "byte");
     if (is_minor_column(check, all))
@@ -287,7 +295,7 @@ ww_spread_advice ww_advise_on_spread(ww_check *check, const ww_spread_group *all
             "stride", WW_SAY(check, "lanes are %s apart", apart),
             .help = "the array is mostly used by rows, so leave its layout; if this "
                     "column matters, keep a copy of it in an array of its own"};
-    switch (all->leader->cause) {
+    switch (cause_of(all)) {
     case WW_SPREAD_SWAPPED_AXES:
         return advise_axes(check, all, apart);
     case WW_SPREAD_OWN_RUNS:

@@ -3,13 +3,12 @@
 #include "rules/spread_causes.h"
 
 #include "base/bits.h"
+#include "hardware/sizes.h"
 #include "record/counters.h"
 
 #include <stdlib.h>
 
 enum {
-    WORD_BYTES = 4,
-    SECTOR_BYTES = 32,
     NEIGHBOUR_BYTES = 64, /* a stencil's or a filter's next tap is at most this far away */
     STRUCTURE_BYTES = 64, /* the largest that is taken for one without the source saying so */
     LEAST_ADDRESSES = 8,  /* with fewer in a warp, it is a broadcast or the edge of a tile */
@@ -33,14 +32,14 @@ static ww_spread_cause cause_if_contiguous(const ww_run_kernel *kernel,
                                            const ww_record_access *access) {
     const ww_record_sample *worst = &access->worst;
     ww_record_extent block = worst->warp.block_size;
-    if (block.x * access->width_bytes < SECTOR_BYTES && block.x < WW_RECORD_LANES)
+    if (block.x * access->width_bytes < WW_SECTOR_BYTES && block.x < WW_RECORD_LANES)
         return block.y * block.z > 1 ? WW_SPREAD_NARROW_BLOCK : WW_NOT_SPREAD;
     if (has_holes(worst->warp.lanes) || ww_address_is_data(kernel, access))
         return WW_NOT_SPREAD;
     /* No one shift aligns all the taps of a stencil, and the cache serves their overlap. */
     if (ww_has_neighbour(kernel, access, NEIGHBOUR_BYTES))
         return WW_NOT_SPREAD;
-    if (worst->has_row_step && worst->row_step_bytes % SECTOR_BYTES)
+    if (worst->has_row_step && worst->row_step_bytes % WW_SECTOR_BYTES)
         return WW_SPREAD_UNPITCHED_ROWS;
     /* Some warps are aligned and some are not. Rows explain that, if they are a row apart. */
     uint64_t apart = ww_sample_start(worst) - ww_sample_start(&access->first);
@@ -52,7 +51,7 @@ static ww_spread_cause cause_if_contiguous(const ww_run_kernel *kernel,
 static bool runs_down_columns(const ww_record_access *access) {
     const ww_record_sample *sample = &access->worst;
     int64_t row_step = sample->has_row_step ? llabs(sample->row_step_bytes) : 0;
-    return is_global_transfer(access) && row_step && row_step <= SECTOR_BYTES &&
+    return is_global_transfer(access) && row_step && row_step <= WW_SECTOR_BYTES &&
            row_step < llabs(ww_lane_pattern_of(sample).stride_bytes);
 }
 
@@ -70,7 +69,7 @@ static ww_spread_cause cause_if_strided(ww_check *check, const ww_run_kernel *ke
     const ww_record_access *access = &it->access->is;
     const ww_record_instruction *instruction = &kernel->instructions[access->instruction];
     /* Where only the low bits of a word are used, nvcc loads only them. */
-    if (access->operation == WW_RECORD_LOAD && it->stride_bytes <= WORD_BYTES &&
+    if (access->operation == WW_RECORD_LOAD && it->stride_bytes <= WW_WORD_BYTES &&
         !ww_has_neighbour(kernel, access, it->stride_bytes))
         return WW_NOT_SPREAD;
     if (has_swapped_axes(kernel, access))

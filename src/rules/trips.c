@@ -3,6 +3,7 @@
  * or comparisons of anything else a sum, and all the rest a recurrence. */
 #include "rules/trips.h"
 
+#include "rules/access.h"
 #include "rules/phrases.h"
 
 #include <string.h>
@@ -70,6 +71,29 @@ static uint64_t new_values_from(const study *it, uint32_t at) {
     return bits;
 }
 
+static bool has_same_address(const ww_outline *outline, uint32_t a, uint32_t b) {
+    const ww_record_operands *left = &outline->code[a].operands,
+                             *right = &outline->code[b].operands;
+    return left->reads[0].number == right->reads[0].number && left->offset == right->offset;
+}
+
+/* A bound such as `starts[row + 1]` is loaded again in each trip only because a store might alias
+ * it. */
+static bool reloads_a_constant(const study *it, uint32_t load) {
+    const ww_outline *outline = it->outline;
+    const ww_listed_value *address =
+        &outline->listing.values[outline->code[load].operands.reads[0].number];
+    if (!ww_loads_from(outline, load, WW_RECORD_GLOBAL) ||
+        ww_is_ordered(outline->code[load].spelling) || address->write_count != 1 ||
+        address->writer >= it->loop->first)
+        return false;
+    for (uint32_t at = it->loop->first; at < it->loop->end; at++)
+        if (outline->spaces[at] && !ww_opcode_is(outline, at, "ld ldu") &&
+            has_same_address(outline, load, at))
+            return false;
+    return true;
+}
+
 /* Twice each way, for the inner loops. */
 static void trace(study *it) {
     const ww_record_instruction *code = it->outline->code;
@@ -78,7 +102,8 @@ static void trace(study *it) {
             for (uint32_t i = 0; i < code[at].operands.write_count; i++) {
                 uint32_t result = code[at].operands.writes[i].number;
                 it->from[result] |= old_values_in(it, at);
-                it->loaded[result] |= it->outline->spaces[at] || has_loaded_value(it, at);
+                it->loaded[result] |= (it->outline->spaces[at] && !reloads_a_constant(it, at)) ||
+                                      has_loaded_value(it, at);
             }
         for (uint32_t at = it->loop->end; at-- > it->loop->first;)
             for (uint32_t i = 0; i < code[at].operands.read_count; i++)
@@ -124,12 +149,6 @@ static void judge_cycles(study *it) {
     for (uint32_t i = 0; i < it->count; i++)
         if (it->loaded[it->carried[i]] && !(it->recurrences >> i & 1))
             it->sums |= 1ULL << i;
-}
-
-static bool has_same_address(const ww_outline *outline, uint32_t a, uint32_t b) {
-    const ww_record_operands *left = &outline->code[a].operands,
-                             *right = &outline->code[b].operands;
-    return left->reads[0].number == right->reads[0].number && left->offset == right->offset;
 }
 
 /* Whether the loop stores to the array of this load, and not just where it reads. */

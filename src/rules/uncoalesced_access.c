@@ -47,19 +47,18 @@ static void report(ww_check *check, const ww_spread_group *all, const ww_spread_
     finding->label = it->label;
     finding->help = it->help;
     double requests = WW_MAX(access->total.requests, 1);
-    finding->message =
-        WW_SAY(check, "%s: each warp touches %s sectors to %s %s; %s would do", it->cause,
-               ww_say_ratio(check->arena, access->total.cost / requests),
-               ww_operation_verb(access->is.operation),
-               written->name ? WW_SAY(check, "`%s`", written->name) : "global memory",
-               ww_say_ratio(check->arena, access->total.ideal_cost / requests));
+    finding->message = WW_SAY(check, "%s: each warp touches %s sectors to %s %s; %s would do",
+                              it->cause, ww_say_ratio(check->arena, access->total.cost / requests),
+                              ww_operation_verb(access->is.operation),
+                              ww_say_name(check, written->name, "global memory"),
+                              ww_say_ratio(check->arena, access->total.ideal_cost / requests));
     finding->waste = ww_cost_excess(all->set.total);
     finding->waste_unit = "sectors";
     finding->evidence = WW_SAY(check, "counted: %s sectors too many, %u%% of the kernel's",
                                ww_say_number(check->arena, finding->waste),
                                ww_percent(finding->waste, kernel_sectors));
     for (size_t i = 0; i < all->members.count; i++)
-        ww_finding_relate(check, finding, all->members.items[i]->written.at, "the same cause");
+        ww_finding_join(check, finding, all->members.items[i]->written.at, "the same cause");
     ww_finding_relate_callers(check, finding,
                               all->kernel->instructions[access->is.instruction].place);
 }

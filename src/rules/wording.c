@@ -2,10 +2,13 @@
 #include "rules/wording.h"
 
 #include "base/text.h"
+#include "base/vec.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+enum { LONG_NAME_BYTES = 48, LONGEST_NAME_BYTES = 64 };
 
 const char *ww_say_number(ww_arena *arena, uint64_t number) {
     if (number < 1000)
@@ -69,7 +72,22 @@ const char *ww_say_bytes(ww_arena *arena, double bytes) {
         return ww_say_count(arena, llround(bytes), "byte");
     size_t unit = 0;
     bytes /= 1024;
-    for (; bytes >= 1024 && unit + 1 < sizeof UNITS / sizeof *UNITS; unit++)
+    for (; bytes >= 1024 && unit + 1 < WW_COUNT_OF(UNITS); unit++)
         bytes /= 1024;
     return ww_arena_printf(arena, "%s %s", ww_say_ratio(arena, bytes), UNITS[unit]);
+}
+
+const char *ww_base_name(ww_arena *arena, const char *full_name) {
+    char *name = ww_arena_strndup(arena, full_name, strcspn(full_name, "<"));
+    const char *colon = strrchr(name, ':');
+    return colon ? colon + 1 : name;
+}
+
+const char *ww_short_name(ww_arena *arena, const char *name) {
+    if (strlen(name) <= LONG_NAME_BYTES)
+        return name;
+    const char *base = ww_base_name(arena, name);
+    if (strlen(base) > LONGEST_NAME_BYTES)
+        return ww_arena_printf(arena, "%.*s...", LONG_NAME_BYTES, base);
+    return ww_arena_printf(arena, "%s%s", base, strchr(name, '<') ? "<...>" : "");
 }

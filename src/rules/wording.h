@@ -1,4 +1,4 @@
-/* Numbers as they stand in sentences. */
+/* Numbers and names as they stand in sentences. */
 #pragma once
 
 #include "base/arena.h"
@@ -20,3 +20,8 @@ const char *ww_say_time(ww_arena *arena, double ns);
 unsigned ww_percent(double part, double whole);
 /* "12 bytes", "64 KiB", "1.5 GiB" */
 const char *ww_say_bytes(ww_arena *arena, double bytes);
+
+/* "scale" for "image::scale<float>". */
+const char *ww_base_name(ww_arena *arena, const char *name);
+/* With template arguments left out if they are long: "DeviceScanKernel<...>". */
+const char *ww_short_name(ww_arena *arena, const char *name);

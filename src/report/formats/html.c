@@ -129,8 +129,8 @@ static void put_heat(const ww_view *view, json_object *object, const ww_doc_kern
     ww_map known = {0};
     for (size_t i = 0; i < kernel->shapes.count; i++)
         WW_DOC_EACH (line, kernel->shapes.items[i], "lines") {
-            const char *key = WW_VIEW_SAY(view, "%.0f %s", ww_doc_number(line, "line"),
-                                          ww_doc_text(line, "file"));
+            const char *key =
+                WW_SAY(view, "%.0f %s", ww_doc_number(line, "line"), ww_doc_text(line, "file"));
             heat *sum = ww_map_get(&known, key, strlen(key));
             if (!sum) {
                 sum = ww_arena_copy(view->arena, &(heat){.line = line}, sizeof *sum);
@@ -181,7 +181,7 @@ static void put_trace(const ww_view *view, json_object *page) {
         const ww_track *track = trace.tracks.items[i];
         json_object *object = ww_json_add_object(tracks), *bars = ww_json_put_array(object, "bars");
         put(view, object, "name",
-            several ? WW_VIEW_SAY(view, "%s: %s", track->process_name, track->name) : track->name);
+            several ? WW_SAY(view, "%s: %s", track->process_name, track->name) : track->name);
         for (size_t k = 0; k < track->bars.count; k++) {
             const ww_bar *is = &track->bars.items[k];
             json_object *bar = ww_json_add_object(bars);

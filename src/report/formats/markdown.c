@@ -11,7 +11,7 @@
 
 enum { FULL_FINDINGS = 5, BRIEF_FINDINGS = 20, MOST_ROWS = 10, MOST_COLUMNS = 400 };
 
-#define SAY(...) WW_VIEW_SAY(view, __VA_ARGS__)
+#define SAY(...) WW_SAY(view, __VA_ARGS__)
 
 static void put_escaped(ww_text *out, const char *text, size_t length) {
     for (size_t i = 0; i < length; i++) {

@@ -180,8 +180,8 @@ void ww_page_table(ww_page *page, const ww_table *table, size_t most_rows) {
     for (size_t i = 0; i < shown; i++)
         put_row(page, &as, &table->rows.items[i], WW_INK_PLAIN);
     if (shown < count)
-        ww_page_cut(page, WW_VIEW_SAY(page->view, "and %s more; --all lists them",
-                                      ww_say_number(page->view->arena, count - shown)));
+        ww_page_cut(page, WW_SAY(page->view, "and %s more; --all lists them",
+                                 ww_say_number(page->view->arena, count - shown)));
     if (table->footnote)
         ww_page_wrap(page, WW_INK_PLAIN, table->footnote, GAP_COLUMNS);
 }

@@ -12,7 +12,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define SAY(...) WW_VIEW_SAY(&self->view, __VA_ARGS__)
+#define SAY(...) WW_SAY(&self->view, __VA_ARGS__)
 
 typedef struct {
     ww_view view;

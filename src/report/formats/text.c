@@ -17,7 +17,7 @@ enum {
     INDENT = 2
 };
 
-#define SAY(...) WW_VIEW_SAY(page->view, __VA_ARGS__)
+#define SAY(...) WW_SAY(page->view, __VA_ARGS__)
 
 static const ww_ink SEVERITY_INKS[] = {[WW_SEVERITY_ERROR] = WW_INK_RED,
                                        [WW_SEVERITY_WARNING] = WW_INK_YELLOW,

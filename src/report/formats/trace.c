@@ -26,7 +26,7 @@ static void name_tracks(const ww_view *view, json_object *events, const ww_trace
         if (!i || track->process != trace->tracks.items[i - 1]->process)
             ww_json_put_text(
                 ww_json_put_object(add_event(events, "process_name", "M", trace, i), "args"),
-                "name", WW_VIEW_SAY(view, "%s (%s times)", track->process_name, source));
+                "name", WW_SAY(view, "%s (%s times)", track->process_name, source));
         ww_json_put_text(
             ww_json_put_object(add_event(events, "thread_name", "M", trace, i), "args"), "name",
             track->name);

@@ -9,7 +9,7 @@
 /* Less is the same speed: a prediction repeats, and a measurement wavers. */
 static const double LEAST_PREDICTED_CHANGE = 1.005, LEAST_MEASURED_CHANGE = 1.02;
 
-#define SAY(...) WW_VIEW_SAY(view, __VA_ARGS__)
+#define SAY(...) WW_SAY(view, __VA_ARGS__)
 
 const ww_change_list ww_change_lists[] = {{"findings.new", "new", false},
                                           {"findings.fixed", "fixed", false},

@@ -7,14 +7,17 @@
 #include "rules/wording.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { SHORT_RELATED = 4, SHORT_KERNELS = 3 };
+enum { SHORT_RELATED = 4, LEAST_RANGE = 3, SHORT_KERNELS = 3 };
 
 /* Less is no gain; and a gain at scale is named when it differs by more than this share. */
 static const double LEAST_GAIN = 1.005, NOTABLE_SHARE = 0.1;
+/* No measurement supports the digits of a larger one. */
+static const double MOST_GAIN_AT_SCALE = 100;
 
-#define SAY(...) WW_VIEW_SAY(view, __VA_ARGS__)
+#define SAY(...) WW_SAY(view, __VA_ARGS__)
 
 static const char *say_line(const ww_view *view, json_object *node) {
     return SAY("%s:%.0f", ww_doc_text(node, "file"), ww_doc_number(node, "line"));
@@ -70,10 +73,15 @@ const char *ww_view_ratio(const ww_view *view, double ratio) {
     return ratio < 1.195 ? SAY("%.2fx", ratio) : SAY("%sx", ww_say_ratio(view->arena, ratio));
 }
 
+static const char *say_at_scale(const ww_view *view, double gain) {
+    return gain > MOST_GAIN_AT_SCALE ? SAY("over %.0fx at scale", MOST_GAIN_AT_SCALE)
+                                     : SAY("%s at scale", ww_view_ratio(view, gain));
+}
+
 const char *ww_view_short_gain(const ww_view *view, json_object *finding) {
     double now = ww_doc_number(finding, "gain"), at_scale = ww_doc_number(finding, "gain_at_scale");
     if (now < WW_WORTH_A_WARNING && at_scale >= WW_WORTH_A_WARNING)
-        return SAY("%s at scale", ww_view_ratio(view, at_scale));
+        return say_at_scale(view, at_scale);
     return now < LEAST_GAIN ? "" : ww_view_ratio(view, now);
 }
 
@@ -84,8 +92,10 @@ static const char *say_gain_now(const ww_view *view, json_object *finding, bool 
         return SAY("none%s%s", differs_at_scale ? " at this size" : "",
                    gain < 1 / WW_WORTH_A_WARNING ? SAY(" (%s)", ratio) : "");
     const char *saved = ww_say_time(view->arena, ww_doc_number(finding, "saved_ns"));
-    if (ww_doc_is(finding, "gain_of", "run") || !ww_doc_get(finding, "kernel"))
+    if (!ww_doc_get(finding, "kernel"))
         return SAY("%s for the run, %s less, leaving out the host's set-up", ratio, saved);
+    if (ww_doc_is(finding, "gain_of", "run"))
+        return SAY("%s for the kernels, %s less", ratio, saved);
     return SAY("%s for this kernel, %s of all kernels' %s", ratio, saved,
                ww_say_time(view->arena, view->kernels.ns));
 }
@@ -98,12 +108,46 @@ static void add_gain(const ww_view *view, ww_sentences *details, json_object *fi
                    (now < WW_WORTH_A_WARNING || fabs(at_scale / now - 1) > NOTABLE_SHARE);
     WW_PUSH(view->arena, details,
             SAY("gain: %s%s (predicted for %s)", say_gain_now(view, finding, differs),
-                differs ? SAY("; %s at scale", ww_view_ratio(view, at_scale)) : "",
+                differs ? SAY("; %s", say_at_scale(view, at_scale)) : "",
                 ww_doc_text(view->document, "gpu")));
     if (ww_doc_flag(finding, "pays_on_consumer"))
         WW_PUSH(view->arena, details,
                 SAY("this would be a warning on a consumer GPU: %s at scale on an " WW_CONSUMER_GPU,
                     ww_view_ratio(view, ww_doc_number(finding, "gain_on_consumer"))));
+}
+
+static int by_file_and_line(const void *left, const void *right) {
+    json_object *a = *(json_object *const *)left, *b = *(json_object *const *)right;
+    return ww_order_of_lines(
+        (ww_location){ww_doc_text(a, "file"), .line = ww_doc_count(a, "line")},
+        (ww_location){ww_doc_text(b, "file"), .line = ww_doc_count(b, "line")});
+}
+
+static bool in_one_file(json_object *a, json_object *b) {
+    return ww_doc_is(a, "file", ww_doc_text(b, "file"));
+}
+
+/* "a.cu:3, 7-12, b.cu:5" */
+static const char *say_lines(const ww_view *view, json_object **places, size_t count) {
+    ww_text text = {0};
+    places = ww_arena_copy(view->arena, (const void *)places, count * sizeof(json_object *));
+    qsort((void *)places, count, sizeof(json_object *), by_file_and_line);
+    for (size_t i = 0, end; i < count; i = end) {
+        double line = ww_doc_number(places[i], "line");
+        end = i + 1;
+        while (end < count && in_one_file(places[i], places[end]) &&
+               ww_doc_number(places[end], "line") == line + (double)(end - i))
+            end++;
+        end = end - i < LEAST_RANGE ? i + 1 : end;
+        ww_text_printf(&text, "%s%s", i ? ", " : "",
+                       i && in_one_file(places[i - 1], places[i]) ? SAY("%.0f", line)
+                                                                  : say_line(view, places[i]));
+        if (end > i + 1)
+            ww_text_printf(&text, "-%.0f", ww_doc_number(places[end - 1], "line"));
+    }
+    const char *said = ww_arena_strdup(view->arena, text.bytes);
+    ww_text_release(&text);
+    return said;
 }
 
 /* Places with the same label share a sentence. */
@@ -112,17 +156,13 @@ static void add_related(const ww_view *view, ww_sentences *details, json_object 
     size_t count = ww_doc_length(finding, "related");
     for (size_t i = 0, end; i < count; i = end) {
         const char *label = ww_doc_text(all[i], "label");
-        const char *text = SAY("%s: %s", label, say_line(view, all[i]));
-        size_t left_out = 0;
-        for (end = i + 1; end < count && ww_doc_is(all[end], "label", label); end++) {
-            if (end - i >= SHORT_RELATED && !view->all)
-                left_out++;
-            else if (ww_doc_is(all[end], "file", ww_doc_text(all[end - 1], "file")))
-                text = SAY("%s, %.0f", text, ww_doc_number(all[end], "line"));
-            else
-                text = SAY("%s, %s", text, say_line(view, all[end]));
-        }
-        WW_PUSH(view->arena, details, left_out ? SAY("%s and %zu more", text, left_out) : text);
+        end = i + 1;
+        while (end < count && ww_doc_is(all[end], "label", label))
+            end++;
+        size_t shown = view->all || end - i <= SHORT_RELATED + 1 ? end - i : SHORT_RELATED;
+        WW_PUSH(view->arena, details,
+                SAY("%s: %s%s", label, say_lines(view, all + i, shown),
+                    shown < end - i ? SAY(" and %zu more", end - i - shown) : ""));
     }
 }
 
@@ -139,6 +179,11 @@ ww_sentences ww_view_details(const ww_view *view, const ww_entry *entry) {
     json_object *finding = entry->finding;
     if (ww_doc_flag(finding, "in_baseline"))
         WW_PUSH(view->arena, &details, "the baseline has this too");
+    if (ww_doc_get(finding, "line_count_in_baseline"))
+        WW_PUSH(view->arena, &details,
+                SAY("new: it is on %.0f lines, and in the baseline on %.0f",
+                    ww_doc_number(finding, "line_count"),
+                    ww_doc_number(finding, "line_count_in_baseline")));
     if (ww_doc_get(finding, "reason"))
         WW_PUSH(view->arena, &details,
                 SAY("allowed: %s", *ww_doc_text(finding, "reason") ? ww_doc_text(finding, "reason")

@@ -8,7 +8,7 @@
 
 enum { BOUND_COLUMN = 5 };
 
-#define SAY(...) WW_VIEW_SAY(view, __VA_ARGS__)
+#define SAY(...) WW_SAY(view, __VA_ARGS__)
 
 static const char *number(const ww_view *view, double value) {
     return ww_say_number(view->arena, (uint64_t)value);

@@ -3,7 +3,7 @@
 
 #include "rules/wording.h"
 
-#define SAY(...) WW_VIEW_SAY(view, __VA_ARGS__)
+#define SAY(...) WW_SAY(view, __VA_ARGS__)
 
 ww_view ww_view_of(ww_arena *arena, json_object *document, bool all) {
     return (ww_view){arena, document, all, ww_doc_kernels_of(arena, document, false)};

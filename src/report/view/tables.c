@@ -8,7 +8,7 @@
 
 enum { MAX_RANGE_DEPTH = 64, PROCESSES_IN_ORDER = 6 };
 
-#define SAY(...) WW_VIEW_SAY(view, __VA_ARGS__)
+#define SAY(...) WW_SAY(view, __VA_ARGS__)
 
 void ww_table_add(const ww_view *view, ww_table *table, ww_row row) {
     row.order = table->rows.count;

@@ -3,9 +3,11 @@
 
 #include "rules/wording.h"
 
-#define SAY(...) WW_VIEW_SAY(view, __VA_ARGS__)
+#define SAY(...) WW_SAY(view, __VA_ARGS__)
 
 enum { KERNELS, COPIES, MIGRATION, ALLOCATION, OVERHEAD, HOST, PARTS };
+
+static const double NOTABLY_MORE = 1.05;
 
 static const char *const NAMES[PARTS][2] = {[KERNELS] = {"kernels", "kernel_ns"},
                                             [COPIES] = {"copies and fills", "copy_ns"},
@@ -75,8 +77,13 @@ ww_sentences ww_view_time_caveats(const ww_view *view) {
         WW_PUSH(view->arena, &caveats,
                 SAY("%s not analysed, and taken as empty",
                     ww_say_count(view->arena, untimed, "launch")));
-    if (sum_ns > 1.05 * ww_doc_number(timeline, "total_ns"))
+    if (sum_ns > NOTABLY_MORE * ww_doc_number(timeline, "total_ns"))
         WW_PUSH(view->arena, &caveats, "the parts overlap, so they come to more than the whole");
+    if (view->all && !view->kernels.measured &&
+        view->kernels.ns > NOTABLY_MORE * ww_doc_number(timeline, "kernel_ns") &&
+        ww_doc_count(timeline, "processes") == 1)
+        WW_PUSH(view->arena, &caveats,
+                "below, each launch is timed alone, which adds to short kernels");
     if (ww_doc_flag(timeline, "predicted_event_times"))
         WW_PUSH(view->arena, &caveats,
                 "cudaEventElapsedTime gave the program predicted times; its other clocks timed the "

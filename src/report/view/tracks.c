@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SAY(...) WW_VIEW_SAY(view, __VA_ARGS__)
+#define SAY(...) WW_SAY(view, __VA_ARGS__)
 
 /* The numbers of a span. */
 enum { STEP, CALL_START, CALL_END, START, END, BYTES, FIGURES };

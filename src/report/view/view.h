@@ -13,8 +13,6 @@ typedef struct {
 
 typedef WW_VEC(const char *) ww_sentences;
 
-#define WW_VIEW_SAY(view, ...) ww_arena_printf((view)->arena, __VA_ARGS__)
-
 /* summary.c */
 
 ww_view ww_view_of(ww_arena *arena, json_object *document, bool all);
