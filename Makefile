@@ -101,6 +101,7 @@ test-gpu: configure-tests $(VENV)/installed
 lint: configure-tests $(VENV)/installed
 	@scripts/install-packages.sh lint
 	$(FILES) -name '*.[ch]' -print0 | xargs -0 clang-format --dry-run --Werror
+	$(VENV)/python scripts/layers.py
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(FILES) -name '*.py' -not -path 'tests/*' -print0 | xargs -0 $(VENV)/mypy

@@ -4,7 +4,7 @@
 
 #include "base/bits.h"
 #include "hardware/sizes.h"
-#include "rules/access.h"
+#include "rules/kernel/access.h"
 #include "rules/shape.h"
 
 /* Local memory interleaves the lanes' words. */

@@ -3,7 +3,7 @@
 #include "report/speed.h"
 
 #include "record/counters.h"
-#include "rules/gain.h"
+#include "rules/kernel/gain.h"
 #include "rules/shape.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "rules/rules.h"
 
 #include "base/text.h"
-#include "rules/gain.h"
+#include "rules/kernel/gain.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "hardware/gpu.h"
 #include "model/timeline.h"
 #include "record/run.h"
-#include "rules/host_lines.h"
+#include "rules/source/host_lines.h"
 
 typedef struct ww_rule ww_rule;
 

@@ -13,7 +13,7 @@ from bug_corpus import all_cases, flags_of
 CASES = all_cases()
 CORRECTNESS_RULES = {
     path.stem.replace("_", "-")
-    for path in (ROOT / "src" / "rules").glob("*.c")
+    for path in (ROOT / "src" / "rules").rglob("*.c")
     if re.search(r"\.finds_errors = true", path.read_text())
 }
 RECORDED = sanitizer.read(sanitizer.RECORDED)

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "report/safe_text.h"
-#include "rules/source.h"
+#include "rules/source/source.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "report/view/view.h"
 
 #include "base/map.h"
-#include "rules/gain.h"
+#include "rules/kernel/gain.h"
 #include "rules/wording.h"
 
 #include <math.h>
