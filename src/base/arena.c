@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { ALIGNMENT = 16, CACHE_LINE_BYTES = 64, FIRST_CHUNK_BYTES = 4096, MAX_CHUNK_BYTES = 1 << 20 };
 
@@ -19,8 +20,12 @@ struct ww_arena_chunk {
     _Alignas(ALIGNMENT) char bytes[];
 };
 
+void (*ww_when_out_of_memory)(void);
+
 _Noreturn void ww_out_of_memory(size_t size_bytes) {
     fprintf(stderr, "warpwise: out of memory (asked for %zu bytes)\n", size_bytes);
+    if (ww_when_out_of_memory)
+        ww_when_out_of_memory();
     abort();
 }
 
@@ -91,4 +96,11 @@ void *ww_heap_alloc(size_t size_bytes) {
     if (posix_memalign(&bytes, CACHE_LINE_BYTES, WW_MAX(size_bytes, 1)) != 0)
         ww_out_of_memory(size_bytes);
     return memset(bytes, 0, size_bytes);
+}
+
+void *ww_shared_alloc(size_t size_bytes) {
+    void *bytes = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (bytes == MAP_FAILED)
+        ww_out_of_memory(size_bytes);
+    return bytes;
 }

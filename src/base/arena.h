@@ -25,5 +25,9 @@ void ww_arena_release(ww_arena *arena);
 /* Heap memory for what outlives any arena: zeroed, aligned to 64 bytes, released with free(). */
 void *ww_heap_alloc(size_t size_bytes);
 
-/* Prints a message and aborts. */
+/* Zeroed memory that later forks share with this process. It is never released. */
+void *ww_shared_alloc(size_t size_bytes);
+
+/* Prints a message, calls the function below if there is one, and aborts. */
 _Noreturn void ww_out_of_memory(size_t size_bytes);
+extern void (*ww_when_out_of_memory)(void);

@@ -10,6 +10,10 @@ static inline uint64_t ww_clock_ns(void) {
     return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+static inline double ww_seconds_since(uint64_t start_ns) {
+    return (double)(ww_clock_ns() - start_ns) / 1e9;
+}
+
 /* For a moment that the processes of several machines must agree on. */
 static inline double ww_calendar_seconds(void) {
     struct timespec now;

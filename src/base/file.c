@@ -2,6 +2,7 @@
  * are a guest in may start a process at any time. */
 #include "base/file.h"
 
+#include "base/draft.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -11,6 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -62,41 +65,39 @@ bool ww_write_all(int descriptor, const void *bytes, size_t size_bytes) {
     return true;
 }
 
-/* Returns an errno value. */
-static int write_to(const char *path, int flags, const void *bytes, size_t size_bytes) {
-    int descriptor = open(path, O_WRONLY | O_CLOEXEC | flags, 0666);
-    if (descriptor < 0)
-        return errno;
-    int failure = ww_write_all(descriptor, bytes, size_bytes) ? 0 : errno;
-    return close(descriptor) != 0 && !failure ? errno : failure;
+bool ww_file_may_have(uint64_t size_bytes) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || size_bytes <= limit.rlim_cur)
+        return true;
+    errno = EFBIG;
+    return false;
 }
 
-static int replace(const char *path, const struct stat *old, const void *bytes, size_t size_bytes) {
-    ww_arena arena = {0};
-    const char *resolved = ww_path_resolve(&arena, path);
-    const char *target = resolved ? resolved : path;
-    const char *draft = ww_arena_printf(&arena, "%s/.warpwise-%d.tmp",
-                                        ww_path_folder(&arena, target), (int)gettid());
-    unlink(draft);
-    int failure = write_to(draft, O_CREAT | O_EXCL, bytes, size_bytes);
-    if (!failure && old)
-        chmod(draft, old->st_mode & ALLPERMS);
-    if (!failure && rename(draft, target) != 0)
-        failure = errno;
-    if (failure)
-        unlink(draft);
-    ww_arena_release(&arena);
-    return failure;
+static bool write_in_place(const char *path, const void *bytes, size_t size_bytes, ww_error *err) {
+    int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    bool written = (descriptor >= 0 && ww_write_all(descriptor, bytes, size_bytes)) ||
+                   ww_error_set(err, "cannot write %s: %s", path, strerror(errno));
+    if (descriptor >= 0)
+        close(descriptor);
+    return written;
+}
+
+bool ww_file_is_stream(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           (!S_ISREG(status.st_mode) || ww_starts_with(path, "/dev/std") ||
+            ww_starts_with(path, "/dev/fd/"));
 }
 
 bool ww_file_write(const char *path, const void *bytes, size_t size_bytes, ww_error *err) {
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    bool in_place = exists && (!S_ISREG(status.st_mode) || ww_starts_with(path, "/dev/std") ||
-                               ww_starts_with(path, "/dev/fd/"));
-    int failure = in_place ? write_to(path, O_APPEND, bytes, size_bytes)
-                           : replace(path, exists ? &status : NULL, bytes, size_bytes);
-    return !failure || ww_error_set(err, "cannot write %s: %s", path, strerror(failure));
+    if (ww_file_is_stream(path))
+        return write_in_place(path, bytes, size_bytes, err);
+    ww_arena arena = {0};
+    ww_draft draft;
+    bool written = ww_draft_write(&arena, path, bytes, size_bytes, &draft, err) &&
+                   ww_draft_commit(&draft, err);
+    ww_arena_release(&arena);
+    return written;
 }
 
 bool ww_file_exists(const char *path) {
@@ -124,14 +125,41 @@ bool ww_folder_make(const char *path, ww_error *err) {
     return !failure || ww_error_set(err, "cannot make the folder %s: %s", path, strerror(failure));
 }
 
-char *ww_folder_make_temporary(ww_arena *arena, ww_error *err) {
+const char *ww_temporary_folder(void) {
     const char *chosen = getenv("TMPDIR");
-    const char *parent = chosen && *chosen ? chosen : "/tmp";
-    char *path = ww_arena_printf(arena, "%s/warpwise-XXXXXX", parent);
-    char *resolved = mkdtemp(path) ? ww_path_resolve(arena, path) : NULL;
-    if (!resolved)
-        ww_error_set(err, "cannot make a temporary folder in %s: %s", parent, strerror(errno));
-    return resolved;
+    return chosen && *chosen ? chosen : "/tmp";
+}
+
+char *ww_folder_make_unique(ww_arena *arena, const char *parent, const char *stem, ww_error *err) {
+    const char *resolved = ww_path_resolve(arena, parent);
+    char *path = resolved ? ww_arena_printf(arena, "%s/%s" WW_UNIQUE_ENDING, resolved, stem) : NULL;
+    if (path && mkdtemp(path))
+        return path;
+    ww_error_set(err, "cannot make a temporary folder in %s: %s", parent, strerror(errno));
+    return NULL;
+}
+
+char *ww_folder_make_temporary(ww_arena *arena, ww_error *err) {
+    return ww_folder_make_unique(arena, ww_temporary_folder(), "warpwise-", err);
+}
+
+int ww_folder_lock(const char *path) {
+    int lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (lock >= 0)
+        TEMP_FAILURE_RETRY(flock(lock, LOCK_EX));
+    return lock;
+}
+
+void ww_folder_unlock(int lock) {
+    if (lock >= 0)
+        close(lock);
+}
+
+static int open_up_folder(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)walk;
+    if (kind == FTW_D || kind == FTW_DNR)
+        chmod(path, S_IRWXU);
+    return 0;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
@@ -140,19 +168,28 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
+/* A build may have left folders that cannot be written. */
 bool ww_folder_remove(const char *path) {
-    enum { OPEN_FOLDERS = 16 };
-    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-    return access(path, F_OK) != 0;
+    enum { OPEN_FOLDERS = 1, TRIES = 3 };
+    for (int i = 0; i < TRIES; i++) {
+        nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+        if (access(path, F_OK) != 0)
+            return true;
+        nftw(path, open_up_folder, OPEN_FOLDERS, FTW_PHYS);
+    }
+    return false;
+}
+
+char *ww_cache_path(ww_arena *arena, const char *name) {
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (cache && *cache == '/')
+        return ww_arena_printf(arena, "%s/warpwise/%s", cache, name);
+    return home && *home == '/' ? ww_arena_printf(arena, "%s/.cache/warpwise/%s", home, name)
+                                : NULL;
 }
 
 char *ww_cache_folder(ww_arena *arena, const char *name) {
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    char *path = NULL;
-    if (cache && *cache == '/')
-        path = ww_arena_printf(arena, "%s/warpwise/%s", cache, name);
-    else if (home && *home == '/')
-        path = ww_arena_printf(arena, "%s/.cache/warpwise/%s", home, name);
+    char *path = ww_cache_path(arena, name);
     ww_error ignored;
     return path && ww_folder_make(path, &ignored) && access(path, W_OK) == 0 ? path : NULL;
 }

@@ -1,6 +1,5 @@
-/* Running a tool, such as ptxas, and collecting what it prints. There is no shell. It is safe in
- * the user's process: it does not fork, the tool gets default signals and none of our preloading,
- * and it works when the program ignores SIGCHLD or reaps every child. */
+/* Running a tool, such as ptxas, and collecting what it prints. There is no shell, and the tool
+ * gets none of our preloading. */
 #pragma once
 
 #include "base/arena.h"
@@ -10,12 +9,14 @@ typedef struct {
     const char *const *arguments; /* ends with NULL; the first is looked up in PATH */
     const char *const *variables; /* "NAME=value" to add to the environment, or NULL; likewise */
     const char *folder;           /* to run in, or NULL */
+    /* In the user's process: a file of ours for its output. The program then sees nothing of it. */
+    const char *log;
 } ww_command;
 
 typedef struct {
     char *output; /* standard output and standard error together, with a NUL after them */
     size_t output_bytes;
-    int exit_status; /* 128 + N after signal N; 0 when the program reaped the tool before us */
+    int exit_status; /* 128 + N after signal N; 0 when the program ignores SIGCHLD */
 } ww_process_result;
 
 /* Waits for the tool, whose standard input is empty. False only when it could not be started. */

@@ -3,6 +3,8 @@
  * "4090" is of "rtx4090", counts as one mistake. */
 #include "base/spelling.h"
 
+#include "base/bits.h"
+
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,10 +26,6 @@ static word letters_of(const char *text) {
     return plain;
 }
 
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 static size_t count_mistakes(const word *typed, const word *name) {
     const char *a = typed->letters, *b = name->letters;
     uint8_t between[MOST_LETTERS + 1][MOST_LETTERS + 1]; /* the first i of a and the first j of b */
@@ -35,10 +33,10 @@ static size_t count_mistakes(const word *typed, const word *name) {
         for (size_t j = 0; j <= name->length; j++) {
             size_t best = i + j;
             if (i && j)
-                best = least(least(between[i - 1][j], between[i][j - 1]) + 1,
-                             between[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+                best = WW_MIN(WW_MIN(between[i - 1][j], between[i][j - 1]) + 1,
+                              between[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = least(best, between[i - 2][j - 2] + 1);
+                best = WW_MIN(best, between[i - 2][j - 2] + 1U);
             between[i][j] = best;
         }
     return between[typed->length][name->length];
@@ -53,7 +51,7 @@ void ww_spelling_offer(ww_spelling *spelling, const char *name) {
     word typed = letters_of(spelling->typed), known = letters_of(name);
     size_t mistakes = count_mistakes(&typed, &known);
     if (is_part(&typed, &known))
-        mistakes = least(mistakes, 1);
+        mistakes = WW_MIN(mistakes, 1);
     if (!typed.length || 3 * mistakes > typed.length ||
         (*spelling->nearest && mistakes >= spelling->mistakes))
         return;

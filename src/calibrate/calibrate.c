@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "base/scratch.h"
 #include "base/vec.h"
 #include "hardware/gpu.h"
 #include "toolchain/toolkit.h"
@@ -80,11 +81,11 @@ static const char *measure(ww_arena *arena, const char *folder, int architecture
 }
 
 const char *ww_calibrate(ww_arena *arena, const ww_local_gpu *gpu, ww_error *err) {
-    const char *folder = ww_folder_make_temporary(arena, err), *text = NULL;
-    if (!folder)
-        return NULL;
-    if (build(arena, folder, gpu->architecture, err))
-        text = measure(arena, folder, gpu->architecture, err);
-    ww_folder_remove(folder);
+    ww_scratch scratch;
+    const char *text = NULL;
+    if (ww_scratch_create(arena, WW_SCRATCH_TEMPORARY, &scratch, err) &&
+        build(arena, scratch.path, gpu->architecture, err))
+        text = measure(arena, scratch.path, gpu->architecture, err);
+    ww_scratch_destroy(&scratch);
     return text;
 }

@@ -149,11 +149,12 @@ static word_list start_command(assembly *job, const char *tool, const char *outp
     return words;
 }
 
-/* The exit status may be lost to a program that reaps every child, so the output decides. */
+/* The exit status may be lost to a program that ignores SIGCHLD, so the output decides. */
 static bool run_tool(assembly *job, word_list *words, const char *output, ww_error *err) {
     WW_PUSH(&job->arena, words, NULL);
     ww_process_result result;
-    if (!ww_process_run(&job->arena, &(ww_command){.arguments = words->items}, &result, err))
+    ww_command command = {words->items, .log = ww_arena_printf(&job->arena, "%s/log", job->folder)};
+    if (!ww_process_run(&job->arena, &command, &result, err))
         return false;
     if (result.exit_status == 0 && ww_file_exists(output))
         return true;
@@ -225,8 +226,11 @@ static bool read_cubin(ww_arena *arena, const char *path, ww_bytes *cubin, ww_er
            (ww_elf_open(*cubin, &elf) || ww_error_set(err, "%s is not a cubin", path));
 }
 
+/* The command tidies the folder of records, even if this process is killed. */
 static bool build(assembly *job, ww_arena *arena, ww_bytes *cubin, ww_error *err) {
-    job->folder = ww_folder_make_temporary(&job->arena, err);
+    const char *records = ww_settings_read().record_folder;
+    job->folder = records ? ww_folder_make_unique(&job->arena, records, "ptxas-", err)
+                          : ww_folder_make_temporary(&job->arena, err);
     if (!job->folder)
         return false;
     const char *output = ww_arena_printf(&job->arena, "%s/all.cubin", job->folder);

@@ -3,6 +3,7 @@
 #include "capture/recorder_state.h"
 
 #include "base/demangle.h"
+#include "record/losses.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -32,11 +33,16 @@ static void start_afresh_in_child(void) {
     ww_recorder_drop_pushed_ranges();
 }
 
+static void tell_of_no_memory(void) {
+    ww_loss_leave(settings.directory, WW_LOST_MEMORY, ENOMEM);
+}
+
 void ww_recorder_start(const ww_recorder_options *options) {
     settings = *options;
     if (options->directory)
         settings.directory = ww_arena_strdup(&settings_arena, options->directory);
     pthread_atfork(NULL, NULL, start_afresh_in_child);
+    ww_when_out_of_memory = tell_of_no_memory;
     if (options->kernel_pattern &&
         regcomp(&kernel_pattern, options->kernel_pattern, REG_EXTENDED | REG_NOSUB) != 0) {
         settings.kernel_pattern = NULL;

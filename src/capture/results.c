@@ -6,8 +6,11 @@
 #include "base/bits.h"
 #include "base/clock.h"
 #include "base/demangle.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "record/losses.h"
 #include "record/results.h"
+#include "record/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,10 +45,9 @@ typedef struct {
 static struct {
     pthread_mutex_t lock;
     ww_arena arena;
-    const char *folder;
+    const char *folder, *path, *record_folder;
     int64_t window_launches, window_ms;
     uint64_t start_ns, launches, largest_bytes, file_bytes;
-    int file;
     pid_t owner;
     bool is_full, has_news;
     ww_map kernels, stored_by_address, slots;
@@ -53,8 +55,10 @@ static struct {
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void read_variables(void) {
-    const char *launches = getenv(WW_WINDOW_VARIABLE), *time = getenv(WW_WINDOW_TIME_VARIABLE);
-    state.folder = getenv(WW_RESULTS_VARIABLE);
+    const char *launches = ww_settings_variable(WW_WINDOW_VARIABLE),
+               *time = ww_settings_variable(WW_WINDOW_TIME_VARIABLE);
+    state.folder = ww_settings_variable(WW_RESULTS_VARIABLE);
+    state.record_folder = state.folder ? ww_settings_read().record_folder : NULL;
     if (launches)
         ww_parse_integer(launches, 1, INT64_MAX, &state.window_launches);
     if (time)
@@ -73,41 +77,41 @@ bool ww_results_are_kept(void) {
 }
 
 /* Files sort by rank, and then by age. */
-static bool open_file(void) {
+static bool name_file(void) {
     if (state.folder && state.owner != getpid()) {
         const char *rank = getenv("OMPI_COMM_WORLD_RANK") ?: getenv("PMI_RANK");
-        const char *path =
+        state.path =
             ww_arena_printf(&state.arena, "%s/%06ld-%020llu", state.folder,
                             rank ? strtol(rank, NULL, 10) : 0, (unsigned long long)ww_clock_ns());
         state.owner = getpid();
-        state.file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         state.file_bytes = 0;
         state.slots = (ww_map){0};
     }
-    return state.folder && state.file >= 0;
+    return state.folder;
 }
 
-/* Returns where the next part goes. */
-static uint64_t write_at(uint64_t offset, const void *bytes, size_t size_bytes) {
-    for (size_t done = 0; done < size_bytes;) {
-        ssize_t count = TEMP_FAILURE_RETRY(
-            pwrite(state.file, (const char *)bytes + done, size_bytes - done, offset + done));
-        if (count <= 0)
-            break;
-        done += count;
-    }
-    return offset + ww_round_up(size_bytes, 8);
+static bool write_at(int file, uint64_t offset, const void *bytes, size_t size_bytes) {
+    return lseek(file, (off_t)offset, SEEK_SET) >= 0 && ww_write_all(file, bytes, size_bytes);
 }
 
+/* Returns where the next goes. No descriptor is kept, since the program may close it. */
 static uint64_t write_entry(uint64_t offset, ww_result_entry entry, const char *name,
                             const void *bytes) {
     entry.name_bytes = strlen(name) + 1;
-    offset = write_at(write_at(offset, &entry, sizeof entry), name, entry.name_bytes);
-    return write_at(offset, bytes, entry.size_bytes);
+    uint64_t bytes_at = offset + sizeof entry + ww_round_up(entry.name_bytes, 8);
+    uint64_t end = bytes_at + ww_round_up(entry.size_bytes, 8);
+    int file = ww_file_may_have(end) ? open(state.path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600) : -1;
+    if (file < 0 || !write_at(file, offset, &entry, sizeof entry) ||
+        !ww_write_all(file, name, entry.name_bytes) ||
+        !write_at(file, bytes_at, bytes, entry.size_bytes))
+        ww_loss_leave(state.record_folder, WW_LOST_RESULTS, errno);
+    if (file >= 0)
+        close(file);
+    return end;
 }
 
 static void remark(ww_result_kind kind, const char *name, uint64_t number) {
-    if (open_file())
+    if (name_file())
         state.file_bytes =
             write_entry(state.file_bytes, (ww_result_entry){kind, .number = number}, name, NULL);
 }
@@ -122,7 +126,7 @@ static bool has_room(uint64_t size_bytes) {
 
 static void keep(ww_result_entry entry, const char *name, uint64_t address, const void *bytes) {
     uint64_t key[] = {entry.kind, address, entry.size_bytes};
-    if (!open_file())
+    if (!name_file())
         return;
     uintptr_t slot = (uintptr_t)ww_map_get(&state.slots, key, sizeof key);
     if (slot) {

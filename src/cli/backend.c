@@ -15,7 +15,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -60,10 +59,7 @@ static bool ask_driver(int *architecture, ww_error *err) {
         ww_local_gpu gpu;
         ww_error why;
         bool found;
-    } *answer =
-        mmap(NULL, sizeof *answer, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (answer == MAP_FAILED)
-        ww_out_of_memory(sizeof *answer);
+    } *answer = ww_shared_alloc(sizeof *answer);
     ww_error_set(&answer->why, "the NVIDIA driver does not answer");
     pid_t child = fork();
     if (child == 0) {
@@ -73,10 +69,8 @@ static bool ask_driver(int *architecture, ww_error *err) {
     }
     if (child > 0)
         waitpid(child, NULL, 0);
-    bool found = answer->found || ww_error_set(err, "%s", answer->why.message);
     *architecture = answer->gpu.architecture;
-    munmap(answer, sizeof *answer);
-    return found;
+    return answer->found || ww_error_set(err, "%s", answer->why.message);
 }
 
 static bool find_gpu(ww_arena *arena, int *architecture, ww_error *err) {

@@ -3,11 +3,13 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/process.h"
+#include "base/scratch.h"
 #include "cli/backend.h"
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 #include "toolchain/project.h"
 
 #include <string.h>
@@ -42,7 +44,7 @@ static bool choose_gpu(ww_arena *arena, const ww_options *options, ww_project *p
 }
 
 static bool run_build(ww_arena *arena, const char *program, ww_words words, ww_project *project,
-                      const ww_signals *signals, const char *folder, ww_error *err) {
+                      const char *folder, ww_error *err) {
     ww_child_end end;
     ww_words changes = {0};
     project->journal = ww_arena_printf(arena, "%s/journal", folder);
@@ -50,9 +52,10 @@ static bool run_build(ww_arena *arena, const char *program, ww_words words, ww_p
     if (!ww_file_write(project->journal, "", 0, err) ||
         !ww_project_variables(arena, project, &changes, err))
         return false;
-    char **environment = ww_build_environment(arena, changes, folder, err);
-    if (!environment ||
-        !ww_child_run(program, words.items, environment, signals, (ww_time_limit){0}, &end, err))
+    ww_child child = {program, words.items,
+                      .environment = ww_build_environment(arena, changes, folder, err)};
+    ww_signals_hold();
+    if (!child.environment || !ww_child_run(arena, &child, &end, err))
         return false;
     size_t source_count = read_journal(arena, project->journal);
     if (end.signal || end.exit_status)
@@ -67,7 +70,7 @@ static bool run_build(ww_arena *arena, const char *program, ww_words words, ww_p
 
 bool ww_command_build(ww_arena *arena, const ww_options *options, int *status, ww_error *err) {
     ww_project project = {0};
-    ww_signals signals;
+    ww_scratch scratch;
     (void)status;
     if (options->inputs.count)
         return ww_error_set(err,
@@ -81,11 +84,8 @@ bool ww_command_build(ww_arena *arena, const ww_options *options, int *status, w
         return ww_error_set(err, "cannot run %s: no such command", options->words.items[0]);
     if (!choose_gpu(arena, options, &project, err))
         return false;
-    ww_signals_hold(&signals);
-    const char *folder = ww_folder_make_temporary(arena, err);
-    bool built =
-        folder && run_build(arena, program, options->words, &project, &signals, folder, err);
-    if (folder)
-        ww_folder_remove(folder);
+    bool built = ww_scratch_create(arena, WW_SCRATCH_TEMPORARY, &scratch, err) &&
+                 run_build(arena, program, options->words, &project, scratch.path, err);
+    ww_scratch_destroy(&scratch);
     return built;
 }

@@ -14,12 +14,12 @@ static bool check_path(ww_arena *arena, const char *path, ww_error *err) {
     if (!ww_path_has_extension(path, ".gpu"))
         return ww_error_set(err, "the name of a description ends in .gpu, and `%s` does not", path);
     if (!ww_file_exists(path))
-        return ww_output_check(path, err);
+        return ww_output_check("calibrate", path, err);
     const char *text = ww_file_read_limited(arena, path, WW_LIMIT_DESCRIPTION_BYTES, NULL, err);
     if (!text || !ww_starts_with(text, WW_CALIBRATION_HEADING))
         return ww_error_set(err, "%s exists and is not an earlier calibration; give another name",
                             path);
-    return ww_output_check(path, err);
+    return ww_output_check("calibrate", path, err);
 }
 
 bool ww_command_calibrate(ww_arena *arena, const ww_options *options, int *status, ww_error *err) {

@@ -4,8 +4,8 @@
 #include "base/cpus.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/scratch.h"
 #include "cli/backend.h"
-#include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
 #include "cli/output.h"
@@ -128,13 +128,10 @@ static bool run_trial(ww_arena *arena, const char *folder, ww_error *detail) {
 
 static bool probe_trial(ww_arena *arena, const char *subject, ww_error *detail) {
     (void)subject;
-    ww_signals signals;
-    ww_signals_hold(&signals);
-    const char *folder = ww_folder_make_temporary(arena, detail);
-    if (!folder)
-        return false;
-    bool passed = run_trial(arena, folder, detail);
-    ww_folder_remove(folder);
+    ww_scratch scratch;
+    bool passed = ww_scratch_create(arena, WW_SCRATCH_TEMPORARY, &scratch, detail) &&
+                  run_trial(arena, scratch.path, detail);
+    ww_scratch_destroy(&scratch);
     return passed;
 }
 

@@ -130,9 +130,7 @@ const char *ww_gpu_library(ww_arena *arena, ww_error *err) {
     return NULL;
 }
 
-char **ww_gpu_environment(ww_arena *arena, const ww_settings *settings, const char *folder,
-                          ww_error *err) {
-    (void)folder;
+char **ww_gpu_environment(ww_arena *arena, const ww_settings *settings, ww_error *err) {
     ww_words changes = {0};
     if (!settings->no_analysis) {
         const char *library = ww_gpu_library(arena, err);

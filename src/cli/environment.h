@@ -13,8 +13,7 @@ char **ww_guest_environment(ww_arena *arena, const ww_settings *settings, const 
 const char *ww_runtime_library(ww_arena *arena, ww_error *err);
 
 /* The environment for the GPU backend, in which NVIDIA's driver loads our profiler. */
-char **ww_gpu_environment(ww_arena *arena, const ww_settings *settings, const char *folder,
-                          ww_error *err);
+char **ww_gpu_environment(ww_arena *arena, const ww_settings *settings, ww_error *err);
 /* The path of that library; NULL when it is missing. */
 const char *ww_gpu_library(ww_arena *arena, ww_error *err);
 

@@ -2,13 +2,22 @@
 #include "base/spelling.h"
 #include "cli/completion.h"
 #include "cli/help.h"
+#include "cli/keeper.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 #include "divert/divert.h"
+#include "report/gate.h"
 #include "toolchain/project.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { STATUS_COULD_NOT_WORK = 2 };
+/* Those that start other programs. */
+enum {
+    KEPT_COMMANDS = WW_COMMAND_RUN | WW_COMMAND_EXEC | WW_COMMAND_TUNE | WW_COMMAND_BUILD |
+                    WW_COMMAND_CALIBRATE | WW_COMMAND_DOCTOR
+};
 
 static bool print_help(ww_arena *arena, const ww_subcommand *only, ww_error *err) {
     ww_text text = {0};
@@ -59,6 +68,7 @@ static bool dispatch(ww_arena *arena, char **arguments, int *status, ww_error *e
     if (!chosen)
         return refuse_command(name, err);
 
+    ww_signals_start();
     ww_options options = {.command = chosen->id, .command_name = chosen->name};
     if (!ww_options_parse(arena, arguments + 1, &options, err))
         return false;
@@ -69,17 +79,32 @@ static bool dispatch(ww_arena *arena, char **arguments, int *status, ww_error *e
                             options.words.items[chosen->max_operands],
                             ww_help_usages(arena, chosen).items[0]);
     const char *json_path = options.values[WW_OPTION_JSON];
-    return (!json_path || ww_output_check(json_path, err)) &&
+    return (!json_path || ww_output_check("--json", json_path, err)) &&
+           (!(chosen->id & KEPT_COMMANDS) ||
+            ww_keeper_start(chosen->id == WW_COMMAND_BUILD, err)) &&
            chosen->function(arena, &options, status, err);
 }
 
+/* Otherwise a file of ours would take the number, and get what is meant for that stream. */
+static void fill_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+static void give_up(void) {
+    _exit(WW_STATUS_COULD_NOT_WORK);
+}
+
 int main(int count, char **arguments) {
+    fill_closed_streams();
+    ww_when_out_of_memory = give_up;
     ww_arena arena = {0};
     ww_error err;
     int status = 0;
     if (!dispatch(&arena, arguments + (count > 0), &status, &err)) {
         ww_say("error", err.message);
-        status = STATUS_COULD_NOT_WORK;
+        status = WW_STATUS_COULD_NOT_WORK;
     }
     ww_arena_release(&arena);
     return status;

@@ -32,8 +32,8 @@ void ww_say(const char *label, const char *message) {
     ww_text_release(&text);
 }
 
-static bool is_standard_output(const char *path) {
-    return strcmp(path, "-") == 0;
+bool ww_is_standard_output(const char *path) {
+    return path && strcmp(path, "-") == 0;
 }
 
 /* Some file systems mark every file as executable. */
@@ -42,20 +42,17 @@ static bool is_program(const char *path) {
            ww_word_index(strrchr(path, '.') ?: "?", ".json .sarif .html .md .trace") < 0;
 }
 
-bool ww_output_check(const char *path, ww_error *err) {
-    return ww_output_check_for("--json", path, err);
-}
-
-bool ww_output_check_for(const char *option, const char *path, ww_error *err) {
-    if (is_standard_output(path))
+bool ww_output_check(const char *option, const char *path, ww_error *err) {
+    if (ww_is_standard_output(path))
         return true;
     if (!*path || ww_is_source(path) || is_program(path))
         return ww_error_set(err, "%s needs the name of a file to write, not `%s`", option, path);
     if (ww_folder_exists(path))
         return ww_error_set(err, "cannot write %s: it is a folder", path);
     ww_arena arena = {0};
-    const char *needed = access(path, F_OK) == 0 ? path : ww_path_folder(&arena, path);
-    bool writable = access(needed, W_OK) == 0 ||
+    const char *folder = ww_path_folder(&arena, ww_path_resolve(&arena, path) ?: path);
+    bool writable = ((access(path, F_OK) != 0 || access(path, W_OK) == 0) &&
+                     (ww_file_is_stream(path) || access(folder, W_OK) == 0)) ||
                     ww_error_set(err, "cannot write %s: %s", path, strerror(errno));
     ww_arena_release(&arena);
     return writable;
@@ -63,7 +60,7 @@ bool ww_output_check_for(const char *option, const char *path, ww_error *err) {
 
 bool ww_output_write(const char *path, ww_text *text, ww_error *err) {
     bool written =
-        is_standard_output(path)
+        ww_is_standard_output(path)
             ? ww_write_all(STDOUT_FILENO, text->bytes, text->length) ||
                   ww_error_set(err, "cannot write to standard output: %s", strerror(errno))
             : ww_file_write(path, text->bytes, text->length, err);
@@ -88,7 +85,7 @@ bool ww_output_answer(ww_text *text, json_object *json, const char *json_path, w
         ww_text_printf(&spelled, "%s\n", json_object_to_json_string_ext(json, STYLE));
         written = ww_output_write(json_path, &spelled, err);
     }
-    if (written && !(json_path && is_standard_output(json_path)))
+    if (written && !ww_is_standard_output(json_path))
         written = ww_output_write("-", text, err);
     json_object_put(json);
     ww_text_release(text);

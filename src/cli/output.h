@@ -12,9 +12,9 @@ void ww_say(const char *label, const char *message);
 void ww_relay(const char *output);
 
 /* Refuses, before any work is done, a path that cannot be written or that looks like an input. */
-bool ww_output_check(const char *path, ww_error *err);
-/* The same, naming another option than --json. */
-bool ww_output_check_for(const char *option, const char *path, ww_error *err);
+bool ww_output_check(const char *option, const char *path, ww_error *err);
+/* `path` may be NULL. */
+bool ww_is_standard_output(const char *path);
 /* Writes the text to the file, or for "-" to standard output, and releases it. */
 bool ww_output_write(const char *path, ww_text *text, ww_error *err);
 

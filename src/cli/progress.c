@@ -82,7 +82,7 @@ static void erase(ww_progress *self) {
 }
 
 static void draw(ww_progress *self) {
-    double seconds = (double)(ww_clock_ns() - self->start_ns) / 1e9;
+    double seconds = ww_seconds_since(self->start_ns);
     pid_t in_front = tcgetpgrp(STDERR_FILENO);
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
@@ -119,8 +119,18 @@ static void *keep_drawing(void *context) {
     return NULL;
 }
 
+static bool can_draw(void) {
+    return isatty(STDERR_FILENO) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
+}
+
+void ww_progress_clear_terminal(void) {
+    static const char clear[] = SAVE_CURSOR SCROLL_ALL_ROWS RESTORE_CURSOR "\r\033[J";
+    if (can_draw())
+        ww_write_all(STDERR_FILENO, clear, sizeof clear - 1);
+}
+
 ww_progress *ww_progress_create(ww_arena *arena, const char *path, double expected_seconds) {
-    if (!isatty(STDERR_FILENO) || strcmp(getenv("TERM") ?: "", "dumb") == 0)
+    if (!can_draw())
         return NULL;
     ww_progress *self = WW_NEW(arena, ww_progress, 1);
     *self = (ww_progress){path, expected_seconds, .start_ns = ww_clock_ns()};

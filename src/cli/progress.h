@@ -10,3 +10,5 @@ typedef struct ww_progress ww_progress;
 ww_progress *ww_progress_create(ww_arena *arena, const char *path, double expected_seconds);
 /* Takes the line away. Does nothing for NULL. */
 void ww_progress_destroy(ww_progress *progress);
+/* For when the process that may have been drawing one has been killed. */
+void ww_progress_clear_terminal(void);

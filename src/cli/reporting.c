@@ -53,7 +53,7 @@ static bool check_outputs(const ww_reporting *self, ww_error *err) {
     for (size_t i = 0; i < WW_COUNT_OF(FORMATS); i++) {
         const char *path = values[FORMATS[i].option],
                    *name = ww_option_rows[FORMATS[i].option].spelling;
-        if (path && !ww_output_check_for(name, path, err))
+        if (path && !ww_output_check(name, path, err))
             return false;
         if (path && would_destroy_report(self, FORMATS[i].option, path))
             return ww_error_set(err, "%s would overwrite the saved report %s", name, path);

@@ -1,18 +1,21 @@
 /* `warpwise run` and `warpwise exec`: check every option, build if given sources, run the program
  * with our runtime preloaded, and report from the records that it left. One temporary folder holds
- * the build and the records, and is removed however the program ends. */
+ * the build and the records, and is removed at the end. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/scratch.h"
 #include "cli/backend.h"
 #include "cli/bare.h"
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
 #include "cli/history.h"
+#include "cli/keeper.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/reporting.h"
+#include "cli/signals.h"
 #include "cli/window.h"
 #include "record/kept.h"
 #include "toolchain/build.h"
@@ -28,7 +31,6 @@ typedef struct {
     ww_settings settings;
     ww_backend backend;
     ww_reporting reporting;
-    ww_signals signals;
     double time_limit_seconds, wall_ns;
     ww_bare_facts bare;
     const char *folder, *program;
@@ -83,9 +85,10 @@ static bool build_program(run *self, ww_error *err) {
                                 .may_lack_main = !self->settings.no_analysis,
                                 .may_reuse = true};
     ww_build build;
+    ww_keeper_if_interrupted(
+        ww_arena_printf(self->arena, "interrupted while building %s", request.inputs.items[0]));
     bool built = ww_build_program(self->arena, &request, &build, err);
-    if (ww_signals_interrupted())
-        return ww_error_set(err, "interrupted while building %s", request.inputs.items[0]);
+    ww_keeper_if_interrupted("interrupted");
     if (build.output)
         ww_relay(build.output);
     for (size_t i = 0; i < build.notes.count; i++)
@@ -137,14 +140,23 @@ static bool run_program(run *self, ww_child_end *end, ww_error *err) {
     for (size_t i = 0; i < self->options->words.count; i++)
         WW_PUSH(self->arena, &self->arguments, self->options->words.items[i]);
     WW_PUSH(self->arena, &self->arguments, NULL);
-    ww_time_limit limit = {self->time_limit_seconds, self->settings.record_folder};
-    if (limit.seconds)
+    if (self->time_limit_seconds)
         self->settings.deadline =
-            ww_arena_printf(self->arena, "%.3f", ww_calendar_seconds() + limit.seconds);
-    char **environment = (self->backend.on_gpu ? ww_gpu_environment : ww_guest_environment)(
-        self->arena, &self->settings, self->folder, err);
-    return environment && ww_child_run(self->program, self->arguments.items, environment,
-                                       &self->signals, limit, end, err);
+            ww_arena_printf(self->arena, "%.3f", ww_calendar_seconds() + self->time_limit_seconds);
+    ww_child child = {self->program, self->arguments.items,
+                      self->backend.on_gpu
+                          ? ww_gpu_environment(self->arena, &self->settings, err)
+                          : ww_guest_environment(self->arena, &self->settings, self->folder, err),
+                      self->time_limit_seconds, self->settings.record_folder};
+    if (!child.environment || !ww_child_run(self->arena, &child, end, err))
+        return false;
+    if (end->strays)
+        ww_say("note", ww_arena_printf(
+                           self->arena, "stopped %s, which the program left running%s", end->strays,
+                           end->strays_used_cuda
+                               ? "; wait for it in the program, or give it longer with --time-limit"
+                               : ""));
+    return true;
 }
 
 static bool run_with_progress(run *self, ww_child_end *end, ww_error *err) {
@@ -162,6 +174,14 @@ static bool run_with_progress(run *self, ww_child_end *end, ww_error *err) {
     return ran;
 }
 
+static const char *where_stopped(ww_child_end end) {
+    if (end.was_late)
+        return "--time-limit";
+    return end.strays_used_cuda && !end.exit_status && !end.interruption
+               ? "the end of its first process"
+               : NULL;
+}
+
 static bool report_run(run *self, ww_child_end end, int *status, ww_error *err) {
     ww_run_facts facts = {
         .record_directory = self->settings.record_folder,
@@ -169,7 +189,7 @@ static bool report_run(run *self, ww_child_end end, int *status, ww_error *err) 
 .on_gpu = self->backend.on_gpu,
         .exit_status = end.exit_status,
         .signal = end.signal,
-.cut_short = end.was_late ? "--time-limit" : NULL,
+.cut_short = where_stopped(end),
 .window = {self->settings.range, self->settings.launch_skip},
         .bare = self->bare,
 .interruption = end.interruption,
@@ -209,6 +229,8 @@ static bool run_and_report(run *self, int *status, ww_error *err) {
     ww_child_end end = {0};
     ww_error why;
     bool ready = self->options->inputs.count ? build_program(self, err) : find_program(self, err);
+    /* From here on, whatever has run is reported. */
+    ww_signals_hold();
     if (!ready || !make_record_folder(self, err))
         return false;
     bool done = self->bare.is_bare || run_with_progress(self, &end, err);
@@ -232,12 +254,11 @@ bool ww_command_run(ww_arena *arena, const ww_options *options, int *status, ww_
     if (self.settings.quick && self.backend.on_gpu)
         ww_say("note", "--quick is for the emulator; on the GPU the whole program runs, and its "
                        "counts are always sampled");
-    ww_signals_hold(&self.signals);
-    self.folder = ww_folder_make_temporary(arena, err);
-    if (!self.folder)
-        return false;
-    bool done = run_and_report(&self, status, err);
-    ww_folder_remove(self.folder);
+    ww_scratch scratch;
+    bool done = ww_scratch_create(arena, WW_SCRATCH_TEMPORARY, &scratch, err);
+    self.folder = scratch.path;
+    done = done && run_and_report(&self, status, err);
+    ww_scratch_destroy(&scratch);
     ww_reporting_destroy(&self.reporting);
     return done;
 }

@@ -4,10 +4,12 @@
 #include "base/file.h"
 #include "base/process.h"
 #include "cli/backend.h"
-#include "cli/child.h"
 #include "cli/commands.h"
+#include "cli/keeper.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 #include "cli/tune_options.h"
+#include "report/gate.h"
 #include "tune/patch.h"
 #include "tune/summary.h"
 
@@ -15,7 +17,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { STATUS_PROGRAM_FAILED = 3, MAX_JOBS = 1024 };
+enum { MAX_JOBS = 1024 };
 
 static void say(const char *note) {
     ww_say("note", note);
@@ -130,7 +132,6 @@ static bool read_options(ww_arena *arena, const ww_options *options, ww_runner *
                           .run_command = values[WW_OPTION_RUN],
                           .is_exact = values[WW_OPTION_EXACT] != NULL,
                           .jobs = ww_usable_cpu_count(),
-                          .is_interrupted = ww_signals_interrupted,
                           .say = say,
                           .relay = ww_relay,
                           .show_progress = show_progress};
@@ -149,10 +150,6 @@ static bool read_options(ww_arena *arena, const ww_options *options, ww_runner *
            ww_knobs_check(arena, space, runner->original, err);
 }
 
-static bool is_standard_output(const char *path) {
-    return path && strcmp(path, "-") == 0;
-}
-
 static void say_what_next(const ww_options *options, const ww_search *search) {
     const ww_recipe *recipe = &search->runner->recipe;
     const char *path = options->values[WW_OPTION_PATCH];
@@ -161,9 +158,9 @@ static void say_what_next(const ww_options *options, const ww_search *search) {
     const char *where = recipe->root == recipe->folder
                             ? ""
                             : ww_arena_printf(search->arena, " in %s", recipe->root);
-    if (path && *where && *path != '/' && !is_standard_output(path))
+    if (path && *where && *path != '/' && !ww_is_standard_output(path))
         path = ww_arena_printf(search->arena, "%s/%s", recipe->folder, path);
-    if (path && !is_standard_output(path))
+    if (path && !ww_is_standard_output(path))
         say(ww_arena_printf(search->arena,
                             "`patch -p1 < %s`%s makes these edits, and so does --apply", path,
                             where));
@@ -181,12 +178,12 @@ static bool give_answer(const ww_options *options, const ww_search *search, ww_e
     const ww_runner *runner = search->runner;
     ww_text patch = {0}, text = {0};
     ww_error refusal;
-    if (!ww_patch_write(search->arena, runner->original, search->version, runner->work, &patch,
+    if (!ww_patch_write(search->arena, runner->original, search->version, runner->work.path, &patch,
                         err))
         return false;
     bool must_apply = values[WW_OPTION_APPLY] && search->kept.count;
-    bool applied =
-        must_apply && ww_patch_apply(search->arena, runner->original, search->version, &refusal);
+    bool applied = must_apply && ww_patch_apply(search->arena, runner->recipe.root,
+                                                runner->original, search->version, &refusal);
     ww_summary_write_text(search, values[WW_OPTION_ALL] != NULL, &text);
     ww_write_all(STDERR_FILENO, text.bytes, text.length);
     ww_text_release(&text);
@@ -195,9 +192,9 @@ static bool give_answer(const ww_options *options, const ww_search *search, ww_e
         say("the edits have been made to your files");
     if (json_path)
         ww_summary_write_json(search, patch.bytes ? patch.bytes : "", applied, &text);
-    patch_path = patch_path || is_standard_output(json_path) ? patch_path : "-";
-    bool written = (!patch_path || ww_output_write(patch_path, &patch, err)) &&
-                   (!json_path || ww_output_write(json_path, &text, err));
+    patch_path = patch_path || ww_is_standard_output(json_path) ? patch_path : "-";
+    bool written = !json_path || ww_output_write(json_path, &text, err);
+    written &= !patch_path || ww_output_write(patch_path, &patch, err);
     ww_text_release(&patch);
     return written && (applied == must_apply || ww_error_set(err, "%s", refusal.message));
 }
@@ -205,11 +202,10 @@ static bool give_answer(const ww_options *options, const ww_search *search, ww_e
 bool ww_command_tune(ww_arena *arena, const ww_options *options, int *status, ww_error *err) {
     ww_runner runner = {.arena = arena};
     ww_space space;
-    ww_signals signals;
     ww_error ignored;
     if (!read_options(arena, options, &runner, &space, err))
         return false;
-    ww_signals_hold(&signals);
+    ww_keeper_if_interrupted("interrupted; the same command goes on from here");
     ww_search search = {arena, &space, .runner = &runner};
     bool done = ww_runner_open(&runner, err);
     if (done && !*space.gpu.name && !ww_gpu_load(runner.outcome.gpu, &space.gpu, &ignored))
@@ -217,13 +213,12 @@ bool ww_command_tune(ww_arena *arena, const ww_options *options, int *status, ww
                            &space.gpu, err);
     done = done && ww_search_run(&search, err);
     clear_progress();
-    if (!done && ww_signals_interrupted())
-        ww_error_set(err, "interrupted; the same command goes on from here");
+    ww_signals_hold();
     done = done && give_answer(options, &search, err);
     ww_runner_close(&runner);
-    if (done || !runner.program_failed || ww_signals_interrupted())
+    if (done || !runner.program_failed)
         return done;
     ww_say("error", err->message);
-    *status = STATUS_PROGRAM_FAILED;
+    *status = WW_STATUS_PROGRAM_FAILED;
     return true;
 }

@@ -95,5 +95,5 @@ bool ww_tune_check_patch(const ww_options *options, ww_error *err) {
             err, "--patch needs the name of a file to write, such as tune.patch, not `%s`", path);
     if (path && json_path && strcmp(path, json_path) == 0)
         return ww_error_set(err, "--patch and --json cannot both go to `%s`", path);
-    return !path || ww_output_check(path, err);
+    return !path || ww_output_check("--patch", path, err);
 }

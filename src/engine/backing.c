@@ -10,9 +10,12 @@
 #include "base/bits.h"
 #include "engine/memory.h"
 
+#include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -33,6 +36,32 @@ uint8_t *ww_backing_map(void *at, uint64_t size_bytes, int protection) {
         madvise(bytes, size_bytes, MADV_DONTDUMP);
     }
     return bytes;
+}
+
+/* The errno value of mapping that very range, or 0. */
+static int try_mapping(uint64_t address, uint64_t size_bytes) {
+    void *bytes = mmap((void *)(uintptr_t)address, size_bytes, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    if (bytes == MAP_FAILED)
+        return errno;
+    munmap(bytes, size_bytes);
+    return (uintptr_t)bytes == address ? 0 : EEXIST;
+}
+
+/* Linux maps from 43 TB upwards, from under 22 TB downwards or from near the top, and puts a
+ * program at the bottom or above 85 TB. It looks for an overlap before it looks at the limit. */
+uint64_t ww_backing_claim(uint64_t size_bytes) {
+    const uint64_t first = 52ULL << 40, end = 80ULL << 40, margin = 4ULL << 40;
+    static _Atomic uint64_t claimed_bytes;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur > margin)
+        return 0;
+    uint64_t start = first + atomic_fetch_add(&claimed_bytes, size_bytes);
+    bool is_free = start + size_bytes <= end &&
+                   try_mapping(start + size_bytes, getpagesize()) == 0 &&
+                   try_mapping(start, size_bytes + margin) == ENOMEM &&
+                   (start > first || try_mapping(first - margin, 2 * margin) == ENOMEM);
+    return is_free ? start : 0;
 }
 
 static uint64_t distance_to_huge_page(const void *bytes) {

@@ -31,3 +31,6 @@ void ww_backing_release(ww_backing *backing);
 /* Address space that is backed only where it is touched: anywhere, or in place of what is `at`.
  * NULL on failure. */
 uint8_t *ww_backing_map(void *at, uint64_t size_bytes, int protection);
+/* `ulimit -v` counts even addresses that are only reserved. Under it, this gives a range that is
+ * not mapped, and that the process cannot grow into. Otherwise, or when there is none, 0. */
+uint64_t ww_backing_claim(uint64_t size_bytes);

@@ -57,6 +57,7 @@ typedef struct {
     uint64_t size_bytes, cursor, allocations;
     WW_VEC(entry) entries;
     size_t live_count;
+    bool is_claimed; /* and not mapped */
 } zone;
 
 struct ww_memory {
@@ -71,6 +72,12 @@ struct ww_memory {
 /* Settles for less where address space is limited, and then leaves most of it to the program. */
 static bool reserve(zone *zone, zone_id id) {
     uint64_t size_bytes = zone_plans[id].size_bytes;
+    if (!zone->start && zone_plans[id].protection == PROT_NONE &&
+        (zone->cursor = ww_backing_claim(size_bytes))) {
+        zone->size_bytes = size_bytes;
+        zone->is_claimed = true;
+        zone->start = (uint8_t *)(uintptr_t)zone->cursor;
+    }
     for (; !zone->start && size_bytes >= SMALLEST_ZONE_BYTES; size_bytes /= 2) {
         uint8_t *start = ww_backing_map(NULL, size_bytes, zone_plans[id].protection);
         if (!start)
@@ -221,6 +228,8 @@ static void detach_bytes(ww_memory *memory, record *record) {
     ww_region *region = &record->region;
     if (record->zone == ZONE_PACKED)
         discard_packed(&memory->zones[ZONE_PACKED], region);
+    else if (record->zone == ZONE_MAPPED && memory->zones[ZONE_MAPPED].is_claimed)
+        munmap(region->host, WW_MAX(region->size_bytes, 1));
     else if (record->zone == ZONE_MAPPED)
         ww_backing_map(region->host, ww_round_up(WW_MAX(region->size_bytes, 1), WW_HUGE_PAGE_BYTES),
                        PROT_NONE);

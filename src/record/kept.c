@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/vec.h"
+#include "record/losses.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -70,6 +71,8 @@ bool ww_kept_end(ww_arena *arena, const char *own, const ww_record_process *endi
         if (ww_ends_with(name, WW_RECORD_SUFFIX) &&
             (!finish(path, ending) || rename(path, to) != 0))
             kept = ww_error_set(err, "cannot keep the record %s: %s", path, strerror(errno));
+        if (ww_ends_with(name, WW_LOSS_SUFFIX))
+            (void)rename(path, to);
         free(names[i]);
     }
     free((void *)names);

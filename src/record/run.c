@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "record/counters.h"
 #include "record/kept.h"
+#include "record/losses.h"
 #include "record/samples.h"
 
 #include <dirent.h>
@@ -309,14 +310,15 @@ static void merge_process(merger *merge, ww_run_process *process) {
     if (record->process->truncated)
         WW_PUSH(merge->arena, &merge->run->losses,
                 ww_arena_printf(merge->arena,
-                                "the record of process %d could not grow (is the disk full?), so "
-                                "the end of its run is missing",
+                                "the record of process %d could not grow (is the disk full, or a "
+                                "limit reached?), so the end of its run is missing",
                                 record->process->pid));
 }
 
 static int is_record(const struct dirent *entry) {
     const char *suffix = strrchr(entry->d_name, '.');
     return (suffix && strcmp(suffix, WW_RECORD_SUFFIX) == 0) ||
+           ww_ends_with(entry->d_name, WW_LOSS_SUFFIX) ||
            ww_starts_with(entry->d_name, WW_RUNNING_PREFIX);
 }
 
@@ -385,6 +387,8 @@ bool ww_run_read(ww_arena *arena, const char *directory, ww_run *run, ww_error *
     for (size_t i = 0, own_count = found.count; i < found.count; i++) {
         if (ww_ends_with(found.items[i], WW_RECORD_SUFFIX))
             read_process(arena, found.items[i], own_count <= MOST_LOGS, run);
+        else if (ww_ends_with(found.items[i], WW_LOSS_SUFFIX))
+            WW_PUSH(arena, &run->losses, ww_loss_say(arena, found.items[i]));
         else if (i < own_count)
             list_folder(arena, found.items[i], &found);
     }

@@ -4,12 +4,40 @@
 #include "base/bits.h"
 #include "base/cpus.h"
 #include "base/text.h"
+#include "base/vec.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static ww_arena arena_of_copies;
+static WW_VEC(const char *) copies;
+
+static void copy_variables(void) {
+    for (char **variable = environ; variable && *variable; variable++)
+        if (ww_starts_with(*variable, "WARPWISE_"))
+            WW_PUSH(&arena_of_copies, &copies, ww_arena_strdup(&arena_of_copies, *variable));
+}
+
+/* Another library's constructor may call CUDA before this one has run. */
+__attribute__((constructor)) static void keep_variables(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, copy_variables);
+}
+
+const char *ww_settings_variable(const char *name) {
+    keep_variables();
+    for (size_t i = 0; i < copies.count; i++)
+        if (ww_starts_with(copies.items[i], name) && copies.items[i][strlen(name)] == '=')
+            return copies.items[i] + strlen(name) + 1;
+    return getenv(name);
+}
 
 static const char *read_text(const char *variable) {
-    const char *value = getenv(variable);
+    const char *value = ww_settings_variable(variable);
     return value && *value ? value : NULL;
 }
 
@@ -23,11 +51,20 @@ static bool read_flag(const char *variable) {
     return read_count(variable) != 0;
 }
 
+/* Each takes addresses for its stack and its part of the heap. Most are left to the program. */
+static uint64_t threads_within_limit(void) {
+    enum { THREAD_BYTES = 72 << 20, PARTS = 8 };
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return WW_MAX(limit.rlim_cur / PARTS / THREAD_BYTES, 1);
+}
+
 /* The ranks of an MPI job that run on one machine share its CPUs. */
 static unsigned default_thread_count(void) {
     unsigned open_mpi = read_count("OMPI_COMM_WORLD_LOCAL_SIZE");
     unsigned ranks = open_mpi ? open_mpi : read_count("MPI_LOCALNRANKS");
-    return ww_divide_up(ww_usable_cpu_count(), WW_MAX(ranks, 1));
+    uint64_t share = ww_divide_up(ww_usable_cpu_count(), WW_MAX(ranks, 1));
+    return WW_MIN(share, threads_within_limit());
 }
 
 ww_settings ww_settings_read(void) {

@@ -27,7 +27,9 @@ typedef struct {
 #include "record/settings.def"
 } ww_settings;
 
-/* From this process's environment, into which the texts point. Counts are brought within their
+/* As getenv, but as it was when this library was loaded: the program may clear its environment. */
+const char *ww_settings_variable(const char *name);
+/* From those variables. Counts are brought within their
  * limits: by default, one device and a thread for each usable CPU. */
 ww_settings ww_settings_read(void);
 

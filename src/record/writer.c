@@ -4,9 +4,11 @@
 #include "record/writer.h"
 
 #include "base/bits.h"
+#include "base/file.h"
 #include "base/limits.h"
 #include "base/map.h"
 #include "record/kept.h"
+#include "record/losses.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,23 +26,17 @@ struct ww_record_writer {
     ww_arena arena;
     char *path;
     ww_record_header *file;
-    size_t capacity_bytes;
+    size_t capacity_bytes, mapped_bytes;
     ww_record_process *process;
     ww_map strings;
 };
-
-/* Going past the limit on file sizes would raise SIGXFSZ in the program. */
-static bool may_write(size_t size_bytes) {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size_bytes <= limit.rlim_cur;
-}
 
 static bool grow(ww_record_writer *writer, size_t needed_bytes) {
     if (needed_bytes <= writer->capacity_bytes)
         return true;
     size_t capacity = ww_round_up(needed_bytes + needed_bytes / 4, GROWTH_BYTES);
     errno = EFBIG;
-    if (capacity > WW_MAX_RECORD_BYTES || !may_write(capacity))
+    if (capacity > writer->mapped_bytes || !ww_file_may_have(capacity))
         return false;
     int descriptor = open(writer->path, O_RDWR | O_CLOEXEC);
     if (descriptor < 0)
@@ -56,12 +52,21 @@ static bool grow(ww_record_writer *writer, size_t needed_bytes) {
     return !failure;
 }
 
+/* Under `ulimit -v`, it takes only a small part of the addresses. */
+static size_t greatest_bytes(void) {
+    enum { PARTS = 16 };
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return WW_MIN(limit.rlim_cur / PARTS, WW_MAX_RECORD_BYTES);
+}
+
 static bool map_new_file(ww_record_writer *writer) {
+    writer->mapped_bytes = greatest_bytes();
     int descriptor = mkostemps(writer->path, sizeof WW_RECORD_SUFFIX - 1, O_CLOEXEC);
     if (descriptor < 0)
         return false;
     void *mapping =
-        mmap(NULL, WW_MAX_RECORD_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        mmap(NULL, writer->mapped_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     close(descriptor);
     if (mapping == MAP_FAILED)
         return false;
@@ -86,7 +91,10 @@ ww_record_writer *ww_record_writer_create(const char *directory, ww_error *err) 
     writer->path =
         ww_arena_printf(&writer->arena, "%s/%d-XXXXXX" WW_RECORD_SUFFIX, directory, getpid());
     if (!map_new_file(writer)) {
-        ww_error_set(err, "cannot write a record in %s: %s", directory, strerror(errno));
+        int cause = errno;
+        ww_error_set(err, "cannot write a record in %s: %s", directory, strerror(cause));
+        unlink(writer->path);
+        ww_loss_leave(directory, WW_LOST_RECORD, cause);
         ww_record_writer_destroy(writer);
         return NULL;
     }
@@ -100,7 +108,7 @@ ww_record_writer *ww_record_writer_create(const char *directory, ww_error *err) 
 
 void ww_record_writer_destroy(ww_record_writer *writer) {
     if (writer->file)
-        munmap(writer->file, WW_MAX_RECORD_BYTES);
+        munmap(writer->file, writer->mapped_bytes);
     ww_arena_release(&writer->arena);
     free(writer);
 }

@@ -87,8 +87,10 @@ static void add_ending(ww_report *report) {
                 facts->signal ? "signal" : "status", facts->signal ?: facts->exit_status, so));
     else if (facts->signal)
         ww_notice_add(report, WW_NOTICE_FAILED,
-                      WW_SAY(report, "the program was killed by signal %d (%s)%s", facts->signal,
-                             strsignal(facts->signal), so));
+                      WW_SAY(report, "the program was killed by signal %d (%s)%s%s", facts->signal,
+                             strsignal(facts->signal),
+                             facts->signal == SIGKILL ? ", as it would be if memory ran out" : "",
+                             so));
     else if (facts->exit_status)
         ww_notice_add(report, WW_NOTICE_FAILED,
                       WW_SAY(report, "the program exited with status %d", facts->exit_status));
@@ -149,12 +151,29 @@ static const struct {
             {lacks_spills, WW_NOTICE_NOT_ANALYSED, "spills in ", ", which ptxas did not report"},
             {lacks_lines, WW_NOTICE_REMARK, "build with `-lineinfo` to get source lines for ", ""}};
 
+static bool has_failed_launch(const ww_run *run) {
+    for (size_t i = 0; i < run->kernels.count; i++)
+        if (run->kernels.items[i]->failures.count)
+            return true;
+    return false;
+}
+
+static const char *why_no_kernel(const ww_report *report) {
+    const ww_run *run = &report->run;
+    for (size_t i = 0; i < run->calls.count; i++)
+        if (strstr(run->calls.items[i]->function, "LaunchKernel") && !run->calls.items[i]->error)
+            return "the program ended before any of its launches ran";
+    return run->processes.count ? "the program launched no kernel"
+                                : "the program made no CUDA call that warpwise could see";
+}
+
 static void add_gaps(ww_report *report) {
     const ww_run *run = &report->run;
     for (size_t i = 0; i < WW_COUNT_OF(GAPS); i++) {
         const char *names = kernels_where(report, GAPS[i].test);
-        bool was_halted =
-            GAPS[i].test == is_skipped && ww_report_has_notice(report, WW_NOTICE_CUT_SHORT);
+        bool was_halted = GAPS[i].test == is_skipped &&
+                          (ww_report_has_notice(report, WW_NOTICE_CUT_SHORT) ||
+                           (!has_failed_launch(run) && kernels_where(report, is_unfinished)));
         if (names && !was_halted)
             ww_notice_add(report, GAPS[i].kind,
                           WW_SAY(report, "%s%s%s", GAPS[i].before, names, GAPS[i].after));
@@ -178,10 +197,7 @@ static void add_gaps(ww_report *report) {
     ww_report_add_window_notices(report);
     if (!run->kernels.count && !run->outside_launches &&
         !ww_report_has_notice(report, WW_NOTICE_UNSUPPORTED))
-        ww_notice_add(report, WW_NOTICE_REMARK,
-                      run->processes.count
-                          ? "the program launched no kernel"
-                          : "the program made no CUDA call that warpwise could see");
+        ww_notice_add(report, WW_NOTICE_REMARK, why_no_kernel(report));
 }
 
 void ww_report_add_notices(ww_report *report) {

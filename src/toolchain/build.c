@@ -153,8 +153,15 @@ static bool make_arguments(builder *self, ww_error *err) {
         return false;
     for (size_t i = 0; i < flags.kept.count; i++)
         add(self, flags.kept.items[i]);
-    return ww_libraries_add_flags(self->arena, toolkit, &nvcc->arguments, err) &&
-           (request->on_gpu || ww_stand_ins_add_flags(self->arena, &nvcc->stand_ins, err));
+    ww_libraries_add_flags(self->arena, toolkit, &nvcc->arguments);
+    return request->on_gpu || ww_stand_ins_add_flags(self->arena, &nvcc->stand_ins, err);
+}
+
+static const char *advice_on(const ww_build_request *request, const char *output) {
+    if (request->launch && strstr(output, WW_LAUNCH_FILE "("))
+        return "--launch must name one of its kernels, with an argument of the right type for "
+               "each parameter";
+    return ww_shortage_in(output, request->folder) ?: ww_build_advice(output);
 }
 
 static bool compile(builder *self, const char *dependencies, ww_error *err) {
@@ -175,10 +182,7 @@ static bool compile(builder *self, const char *dependencies, ww_error *err) {
     build->output = result.output;
     if (!ran || (result.exit_status == 0 && ww_file_exists(build->program)))
         return ran;
-    const char *advice = self->request->launch && strstr(result.output, WW_LAUNCH_FILE "(")
-                             ? "--launch must name one of its kernels, with an argument of the "
-                               "right type for each parameter"
-                             : ww_build_advice(result.output);
+    const char *advice = advice_on(self->request, result.output);
     return ww_error_set(err, "nvcc could not build %s%s%s", self->request->inputs.items[0],
                         advice ? ": " : "", advice ? advice : "");
 }

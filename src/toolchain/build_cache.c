@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/process.h"
+#include "base/scratch.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -282,21 +283,28 @@ static void drop_oldest(const ww_cached_build *cached) {
             ww_folder_remove(entries.items[i]);
 }
 
-/* The entry takes its name only when it is whole. */
-static void write_entry(const ww_cached_build *cached, const ww_text *text, ww_build *build) {
-    ww_error ignored;
-    char *draft = SAY("%s-XXXXXX", cached->entry);
-    if (!mkdtemp(draft))
-        return;
-    if (ww_folder_make(SAY("%s/bin", draft), &ignored) &&
-        copy_program(build->program, kept_program(cached, draft, build)) &&
-        ww_file_write(SAY("%s/manifest", draft), text->bytes, text->length, &ignored)) {
+/* Another command may have stored the same build meanwhile, and be about to run its copy. */
+static void publish(const ww_cached_build *cached, const char *draft, ww_build *build) {
+    int lock = ww_folder_lock(ww_path_folder(cached->arena, cached->entry));
+    if (!ww_cached_build_fetch(cached, build)) {
         ww_folder_remove(cached->entry);
         if (rename(draft, cached->entry) == 0)
             build->kept_program = kept_program(cached, cached->entry, build);
+        drop_oldest(cached);
     }
-    ww_folder_remove(draft);
-    drop_oldest(cached);
+    ww_folder_unlock(lock);
+}
+
+/* The entry takes its name only when it is whole. */
+static void write_entry(const ww_cached_build *cached, const ww_text *text, ww_build *build) {
+    ww_error ignored;
+    ww_scratch draft;
+    if (ww_scratch_create(cached->arena, WW_SCRATCH_IN_CACHE, &draft, &ignored) &&
+        ww_folder_make(SAY("%s/bin", draft.path), &ignored) &&
+        copy_program(build->program, kept_program(cached, draft.path, build)) &&
+        ww_file_write(SAY("%s/manifest", draft.path), text->bytes, text->length, &ignored))
+        publish(cached, draft.path, build);
+    ww_scratch_destroy(&draft);
 }
 
 void ww_cached_build_store(const ww_cached_build *cached, ww_build *build) {

@@ -14,9 +14,7 @@ static void add_run_path(ww_arena *arena, ww_words *arguments, const char *folde
         WW_PUSH(arena, arguments, ww_arena_printf(arena, "-Xlinker=\"-rpath=%s\"", resolved));
 }
 
-bool ww_libraries_add_flags(ww_arena *arena, const char *toolkit, ww_words *arguments,
-                            ww_error *err) {
-    (void)err;
+void ww_libraries_add_flags(ww_arena *arena, const char *toolkit, ww_words *arguments) {
     for (size_t i = 1, count = arguments->count; i < count; i++) {
         const char *word = arguments->items[i];
         if (strcmp(arguments->items[i - 1], "-L") == 0)
@@ -27,5 +25,4 @@ bool ww_libraries_add_flags(ww_arena *arena, const char *toolkit, ww_words *argu
             add_run_path(arena, arguments, ww_path_folder(arena, word));
     }
     add_run_path(arena, arguments, ww_arena_printf(arena, "%s/lib64", toolkit));
-    return true;
 }

@@ -4,5 +4,4 @@
 #include "toolchain/flags.h"
 
 /* Reads nvcc's arguments, the user's among them, and appends to them. */
-bool ww_libraries_add_flags(ww_arena *arena, const char *toolkit, ww_words *arguments,
-                            ww_error *err);
+void ww_libraries_add_flags(ww_arena *arena, const char *toolkit, ww_words *arguments);

@@ -129,6 +129,13 @@ static bool make_arguments(ww_nvcc *nvcc, ww_words given, ww_error *err) {
     return true;
 }
 
+/* An nvcc that is killed leaves its files, so they go beside the journal. A build server may
+ * outlast that folder, and another machine may not see it. */
+static const char *temporary_variable(ww_arena *arena) {
+    const char *journal = getenv(JOURNAL_VARIABLE) ?: "";
+    return ww_file_exists(journal) ? SAY("TMPDIR=%s", ww_path_folder(arena, journal)) : NULL;
+}
+
 static bool run_with_remedies(ww_nvcc *nvcc, int *status, ww_error *err) {
     static const ww_remedy OF_THE_WHOLE_PROGRAM[] = {WW_REMEDY_SEPARATE_COMPILATION,
                                                      WW_REMEDY_OPENMP, WW_REMEDY_UNOPTIMISED_HOST,
@@ -137,7 +144,7 @@ static bool run_with_remedies(ww_nvcc *nvcc, int *status, ww_error *err) {
         nvcc->applied[OF_THE_WHOLE_PROGRAM[i]] = true;
     nvcc->header_folder = ww_cache_folder(nvcc->arena, "headers");
     nvcc->applied[WW_REMEDY_LEGACY_HEADER] = !nvcc->header_folder;
-    nvcc->variables = (const char *[]){"LC_ALL=C", NULL};
+    nvcc->variables = (const char *[]){"LC_ALL=C", temporary_variable(nvcc->arena), NULL};
     ww_process_result result = {0};
     bool ran = ww_nvcc_run(nvcc, &result, err);
     nvcc->variables = NULL;

@@ -6,6 +6,7 @@
 #include "base/vec.h"
 
 #include <string.h>
+#include <sys/statvfs.h>
 
 #define SIGNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -55,10 +56,27 @@ static const struct {
                        SIGNS(" mpi.h: No such")},
 };
 
-static const struct {
+typedef struct {
     const char *const *signs;
     const char *advice;
-} explanations[] = {
+} explanation;
+
+/* Our own messages have these words too. */
+static const explanation shortages[] = {
+    {SIGNS("No space left on device", "Disk quota exceeded", "is the disk full"),
+     "the disk is full: make room, or set TMPDIR to a folder on another"},
+    {SIGNS("File too large", "File size limit exceeded"),
+     "a file is larger than `ulimit -f` allows"},
+    {SIGNS("out of memory", "Out of memory", "memory exhausted", "Memory allocation failure",
+           "Cannot allocate memory", "bad_alloc", "failed to map segment", "Killed signal",
+           "Killed\n"),
+     "memory ran out: free some, or raise `ulimit -v`"},
+    {SIGNS("Resource temporarily unavailable", "annot fork"),
+     "no more processes can be started: raise `ulimit -u`"},
+    {SIGNS("Too many open files"), "no more files can be opened: raise `ulimit -n`"},
+};
+
+static const explanation explanations[] = {
     {SIGNS("texture is not a template", "surface is not a template", "\"cudaBindTexture",
            "\"cudaBindSurface", "\"cudaUnbindTexture"),
      "texture and surface references were removed in CUDA 12. Make a cudaTextureObject_t with "
@@ -140,6 +158,17 @@ const char *ww_remedy_needed(ww_arena *arena, ww_remedy remedy, const char *outp
 
 const char *ww_remedy_flag(ww_remedy remedy) {
     return remedies[remedy].flag;
+}
+
+const char *ww_shortage_in(const char *output, const char *folder) {
+    enum { LEAST_ROOM_BYTES = 4 << 20 };
+    struct statvfs disk;
+    for (size_t i = 0; i < WW_COUNT_OF(shortages); i++)
+        if (says_any(output, shortages[i].signs))
+            return shortages[i].advice;
+    bool is_full = folder && statvfs(folder, &disk) == 0 && disk.f_blocks &&
+                   disk.f_bavail * disk.f_frsize < LEAST_ROOM_BYTES;
+    return is_full ? shortages[0].advice : NULL;
 }
 
 const char *ww_build_advice(const char *output) {

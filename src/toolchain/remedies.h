@@ -27,5 +27,9 @@ const char *ww_remedy_needed(ww_arena *arena, ww_remedy remedy, const char *outp
 /* The flag that applies it. For the legacy header, its path is to follow. */
 const char *ww_remedy_flag(ww_remedy remedy);
 
+/* When a failure came of a full disk, too little memory or a limit, what to do about it; otherwise
+ * NULL. Tools do not always say so, hence `folder`, which they wrote in; it may be NULL. */
+const char *ww_shortage_in(const char *output, const char *folder);
+
 /* What to do about a failed build, or NULL when nvcc's own words are all that can be said. */
 const char *ww_build_advice(const char *output);

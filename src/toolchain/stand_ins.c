@@ -68,7 +68,7 @@ static const char *fetch(ww_arena *arena, const ww_stand_in_build *build, const 
                          ww_error *err) {
     const char *cache = ww_cache_folder(arena, "headers");
     if (!cache) {
-        ww_error_set(err, "there is no cache folder to keep them in: set XDG_CACHE_HOME");
+        ww_error_set(err, WW_NO_CACHE);
         return NULL;
     }
     const char *folder =

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/process.h"
+#include "base/scratch.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -23,16 +24,6 @@ static const struct {
 } requirements[] = {
 #include "requirements.inc"
 };
-
-static const char NO_CACHE[] = "there is no cache folder that can be written: set XDG_CACHE_HOME";
-
-static char *make_draft(ww_arena *arena, const char *folder, ww_error *err) {
-    char *draft = ww_arena_printf(arena, "%s/draft-XXXXXX", ww_path_folder(arena, folder));
-    if (mkdtemp(draft))
-        return draft;
-    ww_error_set(err, "cannot make %s: %s", folder, strerror(errno));
-    return NULL;
-}
 
 /* Another command may have got there first. */
 static bool publish(const char *draft, const char *folder, ww_error *err) {
@@ -56,6 +47,8 @@ const char *ww_wheels_python(ww_arena *arena) {
 }
 
 static bool run_pip(ww_arena *arena, ww_words wheels, const char *target, ww_error *err) {
+    const char *variables[] = {ww_arena_printf(arena, "TMPDIR=%s", ww_path_folder(arena, target)),
+                               NULL};
     ww_words arguments = {0};
     WW_PUSH(arena, &arguments, ww_wheels_python(arena));
     ww_words_split(arena,
@@ -67,21 +60,23 @@ static bool run_pip(ww_arena *arena, ww_words wheels, const char *target, ww_err
         WW_PUSH(arena, &arguments, wheels.items[i]);
     WW_PUSH(arena, &arguments, NULL);
     ww_process_result result;
-    if (!ww_process_run(arena, &(ww_command){.arguments = arguments.items}, &result, err))
+    if (!ww_process_run(arena, &(ww_command){arguments.items, .variables = variables}, &result,
+                        err))
         return ww_error_context(err, "pip is needed (python3-pip in Debian and Ubuntu)");
     return !result.exit_status || ww_error_set(err, "pip failed: %s", last_line(&result));
 }
 
 bool ww_wheels_fetch(ww_arena *arena, ww_words wheels, const char *folder, const char *unwanted,
                      ww_error *err) {
-    const char *draft = make_draft(arena, folder, err);
-    if (!draft)
+    ww_scratch scratch;
+    if (!ww_scratch_create(arena, WW_SCRATCH_IN_CACHE, &scratch, err))
         return false;
+    const char *draft = ww_arena_printf(arena, "%s/unpacked", scratch.path);
     bool unpacked = run_pip(arena, wheels, draft, err);
     if (unwanted)
         ww_folder_remove(ww_arena_printf(arena, "%s/%s", draft, unwanted));
     unpacked = unpacked && publish(draft, folder, err);
-    ww_folder_remove(draft);
+    ww_scratch_destroy(&scratch);
     return unpacked;
 }
 
@@ -96,7 +91,7 @@ static const char *fetched_compiler(ww_arena *arena) {
 bool ww_wheels_fetch_compiler(ww_arena *arena, ww_error *err) {
     const char *folder = fetched_compiler(arena);
     if (!folder)
-        return ww_error_set(err, NO_CACHE);
+        return ww_error_set(err, WW_NO_CACHE);
     ww_words wheels = {0};
     for (char *rest = ww_arena_strdup(arena, requirements[0].text); rest;) {
         const char *line = strsep(&rest, "\r\n");
@@ -181,17 +176,16 @@ static uint64_t state_of(ww_arena *arena, const char *wheels) {
 const char *ww_wheels_complete(ww_arena *arena, const char *wheels, ww_error *err) {
     const char *cache = ww_cache_folder(arena, "toolkits");
     if (!cache) {
-        ww_error_set(err, "the nvcc in %s needs a few links, and %s", wheels, NO_CACHE);
+        ww_error_set(err, "the nvcc in %s needs a few links, and %s", wheels, WW_NO_CACHE);
         return NULL;
     }
     const char *folder =
         ww_arena_printf(arena, "%s/links-%016" PRIx64, cache, state_of(arena, wheels));
     if (ww_folder_exists(folder))
         return folder;
-    const char *draft = make_draft(arena, folder, err);
-    if (!draft)
-        return NULL;
-    bool made = link_toolkit(arena, wheels, draft, err) && publish(draft, folder, err);
-    ww_folder_remove(draft);
+    ww_scratch draft;
+    bool made = ww_scratch_create(arena, WW_SCRATCH_IN_CACHE, &draft, err) &&
+                link_toolkit(arena, wheels, draft.path, err) && publish(draft.path, folder, err);
+    ww_scratch_destroy(&draft);
     return made ? folder : NULL;
 }

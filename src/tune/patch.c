@@ -1,6 +1,7 @@
 /* `diff` makes the hunks, from the bytes as they are. */
 #include "tune/patch.h"
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/process.h"
 
@@ -39,36 +40,62 @@ bool ww_patch_write(ww_arena *arena, ww_version before, ww_version after, const 
     return true;
 }
 
-static bool is_as_it_was(ww_arena *arena, const ww_cu_file *file) {
+static bool is_on_disk(ww_arena *arena, const ww_cu_file *file) {
     ww_error ignored;
     size_t size_bytes;
     const char *bytes = ww_file_read(arena, file->path, file->size_bytes, &size_bytes, &ignored);
     return bytes && size_bytes == file->size_bytes && memcmp(bytes, file->bytes, size_bytes) == 0;
 }
 
-static bool write_file(const ww_cu_file *file, ww_error *err) {
-    return ww_file_write(file->path, file->bytes, file->size_bytes, err);
+/* The first that is not, or NULL. */
+static const ww_cu_file *changed_on_disk(ww_arena *arena, ww_version version) {
+    for (size_t i = 0; i < version.count; i++)
+        if (!is_on_disk(arena, version.items[i]))
+            return version.items[i];
+    return NULL;
 }
 
-/* A file that is not edited counts too: the edits were checked against it. */
-bool ww_patch_apply(ww_arena *arena, ww_version before, ww_version after, ww_error *err) {
-    for (size_t i = 0; i < before.count; i++) {
+static bool write_draft(ww_arena *arena, const ww_cu_file *file, ww_draft *draft, ww_error *err) {
+    if (access(file->path, W_OK) != 0)
+        return ww_error_set(err, "cannot write %s: %s", file->name, strerror(errno));
+    return ww_draft_write(arena, file->path, file->bytes, file->size_bytes, draft, err) &&
+           (fsync(draft->descriptor) == 0 || errno == EINVAL ||
+            ww_error_set(err, "cannot write %s: %s", file->name, strerror(errno)));
+}
+
+/* No file is replaced until all are on the disk. */
+static bool write_all(ww_arena *arena, ww_version before, ww_version after, ww_error *err) {
+    ww_draft *drafts = WW_NEW(arena, ww_draft, before.count);
+    ww_error ignored;
+    bool fine = true;
+    size_t done = 0;
+    for (size_t i = 0; i < before.count && fine; i++)
+        fine = !ww_versions_differ_in(before, after, i) ||
+               write_draft(arena, after.items[i], &drafts[i], err);
+    while (fine && done < before.count)
+        done += fine = !drafts[done].path || ww_draft_commit(&drafts[done], err);
+    for (size_t i = 0; i < before.count && !fine; i++) {
         const ww_cu_file *file = before.items[i];
-        if (!is_as_it_was(arena, file))
-            return ww_error_set(err, "%s changed while it was being tuned, so no file was written",
-                                file->name ? file->name : file->path);
-        if (ww_versions_differ_in(before, after, i) && access(file->path, W_OK) != 0)
-            return ww_error_set(err, "cannot write %s: %s; no file was written", file->name,
-                                strerror(errno));
+        if (drafts[i].path && i < done)
+            ww_file_write(file->path, file->bytes, file->size_bytes, &ignored);
+        else if (drafts[i].path)
+            ww_draft_discard(&drafts[i]);
     }
-    for (size_t i = 0; i < before.count; i++) {
-        if (!ww_versions_differ_in(before, after, i) || write_file(after.items[i], err))
-            continue;
-        ww_error ignored;
-        while (i-- > 0)
-            if (ww_versions_differ_in(before, after, i))
-                write_file(before.items[i], &ignored);
-        return false;
-    }
-    return true;
+    return fine || ww_error_context(err, "no file was written");
+}
+
+/* A file that is not edited counts too: the edits were checked against it. Another tuner may have
+ * just made the same ones. */
+bool ww_patch_apply(ww_arena *arena, const char *root, ww_version before, ww_version after,
+                    ww_error *err) {
+    int lock = ww_folder_lock(root);
+    const ww_cu_file *changed = changed_on_disk(arena, before);
+    bool applied =
+        !changed
+            ? write_all(arena, before, after, err)
+            : !changed_on_disk(arena, after) ||
+                  ww_error_set(err, "%s changed while it was being tuned, so no file was written",
+                               changed->name ?: changed->path);
+    ww_folder_unlock(lock);
+    return applied;
 }

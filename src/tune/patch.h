@@ -8,4 +8,5 @@
 bool ww_patch_write(ww_arena *arena, ww_version before, ww_version after, const char *scratch,
                     ww_text *patch, ww_error *err);
 /* Changes all the files or none. Fails when one is no longer as it was in `before`. */
-bool ww_patch_apply(ww_arena *arena, ww_version before, ww_version after, ww_error *err);
+bool ww_patch_apply(ww_arena *arena, const char *root, ww_version before, ww_version after,
+                    ww_error *err);

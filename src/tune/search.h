@@ -47,7 +47,7 @@ typedef struct {
     size_t untried_count; /* of the moves for which the budget had no room */
 } ww_search;
 
-/* search.c. Set the first three fields; the runner must be open. Fails only when interrupted. */
+/* search.c. Set the first three fields; the runner must be open. Fails as ww_runner_try does. */
 bool ww_search_run(ww_search *search, ww_error *err);
 
 /* judge.c */

@@ -31,6 +31,7 @@ CANNOT_RUN = {
         "test_stripped_static_runtime_names_the_flag",
         "test_mpi_may_look_for_the_driver",
     ],
+    "it needs terabytes of addresses, and files for itself": ["TestLimits", "a_limit_on_files"],
     "it slows a sample down past its time limit": [
         "test_replayed_launches_have_the_hardwares_times_and_sectors",
     ],

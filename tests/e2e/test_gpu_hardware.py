@@ -4,6 +4,7 @@ H100. Each figure is printed, and with RECORD_TAPES=FOLDER the tapes for CI are 
 import json
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import pytest
 from conftest import BUILD, PROGRAMS, REFERENCE, WARPWISE, Run
+from endings import Place, start_lengthy
 from test_gpu_mock import line_of, notices, sectors_within
 from test_reference import NAMES, table
 
@@ -29,6 +31,8 @@ def built(compile_cuda):
     """Every program by name, linked statically as nvcc does by default."""
     sources = {name: (REFERENCE / "programs" / f"{name}.cu", []) for name in NAMES}
     sources["features"] = ("gpu/features.cu", ["-g"])
+    sources["endings"] = ("endings.cu", [])
+    sources["windows"] = ("gpu/windows.cu", [])
     sources["flood"] = ("gpu/flood.cu", [])
     sources["libraries"] = ("gpu/libraries.cu", ["-lcublas", "-lcufft"])
     sources["ranks"] = ("gpu/ranks.cu", ["-ccbin=mpicxx"])
@@ -305,3 +309,66 @@ def test_tapes_are_recorded(built):
         variables = {"CUDA_INJECTION64_PATH": str(recorder), "TAPE": str(tape)}
         subprocess.run(command, env=os.environ | variables, capture_output=True, check=True)
         assert "\nlaunch " in tape.read_text()
+
+
+class TestEndings:
+    """What test_endings.py tries on the emulator, where the driver could make a difference."""
+
+    @pytest.fixture
+    def place(self, tmp_path):
+        with Place(tmp_path, backend="gpu").left_clean() as own:
+            yield own
+
+    @pytest.mark.parametrize(
+        ("options", "launches", "complete"),
+        [
+            (["--launch-skip=8"], 2, True),
+            (["--launch-limit=4"], 4, False),
+            (["--range=solve"], 3, True),
+            ([], 5, True),
+        ],
+    )
+    def test_windows(self, place, built, options, launches, complete):
+        run = place.analyse(*options, built["windows"])
+        assert (run.status, run.report["program"]["complete"]) == (0, complete), run.stderr
+        kernel = run.kernel("strided")
+        assert (kernel["launches"], kernel["sampling"]["timed_launches"]) == (launches, launches)
+        assert kernel["counters"]["global_load_requests"] == 32 * launches
+
+    @pytest.mark.parametrize(
+        ("options", "send", "number"),
+        [
+            ([], os.killpg, signal.SIGINT),
+            ([], os.kill, signal.SIGTERM),
+            ([], os.kill, signal.SIGKILL),
+            (["--time-limit=3"], os.kill, 0),
+        ],
+    )
+    def test_stopped_while_a_kernel_runs(self, place, built, options, send, number):
+        command = ["run", "--json=report.json", "--kernel=brief", *options, built["endings"]]
+        process = start_lengthy(place, *command)
+        send(process.pid, number)
+        run = place.finish(process)
+        if number == signal.SIGKILL:
+            assert run.report is None
+            return
+        assert run.status == (3 if number else 0), run.stderr
+        assert run.report["program"]["signal"] == (number or signal.SIGTERM)
+        assert run.kernel("brief")["time"]["ns"] > 0
+        assert run.kernel("lengthy")["launches"] == 1
+
+    @pytest.mark.parametrize(("how", "status"), [("abort", 134), ("segv", 139), ("kill", 137)])
+    def test_a_crash_while_a_kernel_runs(self, place, built, how, status):
+        run = place.analyse("--kernel=brief", built["endings"], "die", how)
+        assert (run.status, run.report["program"]["exit_status"]) == (3, status), run.stderr
+        assert run.kernel("brief")["time"]["ns"] > 0
+        assert run.kernel("brief")["counters"]["global_store_sectors"] == 4
+
+    def test_forks_in_two_runs_at_once(self, place, built):
+        modes = {"fork_first": 3, "fork_in_flight": 4}
+        started = [place.start("run", f"--json={mode}", built["endings"], mode) for mode in modes]
+        for process, (mode, launches) in zip(started, modes.items(), strict=True):
+            run = place.finish(process, report=mode)
+            assert run.status == 0, run.stderr
+            assert run.kernel("brief")["sampling"]["timed_launches"] == launches
+            assert run.kernel("brief")["counters"]["global_store_sectors"] == 4 * launches

@@ -31,13 +31,22 @@ static void own(ww_region *region, ww_device *device) {
     call->size_bytes += region->size_bytes;
 }
 
+/* What a GPU of that size would have given is our failure, and not the program's. */
+static cudaError_t refuse_for_host(const ww_device *device, size_t size_bytes) {
+    if (size_bytes > free_bytes(device))
+        return cudaErrorMemoryAllocation;
+    ww_call_unsupported("this machine gives no more memory: raise `ulimit -v` or `ulimit -d`, or "
+                        "use a smaller input");
+    return cudaErrorMemoryAllocation;
+}
+
 cudaError_t ww_allocate_on(ww_device *device, ww_region_kind kind, size_t size_bytes,
                            ww_region **region) {
     if (kind == WW_REGION_DEVICE && size_bytes > free_bytes(device))
         return cudaErrorMemoryAllocation;
     *region = ww_memory_allocate(ww_runtime.memory, kind, size_bytes);
     if (!*region)
-        return cudaErrorMemoryAllocation;
+        return refuse_for_host(device, size_bytes);
     own(*region, device);
     return cudaSuccess;
 }

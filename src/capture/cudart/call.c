@@ -45,6 +45,10 @@ void ww_set_in_callback(bool inside) {
     thread.in_callback = inside;
 }
 
+bool ww_is_in_callback(void) {
+    return stage == RUNNING && thread.in_callback;
+}
+
 bool ww_may_wait(void) {
     return stage == RUNNING && !thread.in_callback && !thread.outermost;
 }
@@ -105,6 +109,7 @@ static bool start(ww_error *err) {
     ww_watch_host_accesses();
     ww_declare_kernels();
     ww_watch_limits();
+    ww_watch_exit();
     return true;
 }
 
@@ -156,6 +161,8 @@ int ww_call_leave(ww_call *call, int status) {
     thread.innermost = call->outer;
     if (call->outer)
         return status;
+    if (!thread.lock_depth)
+        ww_give_way_to_exit();
     thread.outermost = NULL;
     const char *error = NULL;
     if (status && call->flags & WW_CALL_LIBRARY) {

@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     MAX_HELD_BYTES = 8 << 20, /* more output than this is not held back for the next wait */
@@ -183,9 +184,18 @@ bool ww_drain(void) {
     return !stalled;
 }
 
+/* A callback that exits cannot wait for its own stream. */
+static void stop_launches(void) {
+    ww_engine_halt(ww_runtime.engine);
+    for (int ms = 0; ms < 10 * PATIENCE_MS && ww_interrupt_launch_is_running(); ms++)
+        usleep(1000);
+}
+
 /* Like CUDA, this stops the kernels that would wait for ever, and drops the output that the program
  * has not waited for. */
 __attribute__((destructor)) static void finish(void) {
+    if (ww_is_in_callback())
+        stop_launches();
     if (!ww_may_wait())
         return;
     if (!ww_drain()) {

@@ -65,6 +65,7 @@ void ww_unlock(void);
 void ww_without_lock(void (*function)(void *), void *context);
 /* Marks the calling thread as running a host function, where CUDA permits no work. */
 void ww_set_in_callback(bool inside);
+bool ww_is_in_callback(void);
 /* Whether the runtime has started in this very process, and this thread is free to wait for it. */
 bool ww_may_wait(void);
 
@@ -147,3 +148,9 @@ void ww_pool_take_back(ww_pool *pool, uint64_t size_bytes);
 /* What pools do at a synchronisation. */
 void ww_trim_pools(void);
 void ww_reset_pools(ww_device *device);
+
+/* exit.c */
+
+void ww_watch_exit(void);
+/* At the end of a call, with no lock held. */
+void ww_give_way_to_exit(void);

@@ -26,6 +26,6 @@ void ww_bench_add_words(const ww_bench *bench, ww_words *to, ww_words from) {
 
 ww_bench ww_bench_of(ww_runner *runner, ww_version version) {
     return (ww_bench){runner, version,
-                      ww_arena_printf(runner->arena, "%s/%016llx", runner->work,
+                      ww_arena_printf(runner->arena, "%s/%016llx", runner->work.path,
                                       (unsigned long long)ww_version_hash(version))};
 }

@@ -49,10 +49,20 @@ void ww_bench_evidence(const ww_bench *bench, ww_run_plan plan, ww_evidence *evi
 /* NULL when the program ran as it should; else what went wrong. */
 const char *ww_bench_complaint(const ww_bench *bench, const ww_bench_run *run, bool ended_window);
 
+/* logs.c */
+/* What is known of the version so far, which may be nothing. */
+struct json_object *ww_trial_log_load(const ww_runner *runner, ww_version version);
+bool ww_trial_log_save(const ww_runner *runner, ww_version version, struct json_object *log,
+                       ww_error *err);
+/* Drops from the cache what is a month old. */
+void ww_trial_logs_forget_old(const ww_runner *runner);
+
 /* trial.c: a trial's log, which is JSON, and holds the reports of its runs */
 
-/* Does what the log lacks, and adds it. */
-void ww_trial_perform(ww_runner *runner, const ww_trial *trial, struct json_object *log);
+/* Does what the log lacks, adds it and saves it. Fails when the disk or the memory runs out, which
+ * says nothing of the version. */
+bool ww_trial_perform(ww_runner *runner, const ww_trial *trial, struct json_object *log,
+                      ww_error *err);
 bool ww_trial_is_done(ww_runner *runner, const ww_trial *trial, struct json_object *log);
 ww_outcome ww_trial_outcome(ww_arena *arena, struct json_object *log);
 /* Adds a checked run. */

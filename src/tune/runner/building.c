@@ -54,13 +54,17 @@ static bool build_by_command(ww_bench *bench, const char **output, ww_error *err
     WW_PUSH(arena, &words, NULL);
     const char *variables[] = {ww_arena_printf(arena, "PWD=%s", folder),
                                ww_arena_printf(arena, "TMPDIR=%s", bench->folder), NULL};
-    ww_command command = {words.items, variables, folder};
+    ww_command command = {words.items, variables, .folder = folder};
     ww_process_result result = {0};
     if (!ww_shadow_make(arena, ww_bench_shadow(bench), stamped(bench), err) ||
         !ww_shadow_configure(arena, ww_bench_shadow(bench), err) ||
         !ww_process_run(arena, &command, &result, err))
         return false;
     *output = result.output;
+    /* Our own last word is of the shell, which the user did not ask for. */
+    char *last_word = strstr(result.output, "warpwise: error: `sh` ");
+    if (last_word)
+        *last_word = '\0';
     return !result.exit_status || ww_error_set(err, "`%s` failed in a copy of the project", text);
 }
 
@@ -92,7 +96,7 @@ static void learn_from_build(ww_runner *runner, const ww_build *build) {
 }
 
 static const char *objects_folder(const ww_runner *runner) {
-    return ww_arena_printf(runner->arena, "%s/.objects", runner->work);
+    return ww_arena_printf(runner->arena, "%s/.objects", runner->work.path);
 }
 
 static const char *object_of(const ww_runner *runner, const char *source) {

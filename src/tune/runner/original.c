@@ -8,7 +8,6 @@
 #include "hardware/gpu.h"
 #include "tune/runner/bench.h"
 
-#include <dirent.h>
 #include <json-c/json.h>
 #include <math.h>
 #include <poll.h>
@@ -21,7 +20,7 @@
 enum {
     MAX_INPUT_BYTES = 1 << 30,
     INPUT_PATIENCE_MS = 200,
-    CACHE_DAYS = 30,
+
     RUNS_IN_BUDGET = 16,
     WINDOW_SHRINKS = 4
 };
@@ -70,7 +69,7 @@ static bool keep_input(ww_runner *runner, ww_error *err) {
          poll(&input, 1, text.length ? 10 * INPUT_PATIENCE_MS : INPUT_PATIENCE_MS) > 0 &&
          (count = read(STDIN_FILENO, buffer, sizeof buffer)) > 0;)
         ww_text_append(&text, buffer, count);
-    runner->input = ww_arena_printf(runner->arena, "%s/input", runner->work);
+    runner->input = ww_arena_printf(runner->arena, "%s/input", runner->work.path);
     mix(runner, text.bytes, text.length);
     bool kept = text.length < MAX_INPUT_BYTES
                     ? ww_file_write(runner->input, text.bytes, text.length, err)
@@ -79,31 +78,16 @@ static bool keep_input(ww_runner *runner, ww_error *err) {
     return kept;
 }
 
-static void forget_old_outcomes(ww_runner *runner) {
-    DIR *listing = opendir(runner->cache);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        const char *path = ww_arena_printf(runner->arena, "%s/%s", runner->cache, entry->d_name);
-        struct stat status;
-        if (*entry->d_name != '.' && lstat(path, &status) == 0 &&
-            status.st_mtime < time(NULL) - (time_t)CACHE_DAYS * 86400)
-            ww_folder_remove(path);
-    }
-    if (listing)
-        closedir(listing);
-}
-
 /* A launcher's machines see the user's home, but not this machine's temporary folder. */
 static bool make_folders(ww_runner *runner, ww_error *err) {
     ww_arena *arena = runner->arena;
     runner->cache = ww_cache_folder(arena, "tune");
-    if (runner->cache)
-        forget_old_outcomes(runner);
-    if (runner->cache && runner->recipe.launcher.count)
-        runner->work = ww_path_resolve(
-            arena, mkdtemp(ww_arena_printf(arena, "%s/work-XXXXXX", runner->cache)) ?: "");
-    if (!runner->work && !(runner->work = ww_folder_make_temporary(arena, err)))
+    bool is_shared = runner->cache && runner->recipe.launcher.count;
+    if (!ww_scratch_create(arena, is_shared ? WW_SCRATCH_IN_CACHE : WW_SCRATCH_TEMPORARY,
+                           &runner->work, err))
         return false;
-    runner->cache = runner->cache ? runner->cache : runner->work;
+    runner->cache = runner->cache ?: runner->work.path;
+    ww_trial_logs_forget_old(runner);
     const char *devices = getenv("CUDA_VISIBLE_DEVICES") ?: "";
     if (runner->recipe.measures && !runner->recipe.launcher.count)
         runner->lock =
@@ -206,17 +190,16 @@ static bool study_original(ww_runner *runner, const ww_bench *bench, json_object
 /* On a GPU the original's times are cached too, so that a search that resumes takes the same path.
  */
 static bool time_original(ww_runner *runner, json_object *log, ww_error *err) {
-    const char *path = ww_runner_log_path(runner, runner->original);
-    json_object *cached =
-        runner->recipe.measures && ww_file_exists(path) ? json_object_from_file(path) : NULL;
+    json_object *cached = ww_trial_log_load(runner, runner->original);
     ww_trial trial = {runner->original, .wanted = WW_NOISE_KNOWN};
-    log = cached ? cached : log;
-    ww_trial_perform(runner, &trial, log);
+    if (runner->recipe.measures && json_object_object_get(cached, "timings") &&
+        !json_object_object_get(cached, "failure"))
+        log = cached;
+    bool performed = ww_trial_perform(runner, &trial, log, err);
     runner->outcome = ww_trial_outcome(runner->arena, log);
-    if (runner->outcome.failure)
-        return ww_error_set(err, "%s, before any edit", runner->outcome.failure);
-    ww_runner_save_log(path, log);
-    return true;
+    json_object_put(cached);
+    return performed && (!runner->outcome.failure ||
+                         ww_error_set(err, "%s, before any edit", runner->outcome.failure));
 }
 
 /* A copy of the text, with the paths in the bench turned back to the user's own. */
@@ -235,6 +218,7 @@ static const char *as_the_users(const ww_bench *bench, const char *text) {
 
 bool ww_runner_open(ww_runner *runner, ww_error *err) {
     runner->start_ns = ww_clock_ns();
+    runner->trouble = ww_shared_alloc(sizeof *runner->trouble);
     if (!make_folders(runner, err) || !keep_input(runner, err))
         return false;
     mix_recipe(runner);
@@ -247,7 +231,7 @@ bool ww_runner_open(ww_runner *runner, ww_error *err) {
             runner->recipe.relay(as_the_users(&bench, output));
         return ww_error_set(err, "%s", as_the_users(&bench, err->message));
     }
-    double build_seconds = (double)(ww_clock_ns() - runner->start_ns) / 1e9;
+    double build_seconds = ww_seconds_since(runner->start_ns);
     json_object *log = json_object_new_object();
     bool fine = study_original(runner, &bench, log, err);
     uint64_t results = ww_evidence_hash(&runner->evidence);
@@ -259,6 +243,5 @@ bool ww_runner_open(ww_runner *runner, ww_error *err) {
 }
 
 void ww_runner_close(ww_runner *runner) {
-    if (runner->work)
-        ww_folder_remove(runner->work);
+    ww_scratch_destroy(&runner->work);
 }

@@ -5,10 +5,10 @@
 #include "tune/runner/bench.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <json-c/json.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,7 +19,7 @@ typedef struct {
 } worker;
 
 double ww_runner_seconds_left(const ww_runner *runner) {
-    return runner->recipe.budget_seconds - (double)(ww_clock_ns() - runner->start_ns) / 1e9;
+    return runner->recipe.budget_seconds - ww_seconds_since(runner->start_ns);
 }
 
 void ww_runner_show_progress(const ww_runner *runner) {
@@ -35,29 +35,9 @@ void ww_wait_for_a_child(void) {
     sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = 100000000});
 }
 
-const char *ww_runner_log_path(const ww_runner *runner, ww_version version) {
-    return ww_arena_printf(runner->arena, "%s/%016llx-%016llx.json", runner->cache,
-                           (unsigned long long)runner->session,
-                           (unsigned long long)ww_version_hash(version));
-}
-
-void ww_runner_save_log(const char *path, json_object *log) {
-    ww_error ignored;
-    const char *text = json_object_to_json_string_ext(log, JSON_C_TO_STRING_PLAIN);
-    ww_file_write(path, text, strlen(text), &ignored);
-}
-
-static json_object *load_log(const ww_runner *runner, const ww_trial *trial) {
-    json_object *log = json_object_from_file(ww_runner_log_path(runner, trial->version));
-    if (json_object_is_type(log, json_type_object))
-        return log;
-    json_object_put(log);
-    return json_object_new_object();
-}
-
 /* False when its log does not settle it. */
 static bool take_outcome(ww_runner *runner, ww_trial *trial) {
-    json_object *log = load_log(runner, trial);
+    json_object *log = ww_trial_log_load(runner, trial->version);
     bool is_done = ww_trial_is_done(runner, trial, log);
     trial->outcome = ww_trial_outcome(runner->arena, log);
     trial->outcome.is_unfinished = !is_done;
@@ -73,24 +53,12 @@ static bool is_new(ww_runner *runner, ww_version version) {
     return !is_known;
 }
 
-static void end_group(int number) {
-    (void)number;
-    kill(0, SIGKILL);
-}
-
-/* The group ends with the command, even if that is killed outright. */
 static _Noreturn void work(ww_runner *runner, const ww_trial *trial) {
-    sigset_t orphaned;
+    ww_error err;
     runner->recipe.show_progress = NULL;
     setpgid(0, 0);
-    sigemptyset(&orphaned);
-    sigaddset(&orphaned, SIGUSR1);
-    signal(SIGUSR1, end_group);
-    sigprocmask(SIG_UNBLOCK, &orphaned, NULL);
-    prctl(PR_SET_PDEATHSIG, SIGUSR1);
-    json_object *log = load_log(runner, trial);
-    ww_trial_perform(runner, trial, log);
-    ww_runner_save_log(ww_runner_log_path(runner, trial->version), log);
+    if (!ww_trial_perform(runner, trial, ww_trial_log_load(runner, trial->version), &err))
+        *runner->trouble = err;
     _exit(0);
 }
 
@@ -105,8 +73,7 @@ static void reap(ww_runner *runner, worker *ended, bool is_stopped) {
     waitpid(ended->process, NULL, 0);
     if (take_outcome(runner, ended->trial)) {
         runner->variant_count += is_new(runner, ended->trial->version);
-        runner->trial_seconds +=
-            ((double)(ww_clock_ns() - ended->start_ns) / 1e9 - runner->trial_seconds) / 4;
+        runner->trial_seconds += (ww_seconds_since(ended->start_ns) - runner->trial_seconds) / 4;
     } else if (!is_stopped) {
         ended->trial->outcome = (ww_outcome){.failure = "its trial ended with no outcome"};
     }
@@ -117,8 +84,10 @@ static void start(ww_runner *runner, worker *idle, ww_trial *trial) {
     pid_t process = fork();
     if (process == 0)
         work(runner, trial);
-    if (process < 0)
+    if (process < 0) {
+        ww_error_set(runner->trouble, "cannot start a trial: %s", strerror(errno));
         return;
+    }
     setpgid(process, process);
     *idle = (worker){trial, process, ww_clock_ns()};
 }
@@ -140,7 +109,7 @@ bool ww_runner_try(ww_runner *runner, ww_trial *trials, size_t count, double res
             take_outcome(runner, &trials[i]) && is_new(runner, trials[i].version);
     for (size_t next = 0;; ww_wait_for_a_child()) {
         bool must_stop =
-            recipe->is_interrupted() || ww_runner_seconds_left(runner) <= reserve_seconds;
+            *runner->trouble->message || ww_runner_seconds_left(runner) <= reserve_seconds;
         size_t busy = 0;
         for (worker *each = workers; each < workers + recipe->jobs; each++) {
             if (each->trial && (must_stop || has_ended(each->process)))
@@ -158,16 +127,18 @@ bool ww_runner_try(ww_runner *runner, ww_trial *trials, size_t count, double res
     }
     for (size_t i = 0; i < count; i++)
         trials[i].outcome = trials[first_like(trials, i)].outcome;
-    return !recipe->is_interrupted() ||
-           ww_error_set(err, "interrupted; the same command resumes from here");
+    return !*runner->trouble->message ||
+           ww_error_set(err, "%s; the same command goes on from here, and fewer --jobs need less",
+                        runner->trouble->message);
 }
 
 void ww_runner_sweep(ww_runner *runner, ww_version version) {
     const char *kept = ww_bench_of(runner, version).folder;
     const char *original = ww_bench_of(runner, runner->original).folder;
-    DIR *listing = opendir(runner->work);
+    DIR *listing = opendir(runner->work.path);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        const char *path = ww_arena_printf(runner->arena, "%s/%s", runner->work, entry->d_name);
+        const char *path =
+            ww_arena_printf(runner->arena, "%s/%s", runner->work.path, entry->d_name);
         if (*entry->d_name != '.' && strcmp(path, kept) != 0 && strcmp(path, original) != 0 &&
             ww_folder_exists(path))
             ww_folder_remove(path);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/scratch.h"
 #include "tune/runner/evidence.h"
 #include "tune/source/project.h"
 
@@ -27,7 +28,6 @@ typedef struct {
     unsigned jobs;
     double budget_seconds;
 
-    bool (*is_interrupted)(void);
     void (*say)(const char *note);
     void (*relay)(const char *output);
     void (*show_progress)(size_t variants, double seconds);
@@ -48,7 +48,10 @@ typedef struct {
     ww_version original;
     ww_outcome outcome; /* the original's */
     ww_evidence evidence;
-    const char *work, *cache, *input, *lock; /* paths; the cache and the lock may be NULL */
+    ww_scratch work;
+    const char *cache, *input, *lock; /* paths; the lock may be NULL */
+    ww_error *trouble; /* shared with the trials: empty, unless one found the machine short of
+                          something */
     uint64_t start_ns, session;
     double run_seconds, trial_seconds; /* of the original; and of a variant, with its build */
     size_t variant_count, cached_count;
@@ -64,7 +67,7 @@ typedef struct {
 bool ww_runner_open(ww_runner *runner, ww_error *err);
 void ww_runner_close(ww_runner *runner);
 /* Fills the outcomes, in parallel. What has not ended with `reserve_seconds` of the budget left is
- * stopped. Fails only when it is interrupted. */
+ * stopped. Fails only when the disk or the memory runs out. */
 bool ww_runner_try(ww_runner *runner, ww_trial *trials, size_t count, double reserve_seconds,
                    ww_error *err);
 /* Frees the disk of every version that has been built, but this one and the original. */
@@ -72,8 +75,5 @@ void ww_runner_sweep(ww_runner *runner, ww_version version);
 double ww_runner_seconds_left(const ww_runner *runner);
 void ww_runner_show_progress(const ww_runner *runner);
 
-const char *ww_runner_log_path(const ww_runner *runner, ww_version version);
-/* A log that cannot be saved is a trial that did not end. */
-void ww_runner_save_log(const char *path, struct json_object *log);
 /* Returns when one may have ended, or after a moment. SIGCHLD must be blocked. */
 void ww_wait_for_a_child(void);

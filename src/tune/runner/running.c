@@ -103,8 +103,7 @@ static int start(const ww_bench *bench, ww_run_plan plan, int shared_lock, pid_t
 /* False when it had to be stopped. */
 static bool finish(const ww_bench *bench, pid_t process, uint64_t start_ns, double limit_seconds) {
     while (waitpid(process, NULL, WNOHANG) == 0) {
-        if ((double)(ww_clock_ns() - start_ns) > 1e9 * limit_seconds ||
-            bench->runner->recipe.is_interrupted()) {
+        if (ww_seconds_since(start_ns) > limit_seconds) {
             kill(process, SIGKILL);
             waitpid(process, NULL, 0);
             return false;
@@ -141,7 +140,7 @@ bool ww_bench_execute(const ww_bench *bench, ww_run_plan plan, ww_bench_run *run
     bool ended = !failure && finish(bench, process, start_ns, plan.limit_seconds);
     if (lock >= 0)
         close(lock);
-    *run = (ww_bench_run){.seconds = (double)(ww_clock_ns() - start_ns) / 1e9};
+    *run = (ww_bench_run){.seconds = ww_seconds_since(start_ns)};
     if (failure)
         return ww_error_set(err, "cannot run %s: %s", command_for(bench, plan).items[0],
                             strerror(failure));
@@ -176,6 +175,7 @@ const char *ww_bench_complaint(const ww_bench *bench, const ww_bench_run *run, b
             return ww_arena_printf(arena, WW_NOT_REACHED ": it was not built from the copy of %s",
                                    bench->version.items[i]->name);
     if (status && !(ended_window && status == 128 + SIGKILL))
-        return ww_arena_printf(arena, "the program fails, with status %d", status);
+        return ww_arena_printf(arena, "the program fails, with status %d%s", status,
+                               status == 128 + SIGKILL ? " (out of memory?)" : "");
     return NULL;
 }

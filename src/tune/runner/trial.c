@@ -4,6 +4,7 @@
  *   check       the report of the run with the checkers on, which without a GPU has the times too
  *   timings     the reports of runs that were only timed
  *   deviation, aliased */
+#include "toolchain/remedies.h"
 #include "tune/runner/bench.h"
 
 #include <json-c/json.h>
@@ -123,7 +124,7 @@ static const char *judge(const ww_bench *bench, ww_run_plan plan, const ww_bench
                                 (ww_witness){&evidence, &outcome},
                                 runner->recipe.is_exact ? 0 : runner->recipe.tolerance, &deviation);
     json_object_object_add(log, "deviation", json_object_new_double(reason ? 0 : deviation));
-    return reason ? reason : complaint;
+    return reason && !(complaint && ww_shortage_in(complaint, NULL)) ? reason : complaint;
 }
 
 static const char *take_step(const ww_bench *bench, step next, json_object *log) {
@@ -149,14 +150,18 @@ static const char *first_error(ww_arena *arena, const char *output, const ww_err
                            error ? (int)strcspn(error, "\r\n") : 200, error ? error : err->message);
 }
 
-void ww_trial_perform(ww_runner *runner, const ww_trial *trial, json_object *log) {
+bool ww_trial_perform(ww_runner *runner, const ww_trial *trial, json_object *log, ww_error *err) {
     ww_bench bench = ww_bench_of(runner, trial->version);
-    ww_error err;
-    const char *output, *failure = NULL;
-    if (!ww_bench_build(&bench, &output, &err))
-        failure = first_error(runner->arena, output, &err);
+    const char *output, *failure = NULL, *shortage = NULL;
+    if (!ww_bench_build(&bench, &output, err)) {
+        failure = first_error(runner->arena, output, err);
+        shortage = ww_shortage_in(output ?: "", bench.folder);
+    }
     for (step next; !failure && (next = next_step(runner, trial, log)) != DONE;)
         failure = take_step(&bench, next, log);
+    if (failure && (shortage = shortage ?: ww_shortage_in(failure, bench.folder)))
+        return ww_error_set(err, "a variant could not be tried: %s", shortage);
     if (failure)
         json_object_object_add(log, "failure", json_object_new_string(failure));
+    return ww_trial_log_save(runner, trial->version, log, err);
 }

@@ -1,6 +1,7 @@
 /* What a bad pointer points to: one that is freed wrongly, and one that the host follows into
  * device memory. Such addresses fault on the host, so the second is seen as a signal. */
 #include "capture/cudart/checks/checks.h"
+#include "capture/interrupt.h"
 #include "capture/mappings.h"
 
 #include <inttypes.h>
@@ -124,6 +125,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     (void)signal(number, SIG_DFL);
     if (info->si_code > 0 && ww_memory_is_reserved(ww_runtime.memory, (uintptr_t)info->si_addr))
         blame_host_access(info->si_addr, context);
+    ww_interrupt_wind_up();
     if (info->si_code <= 0)
         (void)raise(number);
 }
