@@ -21,7 +21,7 @@ BENCH_FLAGS ?=
 ACCURACY_FLAGS ?=
 FUZZ_SECONDS ?= 600
 FUZZ_FLAGS ?=
-AARCH64_TESTS ?= engine instructions textures races
+AARCH64_TESTS ?= engine random_kernels instructions textures races
 
 VENV := .venv/bin
 CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)

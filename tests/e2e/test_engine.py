@@ -1,8 +1,5 @@
 """The engine's core: against an H100's results, the host's, and its own plainest route."""
 
-import subprocess
-import sys
-
 import pytest
 from conftest import BUILD, REFERENCE, ROOT
 
@@ -18,7 +15,6 @@ NEED_SM_90 = {
     "vector_atomics",
     "wide_atomics",
 }
-RANDOM_KERNELS = 40
 
 
 def recorded(without=()):
@@ -72,25 +68,6 @@ def test_a_failed_assertion_names_its_thread_and_fails_the_launch(warpwise, comp
     run = warpwise("exec", compile_cuda("engine.cu", flags=["-rdc=true"]), "assertion")
     assert run.stdout == "cudaErrorAssert\n"
     assert "block: [1,0,0], thread: [3,2,0] Assertion `place() != 1035` failed." in run.stderr
-
-
-@pytest.mark.parametrize(
-    "seed", [1, 2, *(pytest.param(seed, marks=pytest.mark.large) for seed in range(3, 30))]
-)
-def test_random_kernels_agree_with_the_host_on_every_route(analyse, compile_cuda, seed):
-    source = BUILD / "test-programs" / f"random-{seed}.cu"
-    source.parent.mkdir(exist_ok=True)
-    generator = [sys.executable, ROOT / "tests/fuzz/kernels.py", str(seed), str(RANDOM_KERNELS)]
-    source.write_bytes(subprocess.check_output(generator))
-    flags = ["-w", "-maxrregcount=64", "-Xptxas=-O1", "-Xcompiler=-O0"]
-    program = compile_cuda(source, flags=flags, lineinfo=False)
-
-    def counts(*options):
-        run = analyse("--gpu=h100", *options, program)
-        assert run.stdout == f"{32 * RANDOM_KERNELS} launches, 0 failures\n", run.stderr
-        return [(each["name"], each["block"], each["counters"]) for each in run.report["kernels"]]
-
-    assert counts("--threads=2") == counts("--threads=1", "--no-fast-paths", "--no-checks")
 
 
 def test_programs_that_overrun_harmlessly_get_their_results(analyse, compile_cuda):
