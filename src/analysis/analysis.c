@@ -69,7 +69,12 @@ static worker_state *state_of(ww_observer *observer, const ww_block_view *block)
 }
 
 static void on_access(ww_observer *observer, const ww_block_view *block, const ww_access *access) {
-    ww_traffic_count(&state_of(observer, block)->traffic, block, access);
+    if (!ww_traffic_count_again(access))
+        ww_traffic_count_anew(&state_of(observer, block)->traffic, block, access);
+}
+
+static void on_followed_access(ww_observer *observer, const ww_block_view *block, const ww_access *access) {
+    on_access(observer, block, access);
     if (block->launch->wants_footprint)
         ww_trails_follow(&state_of(observer, block)->trails, block, access);
 }
@@ -143,7 +148,7 @@ static void on_surveyed_access(ww_observer *observer, const ww_block_view *block
     if (ww_analysis_of(observer)->races)
         on_checked_access(observer, block, access);
     else
-        on_access(observer, block, access);
+ on_followed_access(observer, block, access);
 }
 
 static void on_texels(ww_observer *observer, const ww_block_view *block,
@@ -157,7 +162,7 @@ static void choose_hooks(ww_analysis *analysis) {
     ww_observer *observer = &analysis->observer;
     observer->access = analysis->survey  ? on_surveyed_access
                        : analysis->races ? on_checked_access
-                                         : on_access;
+                                         : analysis->launch->wants_footprint ? on_followed_access : on_access;
     observer->block_begin = analysis->survey  ? on_surveyed_begin
                             : analysis->races ? on_block_begin
                                               : NULL;

@@ -6,13 +6,19 @@
 
 enum { LANES = 32, BANKS = 32, SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128 };
 
+/* Gives each inactive lane a key of its own. Offsets end well below these. */
+WW_INLINE void set_apart(uint32_t *distinct, const uint32_t *keys, uint32_t lanes) {
+    uint32_t unused[LANES];
+    for (uint32_t lane = 0; lane < LANES; lane++)
+        unused[lane] = UINT32_MAX - lane;
+    ww_simd_blend32(distinct, keys, unused, lanes);
+}
+
 /* For each active lane, how many earlier active lanes hold its key. */
 WW_INLINE void count_earlier(int32_t *counts, const uint32_t *keys, uint32_t lanes, bool fast) {
     uint32_t distinct[LANES];
     if (fast) {
-        /* Offsets end well below these. */
-        for (uint32_t lane = 0; lane < LANES; lane++)
-            distinct[lane] = lanes >> lane & 1 ? keys[lane] : UINT32_MAX - lane;
+        set_apart(distinct, keys, lanes);
         ww_simd_count_earlier(counts, distinct);
         return;
     }
@@ -23,32 +29,42 @@ WW_INLINE void count_earlier(int32_t *counts, const uint32_t *keys, uint32_t lan
     }
 }
 
-/* The lanes of a full warp whose key differs from the one before; 0 unless the keys never fall. */
-WW_INLINE uint32_t firsts_if_sorted(const uint32_t *keys) {
-    uint32_t before[LANES], falls = 0;
-    int32_t differs[LANES];
-    ww_simd_shift_lanes(before, keys);
+/* The active lanes whose key differs from the one before, or from the first lane's if that one is
+ * inactive; 0 if any is less. So it finds the firsts where keys are all equal or never fall. */
+WW_INLINE uint32_t firsts_if_sorted(const uint32_t *keys, uint32_t lanes, uint32_t first_key) {
+    uint32_t filled[LANES], before[LANES], changes[LANES], falls[LANES];
+    ww_simd_fill(filled, first_key, 4, sizeof filled);
+    ww_simd_blend32(filled, keys, filled, lanes);
+    ww_simd_shift_lanes(before, filled);
     for (int lane = 0; lane < LANES; lane++) {
-        falls |= keys[lane] < before[lane];
-        differs[lane] = -(keys[lane] != before[lane]);
+        changes[lane] = filled[lane] ^ before[lane];
+        falls[lane] = filled[lane] ^ WW_MAX(filled[lane], before[lane]);
     }
-    return falls ? 0 : ww_simd_mask32(differs) | 1;
+    uint32_t up_to_last = UINT32_MAX >> __builtin_clz(lanes);
+    if (ww_simd_test(falls, UINT32_MAX) & up_to_last)
+        return 0;
+    return (ww_simd_test(changes, UINT32_MAX) & lanes) | (lanes & -lanes);
 }
 
 /* The active lanes that are the first to hold their offset divided by `unit`. */
 WW_INLINE uint32_t firsts(const uint32_t *offsets, unsigned unit_shift, uint32_t lanes, bool fast) {
-    uint32_t keys[LANES], found;
+    uint32_t keys[LANES], found = 0;
     int32_t counts[LANES];
     if (fast && !(lanes & (lanes - 1)))
         return lanes;
     for (int lane = 0; lane < LANES; lane++)
         keys[lane] = offsets[lane] >> unit_shift;
-    if (fast && lanes == UINT32_MAX && (found = firsts_if_sorted(keys)))
+    if (!fast) {
+        count_earlier(counts, keys, lanes, false);
+        WW_EACH_BIT (lane, lanes)
+            found |= (uint32_t)!counts[lane] << lane;
         return found;
-    count_earlier(counts, keys, lanes, fast);
-    for (int lane = 0; lane < LANES; lane++)
-        counts[lane]--;
-    return ww_simd_mask32(counts) & lanes;
+    }
+    found = firsts_if_sorted(keys, lanes, offsets[__builtin_ctz(lanes)] >> unit_shift);
+    if (found)
+        return found;
+    set_apart(keys, keys, lanes);
+    return ww_simd_firsts(keys) & lanes;
 }
 
 WW_INLINE uint32_t distinct(const uint32_t *offsets, unsigned unit_shift, uint32_t lanes,
@@ -88,18 +104,36 @@ WW_INLINE ww_cost local_cost(ww_cost_rule rule, const uint32_t *offsets, uint32_
     return (ww_cost){distinct(keys, 0, lanes, fast) * words, octets * words};
 }
 
+WW_INLINE uint32_t count_bits(uint32_t bits) {
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    bits = (bits + (bits >> 4)) & 0x0f0f0f0f;
+    bits += bits >> 8;
+    return (bits + (bits >> 16)) & 0x3f;
+}
+
+/* The most lanes in any one bank. Each bank's lanes are those that agree with it in every bit. */
+WW_INLINE uint32_t fullest_bank(const uint32_t *offsets, unsigned unit_shift, uint32_t lanes) {
+    enum { BANK_BITS = 5 };
+    uint32_t with_bit[BANK_BITS], most = 0;
+    for (unsigned bit = 0; bit < BANK_BITS; bit++)
+        with_bit[bit] = bit + 2 < unit_shift ? 0 : ww_simd_test(offsets, 4U << bit);
+    for (uint32_t bank = 0; bank < BANKS; bank++) {
+        uint32_t members = lanes;
+        for (unsigned bit = 0; bit < BANK_BITS; bit++)
+            members &= with_bit[bit] ^ ((bank >> bit & 1) - 1);
+        most = WW_MAX(most, count_bits(members));
+    }
+    return most;
+}
+
 /* The most distinct words in any one bank. */
 WW_INLINE uint32_t deepest_bank(const uint32_t *offsets, unsigned unit_shift, uint32_t lanes,
                                 bool fast) {
-    uint32_t banks = 0, deepest = 0;
-    for (uint32_t lane = 0; fast && lane < LANES; lane++)
-        banks |= (lanes >> lane & 1) << (offsets[lane] % WAVEFRONT_BYTES >> unit_shift);
-    if (fast && __builtin_popcount(banks) == __builtin_popcount(lanes))
-        return 1;
     lanes = firsts(offsets, unit_shift, lanes, fast);
-    if (fast && __builtin_popcount(banks) == __builtin_popcount(lanes))
-        return 1;
-    uint8_t depth[BANKS] = {0};
+    if (fast)
+        return lanes & (lanes - 1) ? fullest_bank(offsets, unit_shift, lanes) : 1;
+    uint32_t depth[BANKS] = {0}, deepest = 0;
     WW_EACH_BIT (lane, lanes) {
         uint32_t here = ++depth[offsets[lane] % WAVEFRONT_BYTES >> unit_shift];
         deepest = WW_MAX(deepest, here);

@@ -9,28 +9,6 @@
 
 #include <stdlib.h>
 
-enum { PHASES = 32 };
-
-typedef struct {
-    uint64_t lanes_key;
-    uint32_t cost, ideal;
-} block_cost;
-
-struct ww_traffic_counter {
-    bool used;
-    uint32_t steps[WW_AXES];             /* what the remembered costs are for */
-    uint32_t known_blocks, known_phases; /* which phases of `block_at` and `cost_at` are valid */
-    uint32_t worst_excess;               /* plus one; 0 before the first sample */
-    ww_traffic totals;
-    block_cost block_at[PHASES];
-    uint32_t lanes_at[PHASES];
-    ww_cost cost_at[PHASES];
-    /* The last full warp whose addresses were not affine: each lane's offset from the first's
-     * sector. */
-    uint32_t last_offsets[WW_WARP_LANES];
-    ww_cost last_cost;
-};
-
 void ww_traffic_init(ww_traffic_table *table, const ww_kernel *kernel, bool fast) {
     *table = (ww_traffic_table){.fast = fast};
     table->counters = WW_NEW(&table->arena, ww_traffic_counter *,
@@ -60,6 +38,7 @@ static ww_traffic_counter *start_counter(ww_traffic_table *table, uint32_t index
     counter->used = true;
     totals->site = site;
     totals->space = index % WW_TRAFFIC_SPACES;
+    counter->phase_bits = totals->space == WW_TRAFFIC_GLOBAL ? WW_COST_PHASES - 1 : 3;
     totals->kind = kind;
     totals->width_bytes = width_bytes;
     totals->requests = totals->cost = totals->ideal_cost = 0;
@@ -114,17 +93,12 @@ static ww_cost affine_warp_cost(const ww_traffic_counter *counter, const ww_geom
     return ww_cost_fast(rule_of(&counter->totals), offsets, access->lanes->lanes[warp]);
 }
 
-/* The address bits that the cost can depend on. */
-static uint32_t phase_bits(const ww_traffic_counter *counter) {
-    return counter->totals.space == WW_TRAFFIC_GLOBAL ? PHASES - 1 : 3;
-}
-
 /* Each phase remembers its cost for the last mask seen. Where a whole warp costs 1, so does any
  * part of it, and that is the mask worth keeping. */
 static inline ww_cost remembered_cost(ww_traffic_counter *counter, const ww_geometry *g,
                                       const ww_access *access, unsigned warp) {
     uint32_t lanes = access->lanes->lanes[warp];
-    uint32_t phase = ww_affine_at(&access->affine, g, warp * WW_WARP_LANES) & phase_bits(counter);
+    uint32_t phase = ww_affine_at_warp(&access->affine, g, warp) & counter->phase_bits;
     if (!g->regular)
         return affine_warp_cost(counter, g, access, warp);
     if (counter->known_phases >> phase & 1 &&
@@ -150,14 +124,18 @@ static void count_affine(ww_traffic_counter *counter, const ww_block_view *block
             counter->steps[axis] = access->affine.term[1 + axis];
         counter->known_blocks = counter->known_phases = 0;
     }
+    access->notes->counter = counter;
+    if (ww_traffic_repeats(counter, access))
+        return;
+    totals->requests += __builtin_popcount(access->lanes->warps);
     uint64_t cost_before = totals->cost, ideal_before = totals->ideal_cost;
     WW_EACH_BIT (warp, access->lanes->warps)
         add_warp(counter, block, access, warp,
                  remembered_cost(counter, block->geometry, access, warp));
-    uint32_t phase = access->affine.term[0] & phase_bits(counter);
+    uint32_t phase = access->affine.term[0] & counter->phase_bits;
     if (access->lanes_key) {
         counter->known_blocks |= 1U << phase;
-        counter->block_at[phase] = (block_cost){access->lanes_key, totals->cost - cost_before,
+        counter->block_at[phase] = (ww_block_cost){access->lanes_key, __builtin_popcount(access->lanes->warps), totals->cost - cost_before,
                                                 totals->ideal_cost - ideal_before};
     }
 }
@@ -167,7 +145,7 @@ static ww_cost irregular_cost(ww_traffic_counter *counter, const uint32_t *offse
                               uint32_t lanes) {
     if (lanes != UINT32_MAX)
         return ww_cost_fast(rule_of(&counter->totals), offsets, lanes);
-    uint32_t start = offsets[0] & ~phase_bits(counter), changes = 0;
+    uint32_t start = offsets[0] & ~counter->phase_bits, changes = 0;
     WW_INDEPENDENT_LANES
     for (int lane = 0; lane < WW_WARP_LANES; lane++) {
         changes |= counter->last_offsets[lane] ^ (offsets[lane] - start);
@@ -178,45 +156,31 @@ static ww_cost irregular_cost(ww_traffic_counter *counter, const uint32_t *offse
     return counter->last_cost;
 }
 
-__attribute__((noinline)) static void count_by_warp(ww_traffic_table *table, uint32_t index,
-                                                    const ww_block_view *block,
-                                                    const ww_access *access) {
+static void count_irregular(ww_traffic_counter *counter, const ww_block_view *block,
+                            const ww_access *access, bool fast) {
+    counter->totals.requests += __builtin_popcount(access->lanes->warps & ~access->repeated_warps);
+    WW_EACH_BIT (warp, access->lanes->warps) {
+        const uint32_t *offsets = access->offsets + (size_t)warp * WW_WARP_LANES;
+        uint32_t lanes = access->lanes->lanes[warp];
+        add_warp(counter, block, access, warp,
+                 fast ? irregular_cost(counter, offsets, lanes)
+                      : ww_cost_plain(rule_of(&counter->totals), offsets, lanes));
+    }
+}
+
+void ww_traffic_count_anew(ww_traffic_table *table, const ww_block_view *block,
+                           const ww_access *access) {
     const ww_access_spec *spec = access->spec;
+    uint32_t index = spec->number * WW_TRAFFIC_SPACES + ww_traffic_space_of(access);
     ww_traffic_counter *counter = table->counters[index];
     if (spec->hidden)
         return;
     if (!counter || !counter->used)
         counter = start_counter(table, index, spec->site, spec->kind, spec->width_bytes);
-    counter->totals.requests += __builtin_popcount(access->lanes->warps & ~access->repeated_warps);
-    if (!access->offsets) {
+    if (access->offsets)
+        count_irregular(counter, block, access, table->fast);
+    else
         count_affine(counter, block, access);
-        return;
-    }
-    WW_EACH_BIT (warp, access->lanes->warps) {
-        const uint32_t *offsets = access->offsets + (size_t)warp * WW_WARP_LANES;
-        uint32_t lanes = access->lanes->lanes[warp];
-        add_warp(counter, block, access, warp,
-                 table->fast ? irregular_cost(counter, offsets, lanes)
-                             : ww_cost_plain(rule_of(&counter->totals), offsets, lanes));
-    }
-}
-
-void ww_traffic_count(ww_traffic_table *table, const ww_block_view *block,
-                      const ww_access *access) {
-    uint32_t index = access->spec->number * WW_TRAFFIC_SPACES + ww_traffic_space_of(access);
-    ww_traffic_counter *counter = table->counters[index];
-    if (counter && access->lanes_key) {
-        uint32_t phase = access->affine.term[0] & phase_bits(counter);
-        const block_cost *known = &counter->block_at[phase];
-        if (counter->known_blocks >> phase & 1 && known->lanes_key == access->lanes_key &&
-            has_steps(counter, &access->affine)) {
-            counter->totals.requests += __builtin_popcount(access->lanes->warps);
-            counter->totals.cost += known->cost;
-            counter->totals.ideal_cost += known->ideal;
-            return;
-        }
-    }
-    count_by_warp(table, index, block, access);
 }
 
 void ww_traffic_merge(ww_traffic_table *into, const ww_traffic_table *from) {

@@ -5,7 +5,28 @@
 #include "analysis/cost.h"
 #include "engine/observer.h"
 
-typedef struct ww_traffic_counter ww_traffic_counter;
+enum { WW_COST_PHASES = 32 };
+
+typedef struct {
+    uint64_t lanes_key;
+    uint64_t requests, cost, ideal;
+} ww_block_cost;
+
+typedef struct {
+    uint32_t phase_bits;                 /* the address bits that the cost can depend on */
+    uint32_t known_blocks, known_phases; /* which phases of `block_at` and `cost_at` are valid */
+    uint32_t worst_excess;               /* plus one; 0 before the first sample */
+    ww_traffic totals;
+    bool used;
+    uint32_t steps[WW_AXES]; /* what the remembered costs are for */
+    ww_block_cost block_at[WW_COST_PHASES];
+    uint32_t lanes_at[WW_COST_PHASES];
+    ww_cost cost_at[WW_COST_PHASES];
+    /* The last full warp whose addresses were not affine: each lane's offset from the first's
+     * sector. */
+    uint32_t last_offsets[WW_WARP_LANES];
+    ww_cost last_cost;
+} ww_traffic_counter;
 
 typedef struct {
     ww_traffic_counter **counters; /* by access number and space; made when first needed */
@@ -27,7 +48,31 @@ static inline ww_traffic_space ww_traffic_space_of(const ww_access *access) {
     return SPACES[access->window->space];
 }
 
-void ww_traffic_count(ww_traffic_table *table, const ww_block_view *block, const ww_access *access);
+/* Counts an access that has the counter's steps, if its lanes and phase have been seen before. */
+WW_INLINE bool ww_traffic_repeats(ww_traffic_counter *counter, const ww_access *access) {
+    uint32_t phase = access->affine.term[0] & counter->phase_bits;
+    const ww_block_cost *known = &counter->block_at[phase];
+    if (!(counter->known_blocks >> phase & 1) || known->lanes_key != access->lanes_key)
+        return false;
+    counter->totals.requests += known->requests;
+    counter->totals.cost += known->cost;
+    counter->totals.ideal_cost += known->ideal;
+    return true;
+}
+
+void ww_traffic_count_anew(ww_traffic_table *table, const ww_block_view *block,
+                           const ww_access *access);
+
+/* Counts an access if that takes no work, as it mostly does not. */
+WW_INLINE bool ww_traffic_count_again(const ww_access *access) {
+    return access->notes && access->notes->counter &&
+           ww_traffic_repeats(access->notes->counter, access);
+}
+
+WW_INLINE void ww_traffic_count(ww_traffic_table *table, const ww_block_view *block, const ww_access *access) {
+    if (!ww_traffic_count_again(access))
+        ww_traffic_count_anew(table, block, access);
+}
 void ww_traffic_merge(ww_traffic_table *into, const ww_traffic_table *from);
 /* Puts `used` in site order. */
 void ww_traffic_sort(ww_traffic_table *table);

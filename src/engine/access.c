@@ -88,13 +88,13 @@ static void fill(const ww_window *window, ww_access_kind kind, uint64_t address,
 }
 
 /* Asks once for an affine access that is compact, and else once for each run of close lanes. */
-void ww_access_fill(const ww_block *block, const ww_access *access) {
+static void fill_access(const ww_block *block, const ww_access *access) {
     const ww_access_spec *spec = access->spec;
     const ww_pattern *pattern = access->offsets ? NULL : access->pattern;
-    if (pattern && pattern->high - pattern->low <= COMPACT_BYTES) {
-        uint32_t first = access->affine.term[0] + pattern->low;
+    if (pattern && pattern->sweep.high - pattern->sweep.low <= COMPACT_BYTES) {
+        uint32_t first = access->affine.term[0] + pattern->sweep.low;
         fill(access->window, spec->kind, access->origin + first,
-             pattern->high - pattern->low + spec->width_bytes);
+             pattern->sweep.high - pattern->sweep.low + spec->width_bytes);
         return;
     }
     uint64_t last_line = UINT64_MAX;
@@ -107,6 +107,18 @@ void ww_access_fill(const ww_block *block, const ww_access *access) {
                         access->window->address + access->window->size_bytes - start));
         last_line = address / FILL_LINE_BYTES;
     }
+}
+
+void ww_access_show(ww_block *block, const ww_access *access) {
+    ww_region *region = access->window->region;
+    if (region && __builtin_expect(access->spec->order != WW_ORDER_WEAK, 0))
+        block->patient |= region->address == (uintptr_t)region->host;
+    if (region && __builtin_expect(region->fill != NULL, 0))
+        fill_access(block, access);
+    if (block->observer)
+        block->observer->access(block->observer, &block->view, access);
+    else if (region && access->spec->kind != WW_ACCESS_LOAD)
+        ww_memory_mark_written(region, 0, region->size_bytes); /* nobody watches which part */
 }
 
 /* How many bytes of the window lie at and after the address. */
@@ -124,33 +136,35 @@ typedef struct {
 
 WW_INLINE uint32_t check_warp(uint32_t *restrict offsets, const void *restrict addresses, bool wide,
                               bounds b) {
-    int32_t bad[WW_WARP_LANES];
+    uint32_t bad[WW_WARP_LANES];
     for (int lane = 0; lane < WW_WARP_LANES; lane++) {
         uint64_t distance = wide ? ((const uint64_t *)addresses)[lane] - b.start
                                  : ((const uint32_t *)addresses)[lane] - (uint32_t)b.start;
         uint32_t low = distance, high = distance >> 32;
         offsets[lane] = low + b.phase;
-        bad[lane] = -((low > b.last) | ((high | (offsets[lane] & b.misaligned_bits)) != 0));
+        bad[lane] = (low ^ WW_MIN(low, b.last)) | high | (offsets[lane] & b.misaligned_bits);
     }
-    return ~ww_simd_mask32(bad);
+    return ww_simd_test(bad, UINT32_MAX);
 }
 
-/* Moves from `left` to `piece` the lanes that are good in the window, and finds their offsets. */
-static void take_piece(ww_block *block, const ww_access_spec *spec, const ww_window *window,
-                       ww_lanes addresses, int64_t offset, ww_mask *left, ww_mask *piece) {
-    bounds b = {.start = window->address + ww_window_bias(spec, window) - offset,
-                .last = window->size_bytes - spec->width_bytes,
-                .phase = window->address % 128,
-                .misaligned_bits = spec->width_bytes - 1};
-    piece->warps = 0;
-    WW_EACH_BIT (warp, left->warps) {
-        uint32_t *offsets = block->worker->offsets + (size_t)warp * WW_WARP_LANES;
-        uint32_t good = ww_space_is_narrow(spec->space)
-                            ? check_warp(offsets, ww_warp_of(addresses, warp), false, b)
-                            : check_warp(offsets, ww_warp_of(addresses, warp), true, b);
-        ww_mask_set(piece, warp, left->lanes[warp] & good);
-        ww_mask_set(left, warp, left->lanes[warp] & ~good);
+/* Finds the lanes' offsets in the window, and those of the lanes that are not good there. */
+WW_INLINE void check_lanes(ww_block *block, bounds b, bool wide, ww_lanes addresses,
+                           const ww_mask *lanes, ww_mask *bad) {
+    uint32_t *offsets = block->worker->offsets, warps = 0;
+    WW_EACH_BIT (warp, lanes->warps) {
+        uint32_t found = lanes->lanes[warp] & check_warp(offsets + (size_t)warp * WW_WARP_LANES,
+                                                         ww_warp_of(addresses, warp), wide, b);
+        bad->lanes[warp] = found;
+        warps |= (uint32_t)(found != 0) << warp;
     }
+    bad->warps = warps;
+}
+
+static bounds bounds_in(const ww_window *window, const ww_access_spec *spec, int64_t offset) {
+    return (bounds){.start = window->address + ww_window_bias(spec, window) - offset,
+                    .last = window->size_bytes - spec->width_bytes,
+                    .phase = window->address % 128,
+                    .misaligned_bits = spec->width_bytes - 1};
 }
 
 static uint64_t address_of_thread(const ww_access_spec *spec, ww_lanes addresses, int64_t offset,
@@ -161,33 +175,52 @@ static uint64_t address_of_thread(const ww_access_spec *spec, ww_lanes addresses
     return ((const uint64_t *)warp)[thread % WW_WARP_LANES] + offset;
 }
 
+static bool miss(ww_block *block, ww_access access, unsigned thread, uint64_t address,
+                 ww_mover *move, void *context) {
+    static const ww_window no_window = {.space = WW_SPACE_GLOBAL};
+    bool ok = ww_raise_fault(block, access.op, access.spec, thread, address, access.spec->width_bytes, false);
+    ww_mask alone = {.warps = 0};
+    ww_mask_add_thread(&alone, thread);
+    block->worker->offsets[thread] = 0;
+    access.window = &no_window;
+    access.lanes = &alone;
+    ww_move_stray(block, &access, thread, address, move, context);
+    return ok;
+}
+
 bool ww_access_lanes(ww_block *block, const ww_op *op, const ww_access_spec *spec,
                      const ww_mask *lanes, ww_lanes addresses, int64_t offset, ww_mover *move,
                      void *context) {
-    ww_mask left = *lanes, piece;
-    ww_access access = {.spec = spec, .lanes = &piece, .offsets = block->worker->offsets, .op = op};
+    ww_mask left, bad, piece;
+    ww_access access = {.spec = spec, .offsets = block->worker->offsets, .op = op};
     bool ok = true;
-    while (left.warps) {
-        unsigned thread = ww_mask_first(&left);
+    for (; lanes->warps; lanes = &left) {
+        unsigned thread = ww_mask_first(lanes);
         uint64_t address = address_of_thread(spec, addresses, offset, thread);
         access.window = ww_window_of(block, spec, address);
-        if (room_at(spec, access.window, address) >= spec->width_bytes &&
-            address % spec->width_bytes == 0) {
-            take_piece(block, spec, access.window, addresses, offset, &left, &piece);
-            access.origin = access.window->address & ~127ULL;
-            ww_access_show(block, &access);
-            move(block, &access, ww_access_origin(&access), context);
-            access.repeated_warps |= piece.warps;
+        if (room_at(spec, access.window, address) < spec->width_bytes ||
+            address & (spec->width_bytes - 1)) {
+            ok &= miss(block, access, thread, address, move, context);
+            left = *lanes;
+            ww_mask_set(&left, thread / WW_WARP_LANES, left.lanes[thread / WW_WARP_LANES] & ~(1U << thread % WW_WARP_LANES));
             continue;
         }
-        const ww_window no_window = {.space = WW_SPACE_GLOBAL};
-        ok &= ww_raise_fault(block, op, spec, thread, address, spec->width_bytes, false);
-        piece.warps = 0;
-        ww_mask_add_thread(&piece, thread);
-        ww_mask_remove(&left, &piece);
-        block->worker->offsets[thread] = 0;
-        access.window = &no_window;
-        ww_move_stray(block, &access, thread, address, move, context);
+        if (ww_space_is_narrow(spec->space))
+            check_lanes(block, bounds_in(access.window, spec, offset), false, addresses, lanes, &bad);
+        else
+            check_lanes(block, bounds_in(access.window, spec, offset), true, addresses, lanes, &bad);
+        access.lanes = bad.warps ? &piece : lanes;
+        if (bad.warps) {
+            piece = *lanes;
+            ww_mask_remove(&piece, &bad);
+            left = bad;
+        }
+        access.origin = access.window->address & ~127ULL;
+        ww_access_show(block, &access);
+        move(block, &access, ww_access_origin(&access), context);
+        if (!bad.warps)
+            break;
+        access.repeated_warps |= piece.warps;
     }
     return ok;
 }

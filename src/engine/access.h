@@ -1,7 +1,7 @@
 /* Checks accesses against their windows and shows them to the observer. Every instruction that
  * touches memory comes through here.
  *
- * An affine address costs one check for the whole block. Other addresses are checked in SIMD
+ * An affine address costs one check for the whole block; see route.h. Other addresses are checked in SIMD
  * against the window of the first lane, then of the first lane left over, and so on. */
 #pragma once
 
@@ -17,6 +17,11 @@ void ww_take_ordering(ww_lowering *lowering, ww_access_spec *spec);
 ww_scope ww_take_scope(ww_lowering *lowering, ww_scope otherwise);
 /* Numbers the access, and keeps it for the life of the kernel. */
 ww_access_spec *ww_new_access(ww_lowering *lowering, ww_access_spec spec);
+
+static inline void ww_attach_access(ww_op *op, const ww_access_spec *spec) {
+    op->data = spec;
+    op->access = spec->number;
+}
 
 /* The window that may hold this address, or NULL. The caller checks the bounds. */
 const ww_window *ww_window_search(ww_block *block, const ww_access_spec *spec, uint64_t address);
@@ -36,7 +41,8 @@ size_t ww_thread_read(ww_block *block, unsigned thread, uint64_t address, void *
 size_t ww_thread_write(ww_block *block, unsigned thread, uint64_t address, const void *from,
                        size_t size_bytes);
 
-void ww_access_fill(const ww_block *block, const ww_access *access);
+/* Fills the memory if it is filled on demand, and tells the observer. */
+void ww_access_show(ww_block *block, const ww_access *access);
 
 WW_INLINE const ww_window *ww_window_of(ww_block *block, const ww_access_spec *spec,
                                         uint64_t address) {
@@ -67,56 +73,33 @@ WW_INLINE uint8_t *ww_access_origin(const ww_access *access) {
     return access->window->host - (access->window->address - access->origin);
 }
 
-WW_INLINE void ww_access_show(ww_block *block, const ww_access *access) {
-    ww_region *region = access->window->region;
-    if (region && __builtin_expect(access->spec->order != WW_ORDER_WEAK, 0))
-        block->patient |= region->address == (uintptr_t)region->host;
-    if (region && __builtin_expect(region->fill != NULL, 0))
-        ww_access_fill(block, access);
-    if (block->observer)
-        block->observer->access(block->observer, &block->view, access);
-    else if (region && access->spec->kind != WW_ACCESS_LOAD)
-        ww_memory_mark_written(region, 0, region->size_bytes); /* nobody watches which part */
-}
+ww_route *ww_route_make(ww_block *block, const ww_op *op, const ww_value *value);
 
-WW_INLINE void ww_describe_affine(ww_block *block, const ww_op *op, const ww_access_spec *spec,
-                                  const ww_window *window, const ww_pattern *pattern,
-                                  const ww_value *value, int64_t offset, ww_access *access) {
-    access->spec = spec;
-    access->op = op;
-    access->pattern = pattern;
-    access->window = window;
-    access->lanes = &block->active;
-    access->lanes_key = block->active_key;
-    access->repeated_warps = 0;
-    access->origin = window->address & ~127ULL;
-    access->offsets = NULL;
-    access->affine = (ww_affine){value->affine.term + (ww_affine){{offset - access->origin}}.term};
+WW_INLINE bool ww_route_holds(const ww_block *block, const ww_op *op, const ww_route *route,
+                              const ww_affine *address, size_t width_bytes) {
+    uint64_t further = address->term[0] - route->lowest.term[0];
+    further = route->narrow ? (uint32_t)further : further;
+    return route->tag == block->route_tag + op->access && route->warps == block->active.warps &&
+           further <= route->room_bytes && !(further & (width_bytes - 1)) &&
+           ww_simd_same_tail(address, &route->lowest) &&
+           (route->motion != WW_MOTION_LOCAL ||
+            route->window.address + route->window.size_bytes == block->frame->local_end);
 }
 
 /* When the address is affine, and aligned and in one window for every lane of the active warps,
- * fills in and shows the access, and returns its pattern. Otherwise NULL. */
-WW_INLINE const ww_pattern *ww_access_affine(ww_block *block, const ww_op *op,
-                                             const ww_access_spec *spec, const ww_value *value,
-                                             int64_t offset, ww_access *access) {
-    if (value->form == WW_FORM_LANES || !block->fast)
+ * shows the access and returns its route. Otherwise NULL. */
+WW_INLINE const ww_route *ww_access_affine(ww_block *block, const ww_op *op, size_t width_bytes) {
+    const ww_value *address = ww_source_value(block, op, 0);
+    ww_route *route = &block->routes[op->access % WW_ROUTES];
+    if (address->form == WW_FORM_LANES ||
+        (__builtin_expect(!ww_route_holds(block, op, route, &address->affine, width_bytes), 0) &&
+         !ww_route_make(block, op, address)))
         return NULL;
-    const ww_pattern *pattern = WW_PATTERN_OF(block, &value->affine);
-    uint64_t base = value->affine.term[0] + offset, first = base + pattern->low;
-    if (value->class == WW_CLASS_32)
-        first = (uint32_t)first;
-    else if (!pattern->is_short)
-        return NULL;
-    const ww_window *window = ww_window_of(block, spec, first);
-    if (!window || (base | pattern->step_bits) & (spec->width_bytes - 1))
-        return NULL;
-    uint64_t start = first - ww_window_bias(spec, window) - window->address;
-    if (start >= window->size_bytes ||
-        start + (pattern->high - pattern->low) + spec->width_bytes > window->size_bytes)
-        return NULL;
-
-    block->last_pattern[spec->number % WW_PATTERN_HINTS] = pattern - block->patterns;
-    ww_describe_affine(block, op, spec, window, pattern, value, offset, access);
-    ww_access_show(block, access);
-    return pattern;
+    route->access.affine.term = address->affine.term + route->to_offsets.term;
+    route->access.lanes_key = block->active_key;
+    if (__builtin_expect(route->special, 0))
+        ww_access_show(block, &route->access);
+    else
+        block->observer->access(block->observer, &block->view, &route->access);
+    return route;
 }

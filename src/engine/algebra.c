@@ -14,65 +14,74 @@ typedef struct {
     int64_t low, high;
 } range;
 
-WW_INLINE const ww_op *run_lanes(ww_block *block, const ww_op *op, unsigned count) {
-    const ww_lanewise *operation = op->data;
-    ww_lanes sources[WW_LANEWISE_SOURCES];
+#define SOURCE(index) ww_source_value(block, op, index)
+
+/* The form of the first `count` sources together; lanes when the fast paths are off. */
+WW_INLINE unsigned form_of(const ww_block *block, const ww_op *op, unsigned count) {
+    unsigned form = block->least_form;
     for (unsigned i = 0; i < count; i++)
-        sources[i] = ww_value_lanes(block, ww_source_value(block, op, i), i);
-    ww_reg dst = op->dst[0];
-    operation->loop(ww_value_begin(block, dst, 0), count ? sources : NULL, &block->active,
-                    op->immediate);
-    ww_value_end(block, dst, 0);
-    return op + 1;
+        form |= SOURCE(i)->form;
+    return form;
 }
 
-WW_INLINE const ww_op *run_any(ww_block *block, const ww_op *op, unsigned count) {
-    const ww_lanewise *operation = op->data;
-    unsigned form = WW_FORM_UNIFORM;
-    for (unsigned i = 0; i < count; i++)
-        form |= ww_source_value(block, op, i)->form;
-    if (form != WW_FORM_UNIFORM || !block->fast)
-        return run_lanes(block, op, count);
+WW_INLINE const ww_op *run_loop(ww_block *block, const ww_op *op, void *row,
+                                const ww_lanes *const *sources, unsigned count) {
+    return ((const ww_lanewise *)op->data)
+        ->loop(row, sources[0], sources[count > 1], sources[count - 1], &block->active, op);
+}
+
+WW_INLINE const ww_op *run_scalar(ww_block *block, const ww_op *op, unsigned count) {
     uint64_t sources[WW_LANEWISE_SOURCES] = {0};
     for (unsigned i = 0; i < count; i++)
-        sources[i] = ww_source_value(block, op, i)->affine.term[0];
-    ww_value_set_uniform(block, op->dst[0], operation->scalar(sources, op->immediate));
+        sources[i] = SOURCE(i)->affine.term[0];
+    ww_value_set_uniform(block, op->dst[0],
+                         ((const ww_lanewise *)op->data)->scalar(sources, op->immediate));
     return op + 1;
 }
 
-/* The usual case in floating-point code, kept short: rows in, a row out. */
-WW_INLINE const ww_op *run_rows(ww_block *block, const ww_op *op, unsigned count,
-                                ww_handler *otherwise) {
-    ww_lanes sources[WW_LANEWISE_SOURCES];
-    unsigned forms = WW_FORM_LANES;
-    for (unsigned i = 0; i < count; i++) {
-        const ww_value *value = ww_source_value(block, op, i);
-        forms &= value->form;
-        sources[i] = (ww_lanes){value->row, value->warp_bytes};
+WW_INLINE const ww_op *run_lanes(ww_block *block, const ww_op *op, unsigned count) {
+    const ww_lanes *sources[WW_LANEWISE_SOURCES];
+    for (unsigned i = 0; i < count; i++)
+        sources[i] = ww_value_lanes_at(block, SOURCE(i), i);
+    ww_value *result = &block->values[op->dst[0]];
+    if (!ww_is_kept(block, op->dst[0])) {
+        result->form = WW_FORM_LANES;
+        return run_loop(block, op, result->row, sources, count);
     }
-    if (!count || forms != WW_FORM_LANES || ww_is_kept(block, op->dst[0]))
-        return otherwise(block, op);
+    run_loop(block, op, ww_value_begin_kept(block, result, 0), sources, count);
+    if (block->shared_warps)
+        ww_value_end_kept(block, result, 0);
+    return op + 1;
+}
+
+/* The usual case, kept so short that it needs no stack: rows in, a row out. */
+WW_INLINE const ww_op *run_rows(ww_block *block, const ww_op *op, unsigned count,
+                                ww_handler *scalar, ww_handler *lanes) {
+    const ww_lanes *sources[WW_LANEWISE_SOURCES];
+    unsigned ready = WW_FORM_LANES;
+    for (unsigned i = 0; i < count; i++) {
+        ready &= SOURCE(i)->form | SOURCE(i)->spread;
+        sources[i] = &SOURCE(i)->lanes;
+    }
+    if (form_of(block, op, count) == WW_FORM_UNIFORM)
+        return scalar(block, op);
+    if (ready != WW_FORM_LANES || ww_is_kept(block, op->dst[0]))
+        return lanes(block, op);
     ww_value *result = &block->values[op->dst[0]];
     result->form = WW_FORM_LANES;
-    ((const ww_lanewise *)op->data)->loop(result->row, sources, &block->active, op->immediate);
-    return op + 1;
+    return run_loop(block, op, result->row, sources, count);
 }
 
-#define DEFINE_GENERAL(count)                                                                      \
-    __attribute__((noinline)) static const ww_op *run_any_##count(ww_block *block,                 \
-                                                                  const ww_op *op) {               \
-        return run_any(block, op, count);                                                          \
-    }                                                                                              \
-    __attribute__((noinline)) static const ww_op *run_##count(ww_block *block, const ww_op *op) {  \
-        return run_rows(block, op, count, run_any_##count);                                        \
-    }
-DEFINE_GENERAL(0)
+#define HANDLER(name) WW_NOINLINE const ww_op *name(ww_block *block, const ww_op *op)
+#define DEFINE_GENERAL(count) \
+    HANDLER(run_scalar_##count) { return run_scalar(block, op, count); } \
+    HANDLER(run_lanes_##count) { return run_lanes(block, op, count); } \
+    HANDLER(run_##count) { return run_rows(block, op, count, run_scalar_##count, run_lanes_##count); }
 DEFINE_GENERAL(1)
 DEFINE_GENERAL(2)
 DEFINE_GENERAL(3)
-DEFINE_GENERAL(4)
 
-static ww_handler *const general[] = {run_0, run_1, run_2, run_3, run_4};
+static ww_handler *const general[] = {[1] = run_1, run_2, run_3};
 
 WW_INLINE const ww_op *yield(ww_block *block, const ww_op *op, ww_affine result, unsigned form) {
     ww_value_set(block, op->dst[0], result, form);
@@ -109,19 +118,18 @@ WW_INLINE int64_t extended(const ww_value *value, bool as_signed) {
 /* 64-bit values qualify only well inside the signed range, so that differences cannot overflow. */
 WW_INLINE bool range_of(ww_block *block, const ww_value *value, bool as_signed, range *out) {
     const int64_t limit = INT64_MAX / 4;
-    int64_t base = extended(value, as_signed), low = 0, high = 0;
+    int64_t base = extended(value, as_signed);
+    ww_sweep sweep = {0, 0};
     bool wide = value->class == WW_CLASS_64;
     if (wide && (base < -limit || base > limit))
         return false;
     if (value->form == WW_FORM_AFFINE) {
-        const ww_pattern *pattern = WW_PATTERN_OF(block, &value->affine);
-        if (wide && !pattern->is_short)
+        if (wide && !ww_affine_is_short(&value->affine))
             return false;
-        low = pattern->low;
-        high = pattern->high;
+        sweep = ww_sweep_of(&value->affine, ww_active_box(block));
     }
-    out->low = base + low;
-    out->high = base + high;
+    out->low = base + sweep.low;
+    out->high = base + sweep.high;
     out->exact = value->affine;
     if (!wide) {
         /* Sign-extends the steps, and the base if it is signed. */
@@ -133,16 +141,6 @@ WW_INLINE bool range_of(ww_block *block, const ww_value *value, bool as_signed, 
     return as_signed ? out->low >= INT32_MIN && out->high <= INT32_MAX
                      : out->low >= 0 && out->high <= UINT32_MAX;
 }
-
-/* The form of the first `count` sources together; lanes when the fast paths are off. */
-WW_INLINE unsigned form_of(const ww_block *block, const ww_op *op, unsigned count) {
-    unsigned form = block->fast ? WW_FORM_UNIFORM : WW_FORM_LANES;
-    for (unsigned i = 0; i < count; i++)
-        form |= ww_source_value(block, op, i)->form;
-    return form;
-}
-
-#define SOURCE(index) ww_source_value(block, op, index)
 
 static const ww_op *run_move(ww_block *block, const ww_op *op) {
     unsigned form = form_of(block, op, 1);
@@ -239,9 +237,9 @@ WW_INLINE bool split(ww_block *block, const range *a, int64_t divisor, ww_affine
         quotient->term[i] = whole;
         remainder->term[i] = term - whole * divisor;
     }
-    const ww_pattern *pattern = WW_PATTERN_OF(block, remainder);
+    ww_sweep sweep = ww_sweep_of(remainder, ww_active_box(block));
     int64_t base = (int64_t)remainder->term[0];
-    return base + pattern->low >= 0 && base + pattern->high < divisor;
+    return base + sweep.low >= 0 && base + sweep.high < divisor;
 }
 
 static const ww_op *run_shift_right(ww_block *block, const ww_op *op) {

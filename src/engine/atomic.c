@@ -222,18 +222,16 @@ static const ww_op *run_atomic(ww_block *block, const ww_op *op) {
     ww_value *address = ww_source_value(block, op, 0);
     atomic_run run = {.atomic = atomic,
                       .one_address = block->fast && address->form == WW_FORM_UNIFORM};
-    ww_access access;
     if (op->dst_count)
         ww_note_poll(block, op);
-    bool affine =
-        ww_access_affine(block, op, &atomic->spec, address, (int64_t)op->immediate, &access);
-    ww_lanes addresses = affine ? (ww_lanes){0} : ww_read(block, op, 0);
+    const ww_route *route = ww_access_affine(block, op, atomic->spec.width_bytes);
+    ww_lanes addresses = route ? (ww_lanes){0} : ww_read(block, op, 0);
     for (unsigned i = 1; i < op->src_count; i++)
         run.operands[i - 1] = ww_read(block, op, i);
     for (unsigned e = 0; e < op->dst_count; e++)
         run.results[e] = ww_write_begin(block, op, e);
-    if (affine)
-        move_atomic(block, &access, ww_access_origin(&access), &run);
+    if (route)
+        move_atomic(block, &route->access, route->origin, &run);
     else if (!ww_access_lanes(block, op, &atomic->spec, &block->active, addresses,
                               (int64_t)op->immediate, move_atomic, &run))
         return NULL;
@@ -313,7 +311,7 @@ bool ww_lower_atomic(ww_lowering *l, const ww_ptx_instruction *in) {
     *atomic = (atomic_spec){*ww_new_access(l, spec), choice, count, ww_ptx_type_bits(type) / 8};
     ww_op *op =
         ww_emit(l, run_atomic, dst, returns ? registers : 0, src, 1 + operand_count * registers);
-    op->data = atomic;
+    ww_attach_access(op, &atomic->spec);
     op->role = WW_ROLE_ATOMIC;
     op->immediate = address.offset;
     ww_last_draft(l)->loads = ww_last_draft(l)->polls = returns;

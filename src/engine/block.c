@@ -54,6 +54,8 @@ static void attach(ww_block *block, ww_worker *worker) {
         memset(worker->windows, 0, sizeof worker->windows);
     }
     block->worker = worker;
+    block->routes = worker->routes;
+    ww_block_forget_routes(block);
     block->view.worker = worker->index;
     if (block->observer) {
         block->tallies = block->observer->tallies(block->observer, worker->index);
@@ -75,6 +77,7 @@ ww_block *ww_block_acquire(ww_worker *worker, ww_grid *grid) {
     block->grid = grid;
     block->launch_id = grid->id;
     block->fast = grid->fast;
+    block->least_form = grid->fast ? WW_FORM_UNIFORM : WW_FORM_LANES;
     block->observer = grid->observer;
     block->view.launch = &grid->launch;
     block->view.memory = grid->memory;
@@ -121,7 +124,8 @@ static ww_block_outcome run(ww_block *block, const ww_op *op) {
 }
 
 static void reset(ww_block *block) {
-    block->active = block->live = block->geometry.all;
+    ww_mask_copy(&block->active, &block->geometry.all);
+    ww_mask_copy(&block->live, &block->geometry.all);
     block->live_count = block->geometry.thread_count;
     WW_EACH_BIT (id, block->used_barriers)
         block->barriers[id] = (ww_barrier){0};

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "engine/observer.h"
-#include "engine/pattern.h"
+#include "engine/route.h"
 #include "engine/routine.h"
 
 /* Ordered so that or-ing two forms gives the more general one. */
@@ -13,10 +13,17 @@ enum { WW_FORM_UNIFORM = 0, WW_FORM_AFFINE = 1, WW_FORM_LANES = 3 };
 
 typedef struct {
     _Alignas(32) ww_affine affine; /* a uniform value has zero steps */
-    void *row;
+    union {
+        struct {
+            void *row;
+            size_t warp_bytes;
+        };
+        ww_lanes lanes;
+    };
     uint32_t filled_warps; /* of an affine value: those whose lanes in `row` are up to date */
-    uint16_t warp_bytes;
     uint8_t form, class;
+    /* WW_FORM_LANES when the value is uniform and never changes: its row is then one warp of it. */
+    uint8_t spread;
 } ww_value;
 
 typedef struct ww_frame {
@@ -43,7 +50,7 @@ typedef struct {
 
 /* Null is no local address. */
 enum { WW_FIRST_LOCAL_ADDRESS = 16 };
-enum { WW_BARRIERS = 16, WW_WINDOW_CACHE = 32, WW_PATTERN_HINTS = 1024 };
+enum { WW_BARRIERS = 16, WW_WINDOW_CACHE = 32 };
 
 typedef struct {
     ww_mask arrived;
@@ -61,10 +68,12 @@ typedef struct {
 /* Scratch space and caches that a worker lends to whichever block it runs. */
 typedef struct ww_worker {
     _Alignas(64) uint64_t broadcast[WW_MAX_SOURCES][WW_WARP_LANES];
-    uint64_t staging[WW_MAX_DESTINATIONS][WW_MAX_THREADS + 8];
+    ww_lanes broadcast_lanes[WW_MAX_SOURCES];
+    _Alignas(64) uint64_t staging[WW_MAX_DESTINATIONS][WW_MAX_THREADS + 8];
     uint32_t offsets[WW_MAX_THREADS];
     ww_window windows[WW_WINDOW_CACHE];
-    uint64_t memory_generation;
+    ww_route routes[WW_ROUTES];
+    uint64_t memory_generation, last_route_tag;
     unsigned index;
     WW_VEC(struct ww_block *) idle_blocks;
 } ww_worker;
@@ -91,21 +100,26 @@ struct ww_block {
     const uint64_t *kept;   /* NULL when no thread waits */
     const ww_op *next_stop; /* the earliest operation of this frame where a ready group waits */
     ww_frame *frame;
-    ww_mask active;
+    _Alignas(64) ww_mask active;
     uint32_t active_count, active_warp_count;
     uint32_t shared_warps;  /* active warps that also have waiting lanes */
     uint32_t partial_warps; /* active warps that have fewer than 32 active lanes */
     uint64_t active_key;    /* see lanes_key */
 
     ww_worker *worker;
+    ww_route *routes;   /* the worker's */
+    uint64_t route_tag; /* a new one makes all routes stale */
+    uint32_t box_warps; /* those that `box` is for */
+    ww_box box;
     ww_tally *tallies, *unread_tallies;
     ww_observer *observer; /* or NULL */
     bool fast, traced;
+    uint8_t least_form; /* of a result: WW_FORM_LANES when the fast paths are off */
     ww_block_view view;
     struct ww_grid *grid;
     ww_dim3 position;
 
-    ww_mask live;
+    _Alignas(64) ww_mask live;
     uint32_t live_count;
     WW_VEC(ww_group) groups;
     ww_barrier barriers[WW_BARRIERS];
@@ -138,9 +152,7 @@ struct ww_block {
     ww_frame **idle_frames; /* by routine */
     ww_arena arena;
     ww_geometry geometry;
-    uint8_t last_pattern[WW_PATTERN_HINTS]; /* by access number */
-    ww_pattern patterns[WW_PATTERNS];
-};
+    };
 
 /* A block ready for this grid, from the worker's idle ones when it has one of the same shape. */
 ww_block *ww_block_acquire(ww_worker *worker, struct ww_grid *grid);
@@ -168,8 +180,17 @@ static inline uint32_t *ww_local_row(const ww_block *block, uint32_t offset_byte
     return block->local + (size_t)(offset_bytes / 4) * ww_padded_threads(block);
 }
 
-#define WW_PATTERN_OF(block, affine)                                                               \
-    ww_pattern_find((block)->patterns, affine, &(block)->geometry, (block)->active.warps)
+WW_INLINE const ww_box *ww_active_box(ww_block *block) {
+    if (__builtin_expect(block->box_warps != block->active.warps, 0)) {
+        block->box_warps = block->active.warps;
+        block->box = ww_geometry_box(&block->geometry, block->active.warps);
+    }
+    return &block->box;
+}
+
+static inline void ww_block_forget_routes(ww_block *block) {
+    block->route_tag = block->worker->last_route_tag += 1ULL << 32;
+}
 
 static inline void ww_notify_sync(ww_block *block, ww_sync sync) {
     if (block->observer && block->observer->sync)

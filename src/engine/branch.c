@@ -54,7 +54,7 @@ static const ww_op *check_polls(ww_block *block, const ww_op *to) {
     return ww_go(block, to);
 }
 
-static const ww_op *check_loop(ww_block *block, const ww_jump *jump, const ww_op *to) {
+WW_NOINLINE const ww_op *check_loop(ww_block *block, const ww_jump *jump, const ww_op *to) {
     ww_grid_check_time(block->grid);
     if (ww_grid_is_halted(block->grid)) {
         block->outcome = WW_BLOCK_FAILED;
@@ -90,10 +90,11 @@ static void count_split(const ww_block *block, ww_tally *tally, uint32_t split_w
     tally->divergent_warps += __builtin_popcount(split_warps);
 }
 
-static const ww_op *branch_by_lanes(ww_block *block, const ww_op *op, ww_tally *tally) {
+WW_NOINLINE const ww_op *branch_by_lanes(ww_block *block, const ww_op *op, ww_tally *tally) {
     const ww_jump *jump = op->data;
     const uint32_t *predicate = ww_source_value(block, op, 0)->row;
-    ww_mask *active = &block->active, taken, rest;
+    const ww_mask *active = &block->active;
+    _Alignas(64) ww_mask taken, rest;
     uint32_t taken_warps =
         ww_simd_select_bits(taken.lanes, active->lanes, predicate, jump->invert, active->warps);
     uint32_t rest_warps =
@@ -106,11 +107,8 @@ static const ww_op *branch_by_lanes(ww_block *block, const ww_op *op, ww_tally *
         count_split(block, tally, taken_warps & rest_warps, &taken);
 
     bool taken_first = jump->taken < jump->otherwise;
-
-    ww_groups_park(block, taken_first ? &rest : &taken, WW_MAX(jump->taken, jump->otherwise),
-                   WW_READY, 0);
-    *active = *(taken_first ? &taken : &rest);
-    ww_groups_activate(block);
+    ww_groups_split(block, taken_first ? &taken : &rest, taken_first ? &rest : &taken,
+                    WW_MAX(jump->taken, jump->otherwise));
     return transfer(block, op, WW_MIN(jump->taken, jump->otherwise));
 }
 

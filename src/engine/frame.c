@@ -13,11 +13,31 @@ static void *aligned_in(ww_arena *arena, size_t size_bytes) {
     return bytes + -(uintptr_t)bytes % 64;
 }
 
+static bool is_always_uniform(const ww_register *reg) {
+    return reg->input != WW_INPUT_NONE && reg->input < WW_INPUT_SPECIAL;
+}
+
+/* Any row holds at least one warp of words, to spread a predicate in. */
 static size_t row_bytes(const ww_block *block, const ww_register *reg) {
-    if (reg->input != WW_INPUT_NONE && reg->input < WW_INPUT_SPECIAL)
-        return 0;
+    size_t least = ww_warp_bytes(WW_MAX(reg->class, WW_CLASS_32));
     size_t size = ww_warp_bytes(reg->class) * block->geometry.warp_count;
-    return ww_round_up(size, 64) + (size % 1024 ? 0 : ROW_PADDING_BYTES);
+    if (is_always_uniform(reg) || size < least)
+        return least;
+    return size + (size % 1024 ? 0 : ROW_PADDING_BYTES);
+}
+
+/* After an input has been filled for the whole launch. */
+static void spread_if_uniform(ww_value *value) {
+    if (value->form != WW_FORM_UNIFORM)
+        return;
+    ww_value_spread(value, value->row);
+    value->spread = WW_FORM_LANES;
+    value->warp_bytes = 0;
+}
+
+static void unspread(ww_value *value) {
+    value->spread = WW_FORM_UNIFORM;
+    value->warp_bytes = ww_warp_bytes(value->class);
 }
 
 static ww_frame *create_frame(ww_block *block, const ww_routine *routine) {
@@ -36,6 +56,8 @@ static ww_frame *create_frame(ww_block *block, const ww_routine *routine) {
                                       .warp_bytes = ww_warp_bytes(reg->class),
                                       .class = reg->class};
         rows += row_bytes(block, reg);
+        if (reg->input == WW_INPUT_CONSTANT)
+            spread_if_uniform(&frame->values[i]);
     }
     return frame;
 }
@@ -60,11 +82,25 @@ static void fill_input(const ww_block *block, ww_frame *frame, ww_reg index) {
         value->affine.term[0] = parameter(block, reg);
 }
 
-static void run_prologue(ww_block *block, ww_frame *frame) {
+static void fill_for_launch(ww_block *block, ww_frame *frame) {
+    const ww_routine *routine = frame->routine;
+    const ww_register *registers = routine->registers.items;
+    frame->launch_id = block->launch_id;
+    for (ww_reg i = routine->written_count; i < routine->registers.count; i++) {
+        if (registers[i].input != WW_INPUT_CONSTANT) {
+            unspread(&frame->values[i]);
+            fill_input(block, frame, i);
+        }
+    }
     block->values = frame->values;
     block->kept = NULL;
-    for (size_t i = 0; i < frame->routine->prologue.count; i++)
-        frame->routine->prologue.items[i].run(block, &frame->routine->prologue.items[i]);
+    for (size_t i = 0; i < routine->prologue.count; i++)
+        routine->prologue.items[i].run(block, &routine->prologue.items[i]);
+    for (ww_reg i = routine->written_count; i < routine->registers.count; i++)
+        if (registers[i].input != WW_INPUT_CONSTANT)
+            spread_if_uniform(&frame->values[i]);
+    for (size_t i = 0; i < routine->per_frame.count; i++)
+        unspread(&frame->values[routine->per_frame.items[i]]);
 }
 
 static void grow_local_memory(ww_block *block, uint32_t needed_bytes) {
@@ -99,12 +135,8 @@ ww_frame *ww_frame_enter(ww_block *block, const ww_routine *routine, ww_frame *c
     if (frame->depth > WW_MAX_CALL_DEPTH ||
         !ww_frame_resize(block, frame, (uint64_t)frame->local_base + routine->local_bytes))
         return NULL;
-    if (frame->launch_id != block->launch_id) {
-        frame->launch_id = block->launch_id;
-        for (ww_reg i = routine->written_count; i < routine->registers.count; i++)
-            fill_input(block, frame, i);
-        run_prologue(block, frame);
-    }
+    if (frame->launch_id != block->launch_id)
+        fill_for_launch(block, frame);
     for (size_t i = 0; i < routine->per_frame.count; i++)
         fill_input(block, frame, routine->per_frame.items[i]);
     for (size_t i = 0; i < routine->unassigned.count; i++)

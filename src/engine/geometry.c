@@ -2,7 +2,7 @@
 #include "engine/geometry.h"
 
 static void include_box(ww_box *box, const ww_box *other) {
-    for (int axis = 0; axis < WW_AXES; axis++) {
+    for (size_t axis = 0; axis < WW_COUNT_OF(box->low); axis++) {
         box->low[axis] = WW_MIN(box->low[axis], other->low[axis]);
         box->high[axis] = WW_MAX(box->high[axis], other->high[axis]);
     }
@@ -18,6 +18,8 @@ static void place_threads(ww_geometry *g, ww_dim3 extent) {
         for (int axis = 0; axis < WW_AXES; axis++) {
             uint32_t *row = g->coordinate[axis];
             row[thread] = point.low[axis];
+            if (lane % (WW_WARP_LANES / 2) == 0)
+                g->half_warp_at[axis][thread / (WW_WARP_LANES / 2)] = row[thread];
             g->regular &= !exists || row[thread] - row[thread - lane] == row[lane];
         }
         if (lane == 0) {
@@ -43,6 +45,7 @@ void ww_geometry_init(ww_geometry *g, ww_dim3 size) {
     bool folded = size.x > WW_WARP_LANES && size.x % WW_WARP_LANES == 0 && size.z == 1;
     ww_dim3 extent = folded ? (ww_dim3){WW_WARP_LANES, size.x / WW_WARP_LANES, size.y} : size;
     g->size = size;
+    g->extent = extent;
     g->thread_count = size.x * size.y * size.z;
     g->warp_count = ww_divide_up(g->thread_count, WW_WARP_LANES);
     g->all.warps = (1ULL << g->warp_count) - 1;
@@ -69,22 +72,26 @@ ww_box ww_geometry_box(const ww_geometry *geometry, uint32_t warps) {
 }
 
 /* In a regular block the first warp's pattern serves all; each warp adds its own start. */
-#define DEFINE_FILL(name, lane_type)                                                               \
-    void name(lane_type row[], const ww_affine *value, const ww_geometry *g, uint32_t warps) {     \
-        const lane_type base = value->term[0], x = value->term[1];                                 \
-        const lane_type y = value->term[2], z = value->term[3];                                    \
-        lane_type pattern[WW_WARP_LANES];                                                          \
-        bool known = false;                                                                        \
-        WW_EACH_BIT (warp, warps) {                                                                \
-            unsigned first = warp * WW_WARP_LANES, from = g->regular ? 0 : first;                  \
-            for (size_t at = from; !known && at < from + WW_WARP_LANES; at++)                      \
-                pattern[at - from] = x * g->coordinate[0][at] + y * g->coordinate[1][at] +         \
-                                     z * g->coordinate[2][at];                                     \
-            known = g->regular;                                                                    \
-            lane_type start = g->regular ? (lane_type)ww_affine_at(value, g, first) : base;        \
-            for (size_t lane = 0; lane < WW_WARP_LANES; lane++)                                    \
-                row[first + lane] = start + pattern[lane];                                         \
-        }                                                                                          \
+#define DEFINE_FILL(name, lane_type) \
+    WW_INLINE void name##_warp(lane_type *restrict lanes, const ww_affine *value, const ww_geometry *g, size_t first, lane_type base) { \
+        const lane_type x = value->term[1], y = value->term[2], z = value->term[3]; \
+        for (size_t at = first, lane = 0; lane < WW_WARP_LANES; at++, lane++) \
+            lanes[lane] = base + x * g->coordinate[0][at] + y * g->coordinate[1][at] + z * g->coordinate[2][at]; \
+    } \
+    void name(lane_type row[], const ww_affine *affine, const ww_geometry *g, uint32_t warps) { \
+        const ww_affine value = *affine; \
+        if (!g->regular || !(warps & (warps - 1))) { \
+            WW_EACH_BIT (warp, warps) \
+                name##_warp(row + (size_t)warp * WW_WARP_LANES, &value, g, (size_t)warp * WW_WARP_LANES, value.term[0]); \
+            return; \
+        } \
+        lane_type pattern[WW_WARP_LANES]; \
+        name##_warp(pattern, &value, g, 0, 0); \
+        WW_EACH_BIT (warp, warps) { \
+            lane_type start = ww_affine_at_warp(&value, g, warp); \
+            for (size_t lane = 0; lane < WW_WARP_LANES; lane++) \
+                row[(size_t)warp * WW_WARP_LANES + lane] = start + pattern[lane]; \
+        } \
     }
 
 DEFINE_FILL(ww_affine_fill32, uint32_t)

@@ -13,55 +13,87 @@ static const ww_op *position_in(const ww_group *group, const ww_frame *frame) {
     return at == frame ? op : NULL;
 }
 
-static void survey_waiting_groups(ww_block *block) {
-    ww_frame *frame = block->frame;
-    size_t words = ww_divide_up(frame->routine->written_count, 64);
-    for (size_t i = 0; i < block->groups.count; i++) {
-        const ww_group *group = &block->groups.items[i];
-        const ww_op *op = position_in(group, frame);
-        if (!op)
-            continue;
-        for (size_t word = 0; word < words; word++) {
-            uint64_t needed = block->fast ? op->live[word] : UINT64_MAX;
-            frame->kept[word] = block->kept ? frame->kept[word] | needed : needed;
-        }
-        block->kept = frame->kept;
-        if (group->state == WW_READY && group->frame == frame &&
-            (uintptr_t)op < (uintptr_t)block->next_stop)
-            block->next_stop = op;
+/* Notes that threads of the running frame wait at `op`. */
+WW_INLINE void keep_registers(ww_block *block, const ww_op *op) {
+    uint64_t *kept = block->frame->kept, held = -(uint64_t)(block->kept != NULL);
+    uint64_t all = -(uint64_t)!block->fast;
+    for (size_t word = block->frame->routine->written_count / 64 + 1; word-- > 0;)
+        kept[word] = (kept[word] & held) | op->live[word] | all;
+    block->kept = kept;
+}
+
+WW_INLINE void stop_at(ww_block *block, const ww_op *op) {
+    block->next_stop = (uintptr_t)op < (uintptr_t)block->next_stop ? op : block->next_stop;
+}
+
+WW_NOINLINE void survey_waiting_groups(ww_block *block) {
+    const ww_frame *frame = block->frame;
+    for (const ww_group *group = block->groups.items, *end = group + block->groups.count;
+         group < end; group++) {
+        const ww_op *op = group->frame == frame ? group->op : position_in(group, frame);
+        if (op)
+            keep_registers(block, op);
+        if (group->state == WW_READY && group->frame == frame)
+            stop_at(block, op);
     }
 }
 
-/* Sets of whole warps, and lanes of a single warp, have a key. */
-static void measure_active(ww_block *block) {
-    const ww_mask *active = &block->active;
-    uint32_t warps = active->warps, ragged = block->geometry.ragged_warp & warps;
-    uint32_t incomplete = block->groups.count || block->live_count != block->geometry.thread_count
-                              ? ww_simd_differences(active->lanes, block->geometry.all.lanes, warps)
-                              : 0;
-    block->partial_warps = incomplete | ragged;
-    block->shared_warps = ww_simd_differences(active->lanes, block->live.lanes, incomplete);
+WW_INLINE void measure_whole_warps(ww_block *block, uint32_t warps) {
+    const ww_geometry *g = &block->geometry;
+    block->partial_warps = g->ragged_warp & warps;
+    block->shared_warps = 0;
     block->active_warp_count = __builtin_popcount(warps);
-    block->active_count = block->active_warp_count * WW_WARP_LANES;
-    WW_EACH_BIT (warp, block->partial_warps)
-        block->active_count -= __builtin_popcount(~active->lanes[warp]);
-    block->active_key = incomplete ? 0 : warps;
-    if (incomplete && block->active_warp_count == 1)
-        block->active_key = warps | (uint64_t)active->lanes[__builtin_ctz(warps)] << 32;
+    block->active_count = __builtin_popcount(warps) * WW_WARP_LANES -
+                          (g->ragged_warp & warps ? -g->thread_count % WW_WARP_LANES : 0);
+    block->active_key = warps;
 }
 
-void ww_groups_activate(ww_block *block) {
-    measure_active(block);
+/* Sets of whole warps have a key, and so have sets in which each warp has the same lanes. */
+WW_INLINE void measure(ww_block *block, const ww_mask *active) {
+    uint32_t warps = active->warps;
+    uint32_t incomplete = ww_simd_differences(active->lanes, block->geometry.all.lanes, warps);
+    if (!incomplete) {
+        measure_whole_warps(block, warps);
+        return;
+    }
+    uint32_t partial = incomplete | (block->geometry.ragged_warp & warps), unlike = 0;
+    uint32_t count = __builtin_popcount(warps & ~partial) * WW_WARP_LANES;
+    uint32_t first = active->lanes[__builtin_ctz(warps)];
+    WW_EACH_BIT (warp, partial) {
+        count += __builtin_popcount(active->lanes[warp]);
+        unlike |= active->lanes[warp] ^ first;
+    }
+    block->partial_warps = partial;
+    block->shared_warps = ww_simd_differences(active->lanes, block->live.lanes, incomplete);
+    block->active_warp_count = __builtin_popcount(warps);
+    block->active_count = count;
+    block->active_key = unlike || partial != warps ? 0 : warps | (uint64_t)first << 32;
+}
+
+WW_INLINE void forget_waiting_groups(ww_block *block) {
     block->values = block->frame->values;
     block->kept = NULL;
     block->next_stop = (const ww_op *)UINTPTR_MAX; // NOLINT(performance-no-int-to-ptr)
+}
+
+void ww_groups_activate(ww_block *block) {
+    forget_waiting_groups(block);
+    if (!block->groups.count && block->live_count == block->geometry.thread_count)
+        measure_whole_warps(block, block->geometry.all.warps);
+    else
+        measure(block, &block->active);
     if (block->groups.count)
         survey_waiting_groups(block);
 }
 
-void ww_groups_park(ww_block *block, const ww_mask *threads, const ww_op *op, ww_group_state state,
+WW_NOINLINE void grow_groups(ww_block *block) {
+    __typeof__(block->groups) *groups = &block->groups;
+    groups->items = ww_vec_grow(NULL, groups->items, &groups->capacity, sizeof(ww_group));
+}
+
+WW_INLINE void park(ww_block *block, const ww_mask *threads, const ww_op *op, ww_group_state state,
                     uint32_t barrier) {
-    for (size_t i = 0; i < block->groups.count; i++) {
+    for (size_t i = block->groups.count; i-- > 0;) {
         ww_group *group = &block->groups.items[i];
         if (group->op == op && group->frame == block->frame && group->state == state &&
             group->barrier == barrier) {
@@ -69,21 +101,34 @@ void ww_groups_park(ww_block *block, const ww_mask *threads, const ww_op *op, ww
             return;
         }
     }
-    __typeof__(block->groups) *groups = &block->groups;
-    if (groups->count == groups->capacity)
-        groups->items = ww_vec_grow(NULL, groups->items, &groups->capacity, sizeof(ww_group));
-    ww_group *group = &groups->items[groups->count++];
+    if (block->groups.count == block->groups.capacity)
+        grow_groups(block);
+    ww_group *group = &block->groups.items[block->groups.count++];
     group->frame = block->frame;
     group->op = op;
     group->state = state;
     group->barrier = barrier;
-    group->threads = *threads;
+    ww_mask_copy(&group->threads, threads);
 }
 
-static void absorb(ww_block *block, size_t index) {
+void ww_groups_park(ww_block *block, const ww_mask *threads, const ww_op *op, ww_group_state state,
+                    uint32_t barrier) {
+    park(block, threads, op, state, barrier);
+}
+
+void ww_groups_split(ww_block *block, const ww_mask *going, const ww_mask *waiting,
+                     const ww_op *op) {
+    park(block, waiting, op, WW_READY, 0);
+    keep_registers(block, op);
+    stop_at(block, op);
+    ww_mask_copy(&block->active, going);
+    measure(block, going);
+}
+
+WW_INLINE void absorb(ww_block *block, size_t index) {
     ww_group *groups = block->groups.items;
     if (block->groups.count == 1)
-        block->active = block->live;
+        ww_mask_copy(&block->active, &block->live);
     else
         ww_mask_add(&block->active, &groups[index].threads);
     if (index != --block->groups.count)
@@ -106,7 +151,7 @@ static const ww_group *earliest_ready(const ww_block *block) {
     return best;
 }
 
-static const ww_op *gather_at(ww_block *block, const ww_op *op) {
+const ww_op *ww_groups_join(ww_block *block, const ww_op *op) {
     for (size_t i = block->groups.count; i-- > 0;) {
         const ww_group *group = &block->groups.items[i];
         if (group->op == op && group->frame == block->frame && group->state == WW_READY)
@@ -153,14 +198,14 @@ const ww_op *ww_groups_next(ww_block *block) {
     }
     block->frame = group->frame;
     block->active.warps = 0;
-    return gather_at(block, group->op);
+    return ww_groups_join(block, group->op);
 }
 
 const ww_op *ww_groups_switch(ww_block *block, const ww_op *op, ww_group_state state,
                               uint32_t barrier) {
     const ww_group *rival = state == WW_READY ? earliest_ready(block) : NULL;
     if (state == WW_READY && (!rival || !goes_before(rival, block->frame, op)))
-        return gather_at(block, op);
+        return ww_groups_join(block, op);
     ww_groups_park(block, &block->active, op, state, barrier);
     return ww_groups_next(block);
 }

@@ -6,11 +6,12 @@
 
 #include "engine/op.h"
 
-enum { WW_LANEWISE_SOURCES = 4 };
+enum { WW_LANEWISE_SOURCES = 3 };
 
-/* Fills the active warps of `row`. Lanes that are not active may be computed or skipped. */
-typedef void ww_lane_loop(void *row, const ww_lanes *sources, const ww_mask *active,
-                          uint64_t immediate);
+/* Fills the active warps of `row`, and returns the next operation. Lanes that are not active may be
+ * computed or skipped. An operation with fewer sources gets its last one again. */
+typedef const ww_op *ww_lane_loop(void *row, const ww_lanes *first, const ww_lanes *second,
+                                  const ww_lanes *third, const ww_mask *active, const ww_op *op);
 /* Bits above a source's type mean nothing. A predicate is 0 or 1, as a source and as a result. */
 typedef uint64_t ww_lane_scalar(const uint64_t *sources, uint64_t immediate);
 

@@ -1,14 +1,13 @@
 /* ld and st. Source 0 is the address, `immediate` its offset and `data` the access. */
 #include "engine/decoder.h"
-#include "engine/plain_access.h"
 #include "engine/trace.h"
+#include "engine/transfer.h"
 
 #include <stdatomic.h>
 
 typedef struct {
     ww_shape shape;
     ww_data data;
-    uint32_t irregular_warps; /* of an affine access: those that are left to the mover */
 } transfer;
 
 static ww_shape shape_of(const ww_access_spec *spec) {
@@ -30,31 +29,14 @@ void ww_access_stored(const ww_block_view *view, const ww_access *access, unsign
     }
 }
 
+/* Lanes can be moved together unless each must be one indivisible access, or an earlier piece of
+ * this access has filled some of the register. */
 WW_INLINE void move_piece(ww_block *block, const ww_access *access, uint8_t *origin, ww_shape shape,
                           const transfer *t) {
-    if (access->window->space == WW_SPACE_LOCAL) {
-        ww_move_local(block, access, shape, &t->data);
-        return;
-    }
-    if (access->offsets) {
-        ww_move_by_offsets(shape, t->data, access->lanes, origin, access->offsets, block->fast);
-        return;
-    }
-    const ww_geometry *g = &block->geometry;
-    const ww_affine offsets = access->affine;
-    const ww_data data = t->data;
-    WW_EACH_BIT (warp, t->irregular_warps) {
-        uint32_t start = ww_affine_at(&offsets, g, warp * WW_WARP_LANES), step = offsets.term[1];
-        if (g->run_lanes == WW_WARP_LANES) {
-            WW_EACH_LANE (lane, shape, access->lanes->lanes[warp])
-                ww_move_lane(shape, &data, warp, lane, origin + (start + lane * step));
-        } else {
-            WW_EACH_LANE (lane, shape, access->lanes->lanes[warp])
-                ww_move_lane(shape, &data, warp, lane,
-                             origin +
-                                 (uint32_t)ww_affine_at(&offsets, g, warp * WW_WARP_LANES + lane));
-        }
-    }
+    ww_data own;
+if (access->window->space == WW_SPACE_LOCAL) ww_move_local(block, access, shape, &t->data); else ww_move_by_offsets(shape, ww_data_copy(&own, &t->data, shape), access->lanes, origin, access->offsets,
+                           block->fast && access->lanes == &block->active &&
+                               (shape.count == 1 || access->spec->order == WW_ORDER_WEAK));
 }
 
 static void move_any(ww_block *block, const ww_access *access, uint8_t *origin, void *context) {
@@ -79,79 +61,106 @@ WW_INLINE void load_uniform(ww_block *block, const ww_op *op, ww_shape shape, co
                              ww_element_at(shape, bytes + e * shape.element_bytes));
 }
 
-WW_INLINE const ww_op *run_transfer(ww_block *block, const ww_op *op, ww_shape shape,
-                                    ww_mover *move) {
-    ww_value *address = ww_source_value(block, op, 0);
-    ww_access access;
-
-    ww_lanes addresses = {0};
-    const ww_pattern *affine =
-        ww_access_affine(block, op, op->data, address, (int64_t)op->immediate, &access);
-    if (affine && !shape.stores && address->form == WW_FORM_UNIFORM &&
-        access.window->space != WW_SPACE_LOCAL) {
-        load_uniform(block, op, shape, ww_access_origin(&access) + (uint32_t)access.affine.term[0]);
-        return op + 1;
-    }
-    if (!affine)
-        addresses = ww_value_lanes(block, address, 0);
-
-    transfer t;
-    t.shape = shape;
+WW_INLINE void begin_transfer(ww_block *block, const ww_op *op, ww_shape shape, ww_data *data) {
     size_t row_step = ww_warp_bytes(shape.element_bytes == 8 ? WW_CLASS_64 : WW_CLASS_32);
     for (unsigned e = 0; e < shape.count; e++)
-        t.data.elements[e] = shape.stores
-                                 ? ww_value_lanes(block, ww_source_value(block, op, e + 1), e + 1)
-                                 : (ww_lanes){ww_value_begin(block, op->dst[e], e), row_step};
-    block->effects +=
-        shape.stores && !ww_space_is_narrow(affine ? access.window->space
-                                                   : ((const ww_access_spec *)op->data)->space);
-    if (affine) {
-        t.irregular_warps = access.window->space == WW_SPACE_LOCAL || move == move_any
-                                ? block->active.warps
-                                : ww_move_regular_warps(shape, t.data, block, &access, affine,
-                                                        ww_access_origin(&access));
-        if (t.irregular_warps)
-            move(block, &access, ww_access_origin(&access), &t);
-    } else if (!ww_access_lanes(block, op, op->data, &block->active, addresses,
-                                (int64_t)op->immediate, move, &t))
-        return NULL;
+        data->elements[e] = shape.stores
+                               ? ww_value_lanes(block, ww_source_value(block, op, e + 1), e + 1)
+                               : (ww_lanes){ww_value_begin(block, op->dst[e], e), row_step};
+}
+
+WW_INLINE const ww_op *end_transfer(ww_block *block, const ww_op *op, ww_shape shape) {
     for (unsigned e = 0; !shape.stores && e < shape.count; e++)
         ww_value_end(block, op->dst[e], e);
     return op + 1;
 }
 
-/* The shapes that get loops of their own: stores, is_signed, element bytes, count. The first four
- * have plain handlers too. */
+WW_INLINE const ww_op *run_by_lanes(ww_block *block, const ww_op *op, ww_shape shape,
+                                    ww_mover *move) {
+    const ww_access_spec *spec = op->data;
+    ww_lanes addresses = ww_value_lanes(block, ww_source_value(block, op, 0), 0);
+    transfer t;
+    t.shape = shape;
+    begin_transfer(block, op, shape, &t.data);
+    block->effects += shape.stores && !ww_space_is_narrow(spec->space);
+    if (!ww_access_lanes(block, op, spec, &block->active, addresses, (int64_t)op->immediate, move, &t))
+        return NULL;
+    return end_transfer(block, op, shape);
+}
+
+typedef void warp_mover(ww_block *block, const ww_route *route, const ww_data *data, uint32_t warps);
+
+WW_INLINE void move_other_warps(ww_block *block, const ww_route *route, const ww_data *data,
+                                uint32_t warps, ww_shape shape) {
+    if (route->motion == WW_MOTION_LOCAL) {
+        ww_move_local(block, &route->access, shape, data);
+    } else if (route->motion == WW_MOTION_UNIFORM) {
+        unsigned last = 31 - __builtin_clz(warps); /* of stores to one address, the one that stays */
+        ww_move_lane(shape, data, last, __builtin_ctz(block->active.lanes[last]),
+                     route->origin + (uint32_t)route->access.affine.term[0]);
+    } else {
+        ww_data own;
+ ww_move_other_warps(shape, ww_data_copy(&own, data, shape), block, route, warps);
+    }
+}
+
+WW_INLINE const ww_op *run_transfer(ww_block *block, const ww_op *op, ww_shape shape,
+                                    ww_handler *by_lanes, warp_mover *move_others) {
+    const ww_route *route = ww_access_affine(block, op, (size_t)shape.element_bytes * shape.count);
+    if (!route)
+        return by_lanes(block, op);
+    if (!shape.stores && route->motion == WW_MOTION_UNIFORM) {
+        load_uniform(block, op, shape, route->origin + (uint32_t)route->access.affine.term[0]);
+        return op + 1;
+    }
+    if (shape.stores)
+        block->effects += route->window.region != NULL;
+    ww_data data, copy;
+    begin_transfer(block, op, shape, &data);
+    uint32_t others = ww_move_whole_warps(shape, &data, block, route);
+    if (others)
+        move_others(block, route, ww_data_copy(&copy, &data, shape), others);
+    return end_transfer(block, op, shape);
+}
+
+/* The shapes that get loops of their own: stores, is_signed, element bytes, count. */
 // clang-format off
-#define PLAIN_SHAPES(X) X(0, 0, 4, 1) X(0, 0, 8, 1) X(1, 0, 4, 1) X(1, 0, 8, 1)
-#define COMMON_SHAPES(X) PLAIN_SHAPES(X)                                                           \
+#define COMMON_SHAPES(X)                                                                           \
+    X(0, 0, 4, 1) X(0, 0, 8, 1) X(1, 0, 4, 1) X(1, 0, 8, 1)                                        \
     X(0, 0, 4, 2) X(0, 0, 4, 4) X(0, 0, 8, 2) X(0, 0, 1, 1) X(0, 1, 1, 1) X(0, 0, 2, 1)            \
     X(0, 1, 2, 1) X(0, 0, 1, 4) X(0, 0, 2, 2) X(1, 0, 4, 2) X(1, 0, 4, 4) X(1, 0, 8, 2)            \
     X(1, 0, 1, 1) X(1, 0, 2, 1) X(1, 0, 1, 4) X(1, 0, 2, 2)
 // clang-format on
 
-#define DEFINE_SHAPE(s, i, b, n)                                                                   \
-    __attribute__((noinline)) static void move_##s##i##b##n(                                       \
-        ww_block *block, const ww_access *access, uint8_t *origin, void *context) {                \
-        move_piece(block, access, origin, (ww_shape){s, i, b, n}, context);                        \
-    }                                                                                              \
-    __attribute__((noinline)) static const ww_op *run_##s##i##b##n(ww_block *block,                \
-                                                                   const ww_op *op) {              \
-        return run_transfer(block, op, (ww_shape){s, i, b, n}, move_##s##i##b##n);                 \
+#define DEFINE_SHAPE(s, i, b, n) \
+    static void move_##s##i##b##n(ww_block *block, const ww_access *access, uint8_t *origin, void *context) { \
+        move_piece(block, access, origin, (ww_shape){s, i, b, n}, context); \
+    } \
+    WW_NOINLINE void move_others_##s##i##b##n(ww_block *block, const ww_route *route, const ww_data *data, uint32_t warps) { \
+        move_other_warps(block, route, data, warps, (ww_shape){s, i, b, n}); \
+    } \
+    WW_NOINLINE const ww_op *run_lanes_##s##i##b##n(ww_block *block, const ww_op *op) { \
+        return run_by_lanes(block, op, (ww_shape){s, i, b, n}, move_##s##i##b##n); \
+    } \
+    static const ww_op *run_##s##i##b##n(ww_block *block, const ww_op *op) { \
+        return run_transfer(block, op, (ww_shape){s, i, b, n}, run_lanes_##s##i##b##n, move_others_##s##i##b##n); \
     }
 COMMON_SHAPES(DEFINE_SHAPE)
 
-#define DEFINE_PLAIN(s, i, b, n)                                                                   \
-    static const ww_op *run_global_##s##i##b##n(ww_block *block, const ww_op *op) {                \
-        return ww_run_plain(block, op, (ww_shape){s, i, b, n}, false, run_##s##i##b##n);           \
-    }                                                                                              \
-    static const ww_op *run_shared_##s##i##b##n(ww_block *block, const ww_op *op) {                \
-        return ww_run_plain(block, op, (ww_shape){s, i, b, n}, true, run_##s##i##b##n);            \
-    }
-PLAIN_SHAPES(DEFINE_PLAIN)
-
 static const ww_op *run_any(ww_block *block, const ww_op *op) {
-    return run_transfer(block, op, shape_of(op->data), move_any);
+    const ww_access_spec *spec = op->data;
+    transfer t = {.shape = shape_of(spec)};
+    const ww_route *route = ww_access_affine(block, op, spec->width_bytes);
+    if (!route)
+        return run_by_lanes(block, op, t.shape, move_any);
+    if (!t.shape.stores && route->motion == WW_MOTION_UNIFORM) {
+        load_uniform(block, op, t.shape, route->origin + (uint32_t)route->access.affine.term[0]);
+        return op + 1;
+    }
+    block->effects += t.shape.stores && route->window.region;
+    begin_transfer(block, op, t.shape, &t.data);
+    move_any(block, &route->access, route->origin, &t);
+    return end_transfer(block, op, t.shape);
 }
 
 static ww_handler *handler_for(const ww_access_spec *spec) {
@@ -161,18 +170,13 @@ static ww_handler *handler_for(const ww_access_spec *spec) {
     } handlers[] = {
 #define AS_ROW(s, i, b, n) {{s, i, b, n}, run_##s##i##b##n},
         COMMON_SHAPES(AS_ROW)};
-#define AS_PLAIN(s, i, b, n) {run_global_##s##i##b##n, run_shared_##s##i##b##n},
-    static ww_handler *const plain[][2] = {PLAIN_SHAPES(AS_PLAIN)};
-    bool is_plain = spec->order == WW_ORDER_WEAK &&
-                    (spec->space == WW_SPACE_GLOBAL || spec->space == WW_SPACE_SHARED);
     ww_shape shape = shape_of(spec);
     shape.is_signed &= !shape.stores && shape.element_bytes < 4;
     for (size_t i = 0; i < WW_COUNT_OF(handlers); i++) {
         const ww_shape *known = &handlers[i].shape;
         if (known->stores == shape.stores && known->is_signed == shape.is_signed &&
             known->element_bytes == shape.element_bytes && known->count == shape.count)
-            return is_plain && i < WW_COUNT_OF(plain) ? plain[i][spec->space == WW_SPACE_SHARED]
-                                                      : handlers[i].run;
+            return handlers[i].run;
     }
     return run_any;
 }
@@ -207,7 +211,7 @@ static void emit_access(ww_lowering *l, ww_access_spec spec, ww_address address,
         ww_emit(l, run_poll, NULL, 0, sources, 1)->immediate = address.offset;
     ww_op *op =
         ww_emit(l, handler_for(&spec), data, stores ? 0 : count, sources, stores ? 1 + count : 1);
-    op->data = ww_new_access(l, spec);
+    ww_attach_access(op, ww_new_access(l, spec));
     op->role = stores ? WW_ROLE_STORE : WW_ROLE_LOAD;
     op->immediate = address.offset;
     ww_last_draft(l)->loads = !stores;

@@ -1,7 +1,7 @@
 /* A set of the threads of one block. */
 #pragma once
 
-#include "base/bits.h"
+#include "engine/simd.h"
 
 enum { WW_WARP_LANES = 32, WW_MAX_WARPS = 32, WW_MAX_THREADS = WW_WARP_LANES * WW_MAX_WARPS };
 
@@ -29,14 +29,22 @@ static inline void ww_mask_add_thread(ww_mask *mask, unsigned thread) {
 }
 
 static inline void ww_mask_add(ww_mask *mask, const ww_mask *more) {
-    WW_EACH_BIT (warp, more->warps)
-        mask->lanes[warp] = ww_mask_lanes(mask, warp) | more->lanes[warp];
+    ww_simd_merge_bits(mask->lanes, mask->warps, more->lanes, more->warps);
     mask->warps |= more->warps;
 }
 
 static inline void ww_mask_remove(ww_mask *mask, const ww_mask *less) {
     WW_EACH_BIT (warp, mask->warps & less->warps)
         ww_mask_set(mask, warp, mask->lanes[warp] & ~less->lanes[warp]);
+}
+
+/* Quicker than an assignment, since most blocks have no more than 16 warps. */
+static inline void ww_mask_copy(ww_mask *to, const ww_mask *from) {
+    enum { HALF = WW_MAX_WARPS / 2 };
+    to->warps = from->warps;
+    ww_simd_copy(to->lanes, from->lanes, HALF * sizeof *to->lanes);
+    if (from->warps >> HALF)
+        ww_simd_copy(to->lanes + HALF, from->lanes + HALF, HALF * sizeof *to->lanes);
 }
 
 /* The mask must not be empty. */

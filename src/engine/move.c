@@ -18,11 +18,7 @@ WW_UNARY(unpack32, uint32_t, uint32_t, a >> immediate);
 WW_UNARY(unpack64, uint32_t, uint64_t, a >> immediate);
 
 /* `immediate` is all ones to invert. */
-static void predicate_loop(void *row, const ww_lanes *sources, const ww_mask *active,
-                           uint64_t immediate) {
-    WW_EACH_BIT (warp, active->warps)
-        ((uint32_t *)row)[warp] = *(const uint32_t *)ww_warp_of(sources[0], warp) ^ immediate;
-}
+WW_WARP_LOOP(predicate, 1, uint32_t, uint32_t, uint32_t, ((uint32_t *)row)[warp] = *a ^ immediate)
 
 static uint64_t predicate_scalar(const uint64_t *sources, uint64_t immediate) {
     return (sources[0] ^ immediate) & 1;

@@ -55,6 +55,13 @@ typedef struct {
     bool skips_l1; /* by its cache operator */
 } ww_access_spec;
 
+/* What the observer may remember from one affine access for the next of the same instruction on the
+ * same worker. The engine zeroes it whenever the launch, window, steps or warps are not the same. */
+typedef struct {
+    void *counter;
+    uintptr_t checks;
+} ww_notes;
+
 /* The lanes of one access that fall in one window; nearly always, that is all of them. A lane's
  * address is `origin`, a multiple of 128, plus its 32-bit offset. */
 typedef struct {
@@ -66,7 +73,8 @@ typedef struct {
     uint32_t repeated_warps; /* those that an earlier event of this access has shown */
     uint64_t origin;
     const uint32_t *offsets;          /* by thread, or NULL: then they are `affine` */
-    const struct ww_pattern *pattern; /* of `affine`; valid until another is looked up */
+    const struct ww_pattern *pattern; /* of `affine` */
+    ww_notes *notes; /* likewise */
     ww_affine affine;
     uint32_t issuer; /* the thread behind a bulk access */
 } ww_access;

@@ -12,6 +12,9 @@
 /* For what lane loops call, since a call stops the vectoriser, and for templates. */
 #define WW_INLINE static inline __attribute__((always_inline))
 
+/* For the rare half of a hot function, which would otherwise cost the usual half its registers. */
+#define WW_NOINLINE static __attribute__((noinline))
+
 /* Before a loop whose lanes do not depend on each other, although its arrays may be the same. */
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
@@ -41,8 +44,12 @@ WW_INLINE void ww_simd_shift_lanes(uint32_t *to, const uint32_t *from);
 WW_INLINE void ww_simd_count_earlier(int32_t *counts, const uint32_t *keys);
 /* The lanes whose key no earlier lane holds. */
 WW_INLINE uint32_t ww_simd_firsts(const uint32_t *keys);
-/* Whether each of 16 lanes is `step` more than the one before. */
-WW_INLINE bool ww_simd_has_step(const uint32_t *lanes, uint32_t step);
+/* Those of 16 lanes that are not `first` plus their number times `step`. */
+WW_INLINE uint32_t ww_simd_off_step(const uint32_t *lanes, uint32_t first, uint32_t step);
+
+static inline bool ww_simd_has_step(const uint32_t *lanes, uint32_t step) {
+    return !ww_simd_off_step(lanes, lanes[0], step);
+}
 
 /* For a constant size that is a multiple of 64 bytes. A fill repeats the low 4 or 8 of `bits`. */
 WW_INLINE void ww_simd_copy(void *to, const void *from, size_t size_bytes);

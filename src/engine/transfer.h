@@ -19,6 +19,13 @@ typedef struct {
     ww_lanes elements[WW_MAX_ELEMENTS];
 } ww_data;
 
+/* A loop that stores to memory keeps its own copy in registers, where it must reload another's. */
+WW_INLINE const ww_data *ww_data_copy(ww_data *to, const ww_data *from, ww_shape shape) {
+    for (unsigned e = 0; e < shape.count; e++)
+        to->elements[e] = from->elements[e];
+    return to;
+}
+
 /* Lanes go from the last when they store: where several name one word, a GPU keeps the first one's
  * value, and programs that forgot an `if (lane == 0)` count on it. */
 #define WW_EACH_LANE(lane, shape, lanes)                                                           \
@@ -106,72 +113,161 @@ WW_INLINE void ww_move_lane(ww_shape shape, const ww_data *data, size_t warp, si
         ww_copy_at_once(bytes, vector, width);
 }
 
-WW_INLINE void ww_move_half_warp(ww_shape shape, const ww_data *data, size_t warp, size_t first,
-                                 uint8_t *origin, const uint32_t *offsets) {
-    uint32_t width = shape.element_bytes * shape.count;
-    if (shape.count == 1 && ww_simd_has_step(offsets, width)) {
-        ww_move_run(shape, data, warp, first, origin + offsets[0], width);
-    } else if (shape.count == 1 && !shape.stores && ww_simd_has_step(offsets, 0)) {
-        ww_move_run(shape, data, warp, first, origin + offsets[0], 0);
+/* Whether a lane is one word or double word, which simd.h can move under a mask. */
+WW_INLINE bool ww_shape_is_single(ww_shape shape) {
+    return shape.count == 1 && shape.element_bytes >= 4;
+}
+
+/* Moves the chosen lanes of half a warp, whose bytes are contiguous. */
+WW_INLINE void ww_move_run_of(ww_shape shape, const ww_data *data, size_t warp, size_t first,
+                              uint8_t *bytes, uint32_t chosen) {
+    size_t width = (size_t)shape.element_bytes * shape.count;
+    uint8_t *lanes = (uint8_t *)ww_warp_of(data->elements[0], warp) + first * width;
+    if (ww_shape_is_single(shape) && shape.stores)
+        ww_simd_store_some(bytes, lanes, chosen, width);
+    else if (ww_shape_is_single(shape))
+        ww_simd_load_some(lanes, bytes, chosen, width);
+    else if (chosen == UINT16_MAX)
+        ww_move_run(shape, data, warp, first, bytes, width);
+    else
+        WW_EACH_BIT (lane, chosen)
+            ww_move_lane(shape, data, warp, first + lane, bytes + lane * width);
+}
+
+/* Moves lanes that may lie anywhere. With `whole`, a load may change the warp's other lanes. */
+WW_INLINE void ww_move_scattered(ww_shape shape, const ww_data *data, size_t warp, uint32_t lanes,
+                                 uint8_t *origin, const uint32_t *offsets, bool whole) {
+    if (whole && !shape.stores && ww_shape_is_single(shape)) {
+        ww_simd_gather((void *)ww_warp_of(data->elements[0], warp), origin, offsets, lanes,
+                       shape.element_bytes);
+    } else if (lanes == UINT32_MAX) {
+#pragma GCC unroll 4
+        for (size_t lane = WW_WARP_LANES; lane-- > 0;)
+            ww_move_lane(shape, data, warp, lane, origin + offsets[lane]);
     } else {
-        for (size_t i = WW_RUN_LANES; i-- > 0;)
-            ww_move_lane(shape, data, warp, first + i, origin + offsets[i]);
+        WW_EACH_LANE (lane, shape, lanes)
+            ww_move_lane(shape, data, warp, lane, origin + offsets[lane]);
     }
 }
 
-/* Touches no lane outside the mask. */
-WW_INLINE void ww_move_by_offsets(ww_shape shape, ww_data data, const ww_mask *lanes,
-                                  uint8_t *origin, const uint32_t *all_offsets, bool fast) {
+/* Whether the chosen lanes of each half of a warp are `step` apart; then, where its first would be. */
+WW_INLINE bool ww_find_runs(const uint32_t *offsets, uint32_t lanes, uint32_t step,
+                            int64_t starts[2]) {
+    uint32_t astray = 0;
+    for (size_t half = 0; half < 2; half++, offsets += WW_RUN_LANES, lanes >>= WW_RUN_LANES) {
+        unsigned first = __builtin_ctz(lanes | 1U << (WW_RUN_LANES - 1));
+        starts[half] = (int64_t)offsets[first] - first * step;
+        astray |= ww_simd_off_step(offsets, starts[half], step) & lanes;
+    }
+    return !astray;
+}
+
+/* Addresses that are not affine over the block are often still runs or broadcasts. */
+WW_INLINE void ww_move_by_offsets(ww_shape shape, const ww_data *data, const ww_mask *lanes,
+                                  uint8_t *origin, const uint32_t *all_offsets, bool divisible) {
     WW_EACH_BIT (warp, lanes->warps) {
         const uint32_t *offsets = all_offsets + (size_t)warp * WW_WARP_LANES;
-        if (fast && lanes->lanes[warp] == UINT32_MAX) {
-            ww_move_half_warp(shape, &data, warp, 16, origin, offsets + 16);
-            ww_move_half_warp(shape, &data, warp, 0, origin, offsets);
-            continue;
+        uint32_t mask = lanes->lanes[warp];
+        int64_t starts[2];
+        if (divisible && ww_find_runs(offsets, mask, shape.element_bytes * shape.count, starts)) {
+            ww_move_run_of(shape, data, warp, WW_RUN_LANES, origin + starts[1], mask >> WW_RUN_LANES);
+            ww_move_run_of(shape, data, warp, 0, origin + starts[0], mask & UINT16_MAX);
+        } else if (divisible && !shape.stores && ww_find_runs(offsets, mask, 0, starts)) {
+            for (size_t half = 0; half < 2; half++)
+                if (mask >> half * WW_RUN_LANES & UINT16_MAX)
+                    ww_move_run(shape, data, warp, half * WW_RUN_LANES, origin + starts[half], 0);
+        } else {
+            ww_move_scattered(shape, data, warp, mask, origin, offsets, divisible);
         }
-        WW_EACH_LANE (lane, shape, lanes->lanes[warp])
-            ww_move_lane(shape, &data, warp, lane, origin + offsets[lane]);
     }
 }
 
-WW_INLINE void ww_move_runs(ww_shape shape, ww_data data, uint32_t warps, uint8_t *origin,
+WW_INLINE void ww_move_runs(ww_shape shape, const ww_data *data, uint32_t warps, uint8_t *origin,
                             uint32_t base, const uint32_t *starts, size_t step_bytes) {
     WW_EACH_WARP (warp, warps) {
-        ww_move_run(shape, &data, warp, WW_RUN_LANES,
+        ww_move_run(shape, data, warp, WW_RUN_LANES,
                     origin + (base + starts[2 * (size_t)warp + 1]), step_bytes);
-        ww_move_run(shape, &data, warp, 0, origin + (base + starts[2 * (size_t)warp]), step_bytes);
+        ww_move_run(shape, data, warp, 0, origin + (base + starts[2 * (size_t)warp]), step_bytes);
     }
 }
 
-/* For single words or double words, when thread t's are at `start` plus t times their size. */
-WW_INLINE void ww_move_linear(ww_shape shape, ww_lanes row, uint32_t warps, uint8_t *origin,
+/* When thread t's bytes are at `start` plus t times their size. */
+WW_INLINE void ww_move_linear(ww_shape shape, const ww_data *data, uint32_t warps, uint8_t *origin,
                               uint32_t start) {
-    size_t warp_bytes = (size_t)shape.element_bytes * WW_WARP_LANES;
-    WW_EACH_WARP (warp, warps) {
-        uint8_t *bytes = origin + (uint32_t)(start + warp * warp_bytes),
-                *lanes = (uint8_t *)ww_warp_of(row, warp);
-        ww_simd_copy(shape.stores ? bytes : lanes, shape.stores ? lanes : bytes, warp_bytes);
+    uint32_t width = shape.element_bytes * shape.count, warp_bytes = width * WW_WARP_LANES;
+    WW_EACH_BIT (warp, warps) {
+        uint8_t *bytes = origin + (start + warp * warp_bytes);
+        ww_move_run(shape, data, warp, 0, bytes, width);
+        ww_move_run(shape, data, warp, WW_RUN_LANES, bytes + warp_bytes / 2, width);
     }
 }
 
-/* Moves the warps whose runs of lanes are contiguous or broadcast, and returns the others. A load
- * may fill inactive lanes too: ww_access_affine has checked them. */
-WW_INLINE uint32_t ww_move_regular_warps(ww_shape shape, ww_data data, const ww_block *block,
-                                         const ww_access *access, const ww_pattern *pattern,
-                                         uint8_t *origin) {
-    const ww_geometry *g = &block->geometry;
-    uint32_t step = access->affine.term[1], width = shape.element_bytes * shape.count;
-    uint32_t active = block->active.warps, warps = active;
-    if (g->run_lanes < WW_RUN_LANES || (step != width && (step || shape.stores)) ||
-        (shape.count > 1 && access->spec->order != WW_ORDER_WEAK))
+/* Moves the warps of a route that need no mask, and returns the others. A load may fill inactive
+ * lanes too, since the route has checked them. */
+WW_INLINE uint32_t ww_move_whole_warps(ww_shape shape, const ww_data *data, const ww_block *block,
+                                       const ww_route *route) {
+    uint32_t base = route->access.affine.term[0], active = block->active.warps;
+    uint32_t warps = active & ~(shape.stores ? block->partial_warps : block->geometry.ragged_warp);
+    const uint32_t *starts = route->pattern.at_half_warp;
+    if (shape.count > 1 && route->access.spec->order != WW_ORDER_WEAK)
         return active;
-    warps &= ~(shape.stores ? block->partial_warps : g->ragged_warp);
-    if (step)
-        ww_move_runs(shape, data, warps, origin, access->affine.term[0], pattern->at_half_warp,
-                     width);
+    if (route->motion == WW_MOTION_LINEAR)
+        ww_move_linear(shape, data, warps, route->origin, base);
+    else if (route->motion == WW_MOTION_RUNS)
+        ww_move_runs(shape, data, warps, route->origin, base, starts, (size_t)shape.element_bytes * shape.count);
+    else if (route->motion == WW_MOTION_BROADCAST && !shape.stores)
+        ww_move_runs(shape, data, warps = active, route->origin, base, starts, 0);
     else
-        ww_move_runs(shape, data, warps, origin, access->affine.term[0], pattern->at_half_warp, 0);
+        return active;
     return active & ~warps;
+}
+
+/* For blocks too narrow for runs of half a warp: a warp of runs of `count` lanes. */
+WW_INLINE void ww_move_short_runs(ww_shape shape, const ww_data *data, size_t warp, uint32_t mask,
+                                  uint8_t *origin, const uint32_t *offsets, size_t count) {
+    size_t width = shape.element_bytes;
+    uint8_t *lanes = (uint8_t *)ww_warp_of(data->elements[0], warp);
+    for (size_t first = WW_WARP_LANES - count; first < WW_WARP_LANES; first -= count) {
+        uint32_t all = (1U << count) - 1, chosen = mask >> first & all;
+        uint8_t *bytes = origin + offsets[first];
+        if (!shape.stores)
+            memcpy(lanes + first * width, bytes, count * width);
+        else if (chosen == all)
+            memcpy(bytes, lanes + first * width, count * width);
+        else
+            WW_EACH_BIT (lane, chosen)
+                memcpy(bytes + lane * width, lanes + (first + lane) * width, width);
+    }
+}
+
+/* The warps that ww_move_whole_warps leaves. */
+WW_INLINE void ww_move_other_warps(ww_shape shape, const ww_data *data, ww_block *block,
+                                   const ww_route *route, uint32_t warps) {
+    const ww_geometry *g = &block->geometry;
+    const ww_access *access = &route->access;
+    uint32_t width = shape.element_bytes * shape.count, base = access->affine.term[0];
+    bool contiguous = (uint32_t)access->affine.term[1] == width &&
+                      (shape.count == 1 || access->spec->order == WW_ORDER_WEAK);
+    if (contiguous && g->run_lanes >= WW_RUN_LANES) {
+        WW_EACH_BIT (warp, warps)
+            for (size_t half = 2; half-- > 0;)
+                ww_move_run_of(shape, data, warp, half * WW_RUN_LANES,
+                               route->origin + (base + route->pattern.at_half_warp[2 * (size_t)warp + half]),
+                               block->active.lanes[warp] >> half * WW_RUN_LANES & UINT16_MAX);
+        return;
+    }
+    ww_affine_fill32(block->worker->offsets, &access->affine, g, warps);
+    WW_EACH_BIT (warp, warps) {
+        const uint32_t *offsets = block->worker->offsets + (size_t)warp * WW_WARP_LANES;
+        uint32_t mask = block->active.lanes[warp];
+        bool has_runs = contiguous && ww_shape_is_single(shape) && !(g->ragged_warp >> warp & 1);
+        if (has_runs && g->run_lanes == 8)
+            ww_move_short_runs(shape, data, warp, mask, route->origin, offsets, 8);
+        else if (has_runs && g->run_lanes == 4)
+            ww_move_short_runs(shape, data, warp, mask, route->origin, offsets, 4);
+        else
+            ww_move_scattered(shape, data, warp, mask, route->origin, offsets, true);
+    }
 }
 
 /* For local memory, where the words of different threads are interleaved. */

@@ -31,20 +31,21 @@ void *ww_value_begin_kept(ww_block *block, ww_value *value, unsigned destination
 }
 
 void ww_value_end_kept(ww_block *block, ww_value *value, unsigned destination) {
-    const void *staged = block->worker->staging[destination];
-    WW_EACH_BIT (warp, block->active.warps) {
-        uint32_t lanes = block->active.lanes[warp];
-        size_t first = (size_t)warp * WW_WARP_LANES;
-        if (value->class == WW_CLASS_32) {
-            uint32_t *to = (uint32_t *)value->row + first;
-            ww_simd_blend32(to, (const uint32_t *)staged + first, to, lanes);
-        } else if (value->class == WW_CLASS_64) {
-            uint64_t *to = (uint64_t *)value->row + first;
-            ww_simd_blend64(to, (const uint64_t *)staged + first, to, lanes);
-        } else {
-            uint32_t *to = (uint32_t *)value->row + warp;
-            *to = (*to & ~lanes) | (((const uint32_t *)staged)[warp] & lanes);
-        }
+    const uint64_t *staged = block->worker->staging[destination];
+    const uint32_t *words = (const uint32_t *)staged, *lanes = block->active.lanes;
+    uint32_t warps = block->active.warps, *narrow = value->row;
+    uint64_t *wide = value->row;
+    if (value->class == WW_CLASS_32) {
+        WW_EACH_WARP (warp, warps)
+            ww_simd_blend32(narrow + warp * WW_WARP_LANES, words + warp * WW_WARP_LANES,
+                            narrow + warp * WW_WARP_LANES, lanes[warp]);
+    } else if (value->class == WW_CLASS_64) {
+        WW_EACH_WARP (warp, warps)
+            ww_simd_blend64(wide + warp * WW_WARP_LANES, staged + warp * WW_WARP_LANES,
+                            wide + warp * WW_WARP_LANES, lanes[warp]);
+    } else {
+        WW_EACH_WARP (warp, warps)
+            narrow[warp] = (narrow[warp] & ~lanes[warp]) | (words[warp] & lanes[warp]);
     }
 }
 

@@ -25,21 +25,37 @@ WW_INLINE bool ww_is_kept(const ww_block *block, ww_reg reg) {
     return __builtin_expect(block->kept != NULL, 0) && ww_bit_test(block->kept, reg);
 }
 
-WW_INLINE ww_lanes ww_value_lanes(ww_block *block, ww_value *value, unsigned source) {
-    if (__builtin_expect(value->form == WW_FORM_LANES, 1))
-        return (ww_lanes){value->row, value->warp_bytes};
+/* One warp of a uniform value. */
+WW_INLINE void ww_value_spread(const ww_value *value, void *lanes) {
+    uint64_t bits = value->affine.term[0];
+    if (value->class == WW_CLASS_64)
+        ww_simd_fill(lanes, bits, 8, ww_warp_bytes(WW_CLASS_64));
+    else
+        ww_simd_fill(lanes, value->class == WW_CLASS_PRED ? -(bits & 1) : bits, 4,
+                     ww_warp_bytes(WW_CLASS_32));
+}
+
+WW_INLINE bool ww_value_has_lanes(const ww_value *value) {
+    return (value->form | value->spread) == WW_FORM_LANES;
+}
+
+/* Valid until another value is read as this source. */
+WW_INLINE const ww_lanes *ww_value_lanes_at(ww_block *block, ww_value *value, unsigned source) {
+    if (__builtin_expect(ww_value_has_lanes(value), 1))
+        return &value->lanes;
     if (value->form == WW_FORM_UNIFORM) {
-        uint64_t bits = value->affine.term[0], *lanes = block->worker->broadcast[source];
-        if (value->class == WW_CLASS_64)
-            ww_simd_fill(lanes, bits, 8, ww_warp_bytes(WW_CLASS_64));
-        else
-            ww_simd_fill(lanes, value->class == WW_CLASS_PRED ? -(bits & 1) : bits, 4,
-                         ww_warp_bytes(WW_CLASS_32));
-        return (ww_lanes){(const char *)lanes, 0};
+        ww_worker *worker = block->worker;
+        ww_value_spread(value, worker->broadcast[source]);
+        worker->broadcast_lanes[source].first = (const char *)worker->broadcast[source];
+        return &worker->broadcast_lanes[source];
     }
     if (block->active.warps & ~value->filled_warps)
         ww_value_fill(block, value, block->active.warps);
-    return (ww_lanes){value->row, value->warp_bytes};
+    return &value->lanes;
+}
+
+WW_INLINE ww_lanes ww_value_lanes(ww_block *block, ww_value *value, unsigned source) {
+    return *ww_value_lanes_at(block, value, source);
 }
 
 WW_INLINE void *ww_value_begin(ww_block *block, ww_reg reg, unsigned destination) {

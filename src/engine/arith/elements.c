@@ -19,16 +19,6 @@ WW_LANE(to_f16x2, 2, uint32_t, float, float, float,
         ww_f16_from_float(a) | (uint32_t)ww_f16_from_float(b) << 16)
 
 #ifdef __AVX2__
-void ww_float_run_flushed(ww_lane_loop *loop, void *row, const ww_lanes *sources,
-                          const ww_mask *active) {
-    /* The compiler must not see the arithmetic, or it may move it across the change of mode. */
-    ww_lane_loop *volatile hidden = loop;
-    unsigned mode = _mm_getcsr();
-    _mm_setcsr(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
-    hidden(row, sources, active, 0);
-    _mm_setcsr(mode);
-}
-
 WW_INLINE void widen_warp(float *d, const uint32_t *a, uint64_t position, bool canonical) {
     __m256i choice = _mm256_add_epi8(_mm256_set1_epi64x(0x0d0c090805040100),
                                      _mm256_set1_epi8((char)(position / 8)));
@@ -178,7 +168,7 @@ void ww_float_each_element(ww_lowering *lowering, const ww_float_form *form, con
     ww_reg d = ww_arith_result(lowering, form->type), results[2] = {0};
     ww_reg last = is_half(form) || form->element_count > 1 ? WW_FRESH : d;
     for (unsigned index = 0; index < form->element_count; index++) {
-        ww_reg elements[WW_OPERATION_SOURCES] = {0};
+        ww_reg elements[WW_LANEWISE_SOURCES] = {0};
         for (unsigned i = 0; i < count; i++)
             elements[i] = ww_float_element(lowering, form, src[i], index);
         bool limited = form->saturate || form->relu;
@@ -214,7 +204,7 @@ bool ww_float_lower(ww_lowering *lowering, const ww_ptx_instruction *in, const w
     const ww_operation *operation = operation_for(form, function);
     if (!operation || in->type_count != 1 || in->operand_count != operation->source_count + 1)
         return false;
-    ww_reg src[WW_OPERATION_SOURCES] = {0};
+    ww_reg src[WW_LANEWISE_SOURCES] = {0};
     for (unsigned i = 0; i < operation->source_count; i++)
         src[i] = ww_arith_source(lowering, i + 1, form->type);
     ww_float_each_element(lowering, form, src, operation->source_count, ww_float_apply, function);

@@ -75,13 +75,16 @@ WW_INLINE __m256 ww_float_canonical8(__m256 values) {
     return _mm256_blendv_ps(values, nan, _mm256_cmp_ps(values, values, _CMP_UNORD_Q));
 }
 
-/* Runs a loop in the host's own flushing mode, which on x86 is the GPU's. */
-void ww_float_run_flushed(ww_lane_loop *loop, void *row, const ww_lanes *sources,
-                          const ww_mask *active);
-#define WW_FLUSHED_LOOP(name, count)                                                               \
-    static void name##_flushed_loop(void *row, const ww_lanes *sources, const ww_mask *active,     \
-                                    WW_UNUSED uint64_t immediate) {                                \
-        ww_float_run_flushed(name##_loop, row, sources, active);                                   \
+/* Runs NAME_loop in the host's own flushing mode, which on x86 is the GPU's. The compiler must not
+ * see the arithmetic, or it may move it across the change of mode. */
+#define WW_FLUSHED_LOOP(name, count) \
+    WW_LANE_LOOP(name##_flushed_loop) { \
+        ww_lane_loop *volatile hidden = name##_loop; \
+        unsigned mode = _mm_getcsr(); \
+        _mm_setcsr(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); \
+        op = hidden(row, first, second, third, active, op); \
+        _mm_setcsr(mode); \
+        return op; \
     }
 #else
 #define WW_FLUSHED_LOOP(name, count) WW_LOOP(name##_flushed, count, float, float, float, float)

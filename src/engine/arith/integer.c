@@ -177,7 +177,7 @@ static bool lower_extended(ww_lowering *lowering, const ww_ptx_instruction *in, 
     const ww_operation *operation = choices[ww_integer_variant(type)];
     if (!is_integer(in) || !operation || in->operand_count != operation->source_count + 1)
         return false;
-    ww_reg src[WW_OPERATION_SOURCES] = {0};
+    ww_reg src[WW_LANEWISE_SOURCES] = {0};
     for (unsigned i = 0; i < operation->source_count; i++)
         src[i] = ww_integer_source(lowering, i + 1, type);
     ww_arith_emit(lowering, ww_arith_result(lowering, type), operation, src, 0);

@@ -30,10 +30,11 @@ static const ww_lanewise *begin_rounded(uint64_t immediate) {
     return call->plain;
 }
 
-static void rounded_loop(void *row, const ww_lanes *sources, const ww_mask *active,
-                         uint64_t immediate) {
-    begin_rounded(immediate)->loop(row, sources, active, 0);
+WW_LANE_LOOP(rounded_loop) {
+    static const ww_op with_no_immediate;
+    begin_rounded(op->immediate)->loop(row, first, second, third, active, &with_no_immediate);
     set_rounding(WW_ROUND_NEAREST);
+    return op + 1;
 }
 
 static uint64_t rounded_scalar(const uint64_t *sources, uint64_t immediate) {
@@ -98,7 +99,7 @@ bool ww_arith_plain(ww_lowering *lowering, const ww_ptx_instruction *in,
     if (!operation || in->type_count == 0 || in->operand_count != operation->source_count + 1)
         return false;
     ww_ptx_type type = in->types[0];
-    ww_reg src[WW_OPERATION_SOURCES] = {0};
+    ww_reg src[WW_LANEWISE_SOURCES] = {0};
     for (unsigned i = 0; i < operation->source_count; i++)
         src[i] = ww_arith_source(lowering, i + 1, type);
     if (ww_class_of(type) != operation->result)

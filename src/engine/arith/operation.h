@@ -14,8 +14,6 @@
 #include "engine/lower.h"
 #include "engine/simd.h"
 
-enum { WW_OPERATION_SOURCES = 3 };
-
 typedef struct {
     ww_class result;
     unsigned source_count;
@@ -42,17 +40,23 @@ typedef struct {
         return bits;                                                                               \
     }
 
+/* The head of a ww_lane_loop. */
+#define WW_LANE_LOOP(name) \
+    static const ww_op *name(void *row, const ww_lanes *first, const ww_lanes *second, \
+                             const ww_lanes *third, const ww_mask *active, const ww_op *op)
+
 /* NAME_loop, which runs the statements for each active `warp`, with a, b and c at its lanes. */
-#define WW_WARP_LOOP(name, count, A, B, C, ...)                                                    \
-    static void name##_loop(void *row, const ww_lanes *sources, const ww_mask *active,             \
-                            WW_UNUSED uint64_t immediate) {                                        \
-        ww_lanes first = sources[0], second = sources[(count) > 1], third = sources[(count)-1];    \
-        WW_EACH_WARP (warp, active->warps) {                                                       \
-            const A *a = ww_warp_of(first, warp);                                                  \
-            WW_UNUSED const B *b = ww_warp_of(second, warp);                                       \
-            WW_UNUSED const C *c = ww_warp_of(third, warp);                                        \
-            __VA_ARGS__;                                                                           \
-        }                                                                                          \
+#define WW_WARP_LOOP(name, count, A, B, C, ...) \
+    WW_LANE_LOOP(name##_loop) { \
+        const ww_lanes as = *first, bs = *second, cs = *third; \
+        WW_UNUSED const uint64_t immediate = op->immediate; \
+        WW_EACH_BIT (warp, active->warps) { \
+            const A *a = ww_warp_of(as, warp); \
+            WW_UNUSED const B *b = ww_warp_of((count) > 1 ? bs : as, warp); \
+            WW_UNUSED const C *c = ww_warp_of((count) > 2 ? cs : (count) > 1 ? bs : as, warp); \
+            __VA_ARGS__; \
+        } \
+        return op + 1; \
     }
 
 #define WW_WARP_ROW(D) ((D *)row + (size_t)warp * WW_WARP_LANES)
@@ -111,7 +115,7 @@ ww_reg ww_arith_emit_odd(ww_lowering *lowering, ww_reg dst, const ww_operation *
 ww_reg ww_arith_move(ww_lowering *lowering, ww_reg dst, ww_reg src);
 
 #define WW_APPLY_WITH(lowering, dst, operation, immediate, ...)                                    \
-    ww_arith_emit(lowering, dst, operation, (ww_reg[WW_OPERATION_SOURCES]){__VA_ARGS__}, immediate)
+    ww_arith_emit(lowering, dst, operation, (ww_reg[WW_LANEWISE_SOURCES]){__VA_ARGS__}, immediate)
 #define WW_APPLY(lowering, dst, operation, ...)                                                    \
     WW_APPLY_WITH(lowering, dst, operation, 0, __VA_ARGS__)
 

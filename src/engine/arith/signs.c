@@ -82,7 +82,7 @@ static ww_reg emit_better(ww_lowering *lowering, const ww_float_form *form, ww_r
 static ww_reg emit_extreme(ww_lowering *lowering, const ww_float_form *form, ww_reg dst,
                            const ww_reg *src, const void *context) {
     const extreme *how = context;
-    ww_reg values[WW_OPERATION_SOURCES] = {0};
+    ww_reg values[WW_LANEWISE_SOURCES] = {0};
     for (unsigned i = 0; i < how->source_count; i++)
         values[i] = how->absolute ? WW_APPLY(lowering, WW_FRESH, &absolute32, src[i]) : src[i];
     if (how->source_count == 3) {
@@ -108,7 +108,7 @@ bool ww_lower_float_extreme(ww_lowering *lowering, const ww_ptx_instruction *in,
     }
     if (form.element != WW_TYPE_F32)
         ww_float_count(lowering, &form, 0);
-    ww_reg src[WW_OPERATION_SOURCES] = {0};
+    ww_reg src[WW_LANEWISE_SOURCES] = {0};
     for (unsigned i = 0; i < how.source_count; i++)
         src[i] = ww_arith_source(lowering, i + 1, form.type);
     ww_float_each_element(lowering, &form, src, how.source_count, emit_extreme, &how);

@@ -106,10 +106,9 @@ WW_INLINE uint32_t ww_simd_firsts(const uint32_t *keys) {
     return _mm512_kunpackw(fresh, _mm512_testn_epi32_mask(in_low, in_low));
 }
 
-WW_INLINE bool ww_simd_has_step(const uint32_t *lanes, uint32_t step) {
-    __m512i from_first = _mm512_mullo_epi32(WW_LANE_NUMBERS, _mm512_set1_epi32((int)step));
-    return !_mm512_cmpneq_epi32_mask(
-        ww_simd_half(lanes, 0), _mm512_add_epi32(from_first, _mm512_set1_epi32((int)lanes[0])));
+WW_INLINE uint32_t ww_simd_off_step(const uint32_t *lanes, uint32_t first, uint32_t step) {
+__m512i further = _mm512_mullo_epi32(WW_LANE_NUMBERS, _mm512_set1_epi32((int)step));
+return _mm512_cmpneq_epi32_mask(ww_simd_half(lanes, 0), _mm512_add_epi32(further, _mm512_set1_epi32((int)first)));
 }
 
 WW_INLINE void ww_simd_copy(void *to, const void *from, size_t size_bytes) {

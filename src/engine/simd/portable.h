@@ -56,11 +56,11 @@ WW_INLINE void ww_simd_fill(void *to, uint64_t bits, size_t lane_bytes, size_t s
         memcpy((char *)to + at, &bits, lane_bytes);
 }
 
-WW_INLINE bool ww_simd_has_step(const uint32_t *lanes, uint32_t step) {
-    uint32_t wrong = 0;
-    for (uint32_t i = 0; i < 16; i++)
-        wrong |= lanes[i] ^ (lanes[0] + i * step);
-    return !wrong;
+WW_INLINE uint32_t ww_simd_off_step(const uint32_t *lanes, uint32_t first, uint32_t step) {
+uint32_t off = 0;
+for (uint32_t i = 0; i < 16; i++)
+off |= (uint32_t)(lanes[i] != first + i * step) << i;
+return off;
 }
 
 WW_INLINE bool ww_simd_same_tail(const void *a, const void *b) {
