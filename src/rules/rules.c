@@ -62,7 +62,7 @@ static ww_findings ranked(ww_arena *arena, ww_findings made) {
 }
 
 /* For the warnings whose fix is one of the tuner's edits. It keeps only what pays at this size. */
-static void offer_tuner(ww_arena *arena, ww_finding *finding) {
+static void offer_tuner(ww_check *check, ww_finding *finding) {
     static const struct {
         const ww_rule *rule;
         const char *cause;
@@ -77,13 +77,17 @@ static void offer_tuner(ww_arena *arena, ww_finding *finding) {
     if (finding->severity != WW_SEVERITY_WARNING || finding->gain.now < WW_SURE_GAIN ||
         !finding->cause || !finding->at.file || ww_ends_with(finding->at.file, ".py"))
         return;
+    /* It does not see through a macro or an operator. */
+    const char *line = ww_source_line(check->sources, finding->at.file, finding->at.line);
+    if (finding->rule == &ww_rule_global_accumulator && line && !strchr(line, '['))
+        return;
     for (size_t i = 0; i < WW_COUNT_OF(EDITS); i++)
         if (finding->rule == EDITS[i].rule && !strcmp(finding->cause, EDITS[i].cause))
-            finding->help = ww_arena_printf(arena, "%s; `warpwise tune` can do it", finding->help);
+            finding->help = WW_SAY(check, "%s; `warpwise tune` can do it", finding->help);
 }
 
 ww_findings ww_rules_check(ww_check check) {
-    ww_arena *arena = check.arena;
+
     const ww_run *run = check.run;
     for (size_t i = 0; (check.rule = ww_rule_at(i)); i++) {
         for (size_t k = 0; check.rule->check_kernel && k < run->kernels.count; k++)
@@ -93,6 +97,6 @@ ww_findings ww_rules_check(ww_check check) {
             check.rule->check_run(&check);
     }
     for (size_t i = 0; i < check.findings.count; i++)
-        offer_tuner(arena, check.findings.items[i]);
-    return ranked(arena, check.findings);
+        offer_tuner(&check, check.findings.items[i]);
+    return ranked(check.arena, check.findings);
 }

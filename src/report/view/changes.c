@@ -17,7 +17,8 @@ const ww_change_list ww_change_lists[] = {{"findings.new", "new", false},
                                           {"findings.kept", "still there", true},
                                           {0}};
 
-const char *ww_view_change(const ww_view *view, json_object *times) {
+/* "1.8x faster", "1.06x slower" or "same speed", from what has a "speedup". */
+static const char *say_change(const ww_view *view, json_object *times) {
     double speedup = ww_doc_number(times, "speedup");
     if (speedup <= 0)
         return "?";
@@ -46,11 +47,10 @@ const char *ww_view_change_line(const ww_view *view) {
     if (!ww_doc_get(diff, "source") || !ww_doc_flag(diff, "old.whole") ||
         !ww_doc_flag(diff, "new.whole"))
         return text;
-    const char *change = ww_view_change(view, ww_doc_get(diff, "total"));
+    const char *change = say_change(view, ww_doc_get(diff, "total"));
     if (concerns_the_host(diff))
         return SAY("%s, kernels %s (%s), with copies and calls %s (predicted)", text, change,
-                   ww_doc_text(diff, "source"),
-                   ww_view_change(view, ww_doc_get(diff, "gpu_phase")));
+                   ww_doc_text(diff, "source"), say_change(view, ww_doc_get(diff, "gpu_phase")));
     return SAY("%s, %s (%s)", text, change, ww_doc_text(diff, "source"));
 }
 
@@ -83,7 +83,7 @@ static void add_total(const ww_view *view, ww_table *table, const char *name, co
     if (ww_doc_get(times, "speedup"))
         table->footnote = SAY("%s%s%s: %s -> %s, %s", table->footnote ?: "",
                               table->footnote ? "; " : "", name, say_time(view, times, "old_ns"),
-                              say_time(view, times, "new_ns"), ww_view_change(view, times));
+                              say_time(view, times, "new_ns"), say_change(view, times));
 }
 
 ww_table ww_view_change_table(const ww_view *view) {
@@ -92,7 +92,7 @@ ww_table ww_view_change_table(const ww_view *view) {
     WW_DOC_EACH (kernel, view->document, "kernels") {
         const char *change = !ww_doc_get(kernel, "old")   ? "added"
                              : !ww_doc_get(kernel, "new") ? "gone"
-                                                          : ww_view_change(view, kernel);
+                                                          : say_change(view, kernel);
         ww_table_add(
             view, &table,
             (ww_row){{say_both(view, kernel, say_name), say_time(view, kernel, "old_ns"),

@@ -121,8 +121,6 @@ const char *ww_view_process(const ww_view *view, json_object *process);
 
 /* "fixed 2, new 0, 1.8x faster (predicted)" */
 const char *ww_view_change_line(const ww_view *view);
-/* "1.8x faster", "1.06x slower" or "same speed", from what has a "speedup". */
-const char *ww_view_change(const ww_view *view, json_object *times);
 /* The kernels, with the largest change first. */
 ww_table ww_view_change_table(const ww_view *view);
 /* What was compared, and why its figures might mislead. */

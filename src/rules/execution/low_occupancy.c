@@ -9,7 +9,12 @@
 
 #include <math.h>
 
-enum { SMALL_BLOCK_THREADS = 64, GOOD_BLOCK_THREADS = 128, LEAST_BLOCKS_TO_SCALE = 8 };
+enum {
+    SMALL_BLOCK_THREADS = 64,
+    GOOD_BLOCK_THREADS = 128,
+    LEAST_BLOCKS_TO_SCALE = 8,
+    SPARE_FACTOR = 2
+};
 
 static const double LOW = 0.5, DENSE_ARITHMETIC_SHARE = 0.4;
 
@@ -126,6 +131,15 @@ static remedy fewer_registers(const ww_outline *outline, ww_cliff cliff) {
     return (remedy){gain, WW_SAY(check, "%s; %s", help, verdict), doubtful};
 }
 
+/* A larger input would give such threads work, and not make more of them. */
+static bool is_mostly_spare(const ww_outline *outline) {
+    for (uint32_t at = 0; at < outline->count; at++)
+        if (outline->spaces[at] &&
+            SPARE_FACTOR * outline->tallies[at].threads > outline->tallies[0].threads)
+            return false;
+    return true;
+}
+
 static remedy best_remedy(const ww_outline *outline, const ww_occupancy *now,
                           const ww_cliffs *cliffs) {
     ww_block_needs needs = outline->work->needs;
@@ -144,6 +158,8 @@ static remedy best_remedy(const ww_outline *outline, const ww_occupancy *now,
         ww_occupancy_of(outline->check->gpu, other).warps <= now->warps)
         return best;
     remedy resized = other_block(outline, other.threads);
+    if (resized.gain.now < WW_SURE_GAIN && is_mostly_spare(outline))
+        return best;
     /* On a small grid, smaller blocks also spread better, which is for other rules. */
     if (resized.gain.at_scale < WW_CLEAR_GAIN && (best.help || ww_gain_pays(resized.gain)))
         return best;

@@ -81,9 +81,7 @@ ww_call_site ww_call_sites_total(ww_call_sites sites);
 /* host_names.c: the user's words. Each has a plain word to fall back on. */
 
 ww_location ww_host_line(ww_host *host, const ww_task *task);
-/* An argument of the task's call as it is written, without casts; NULL when it is not found. */
-const char *ww_host_argument(ww_host *host, const ww_task *task, unsigned index);
-/* "`h_in`" for that argument, or else `otherwise`. */
+/* "`h_in`" for an argument of the task's call, or else `otherwise`. */
 const char *ww_say_argument(ww_host *host, const ww_task *task, unsigned index,
                             const char *otherwise);
 /* The variable behind it, without `&`, offsets or subscripts; NULL when it is not found. */

@@ -66,7 +66,8 @@ static const char *skip_cast(const char *text, const char *end) {
     return close + 1 < end && close[-1] == '*' ? ww_skip_blanks(close + 1) : text;
 }
 
-const char *ww_host_argument(ww_host *host, const ww_task *task, unsigned index) {
+/* As it is written, without casts; NULL when it is not found. */
+static const char *argument_at(ww_host *host, const ww_task *task, unsigned index) {
     const char *text = arguments_of(host, task);
     for (; text && index; index--) {
         text = end_of_argument(text);
@@ -84,7 +85,7 @@ const char *ww_host_argument(ww_host *host, const ww_task *task, unsigned index)
 }
 
 const char *ww_host_variable(ww_host *host, const ww_task *task, unsigned index) {
-    const char *text = ww_host_argument(host, task, index);
+    const char *text = argument_at(host, task, index);
     if (!text)
         return NULL;
     text += strspn(text, "&( ");

@@ -3,6 +3,8 @@
 #include "rules/host/host.h"
 #include "rules/wording.h"
 
+#include <string.h>
+
 enum { SMALL_BYTES = 64 << 10, LEAST_BOUNCES = 3, MAX_NAMES = 3 };
 
 static bool faults(const ww_task *task) {
@@ -82,9 +84,12 @@ static const char *name_buffers(ww_host *host, ww_finding *finding, size_t index
                                   : NULL;
         if (!made || (only_small && made->bytes > SMALL_BYTES))
             continue;
-        ww_finding_relate(host->check, finding, ww_host_line(host, made), "allocated here");
+        ww_finding_relate_buffer(host->check, finding,
+                                 &(ww_record_buffer){.origin = made->is.origin});
+        /* A helper has one name for all that it allocates. */
         const char *name = ww_host_variable(host, made, 0);
-        if (!name || count++ >= MAX_NAMES)
+        if (!name || ww_helper_caller(host->check->sources, made->is.origin).file ||
+            (names && strstr(names, ww_say_name(host->check, name, NULL))) || count++ >= MAX_NAMES)
             continue;
         *first_name = names ? *first_name : name;
         names = WW_SAY(host->check, "%s%s`%s`", names ? names : "", names ? ", " : "", name);

@@ -15,7 +15,8 @@
 enum {
     MINOR_PART = 20,           /* an access with less than this part of the requests is let be */
     MOST_BLOCK_THREADS = 1024, /* a launch that one block could do is no stream */
-    MOST_WORK = 50             /* instructions for each access, in a kernel that memory holds up */
+    MOST_WORK = 50 /* instructions for each access, on data, in a kernel that memory holds up; twice
+                      that in all */
 };
 
 /* Every plain elementwise kernel would gain a little on a large enough input. */
@@ -222,7 +223,8 @@ static void check_elementwise(ww_check *check, const ww_run_kernel *kernel) {
     uint64_t work = 0;
     for (uint32_t i = 0; i < kernel->instruction_count; i++)
         work += is_work[i] ? kernel->tallies[i].warps : 0;
-    if (work > MOST_WORK * fix.streams.total.requests)
+    if (work > MOST_WORK * fix.streams.total.requests ||
+        ww_warp_instructions(kernel) > 2 * MOST_WORK * fix.streams.total.requests)
         return;
     fix.copies = WW_NEW(check->arena, float, kernel->instruction_count);
     for (uint32_t i = 0; i < kernel->instruction_count; i++) {

@@ -92,6 +92,18 @@ static bool walks_from_index(const ww_run_kernel *kernel, const ww_record_access
            ww_has_neighbour_at(kernel, access, access->width_bytes);
 }
 
+/* Lanes that are a row apart but for a few elements, as in red-black order: the mean step, or 0. */
+static uint64_t rough_stride(const ww_record_sample *sample) {
+    uint32_t first = __builtin_ctz(sample->warp.lanes),
+             last = WW_RECORD_LANES - 1 - __builtin_clz(sample->warp.lanes);
+    int64_t step = (int64_t)(sample->addresses[last] - sample->addresses[first]) / (last - first);
+    WW_EACH_BIT (lane, sample->warp.lanes)
+        if (llabs((int64_t)(sample->addresses[lane] - sample->addresses[first]) -
+                  step * (lane - first)) > NEIGHBOUR_BYTES)
+            return 0;
+    return llabs(step) >= WW_LINE_BYTES ? llabs(step) : 0;
+}
+
 ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel,
                              const ww_run_access *access) {
     const ww_record_access *is = &access->is;
@@ -112,8 +124,8 @@ ww_suspect ww_examine_access(ww_check *check, const ww_run_kernel *kernel,
         it.cause = WW_NOT_SPREAD;
     } else if (ww_address_is_indirect(kernel, is)) {
         it.cause = walks_from_index(kernel, is) ? WW_SPREAD_SPARSE_ROWS : WW_SPREAD_GATHER;
-    } else if (pattern.regular) {
-        it.stride_bytes = stride_bytes;
+    } else if (pattern.regular || (!ww_address_is_data(kernel, is) && rough_stride(&is->worst))) {
+        it.stride_bytes = pattern.regular ? stride_bytes : rough_stride(&is->worst);
         it.cause = cause_if_strided(check, kernel, &it);
     } else {
         it.cause = ww_address_is_data(kernel, is) ? WW_SPREAD_GATHER : WW_SPREAD_IRREGULAR;
