@@ -22,6 +22,9 @@ REFERENCE = ROOT / "tests" / "reference"
 WARPWISE = BUILD / "bin" / "warpwise"
 STAND_INS = BUILD / "lib" / "warpwise" / "libraries"
 TIMEOUT_SECONDS = 900
+CLEAN_ENVIRONMENT = {
+    name: value for name, value in os.environ.items() if not name.startswith("WARPWISE_")
+}
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -97,7 +100,7 @@ def words_for(argument):
 @pytest.fixture(scope="session")
 def warpwise():
     """warpwise(*arguments, env={}, cwd=None, stdin="") -> Run. `env` adds to the environment."""
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("WARPWISE_")}
+    clean = dict(CLEAN_ENVIRONMENT)
     clean["WARPWISE_BACKEND"] = "cpu"
     clean["WARPWISE_HISTORY"] = "off"
     clean["XDG_CACHE_HOME"] = str(BUILD / "test-cache")

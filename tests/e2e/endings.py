@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import TIMEOUT_SECONDS, WARPWISE, Run
+from conftest import CLEAN_ENVIRONMENT, TIMEOUT_SECONDS, WARPWISE, Run
 
 STOPPING = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
 
@@ -32,9 +32,7 @@ class Place:
         self.folder = folder
         self.temporary, self.cache = folder / "temporary", folder / "cache"
         self.temporary.mkdir()
-        self.environment = {
-            name: value for name, value in os.environ.items() if not name.startswith("WARPWISE_")
-        } | {
+        self.environment = CLEAN_ENVIRONMENT | {
             "WARPWISE_BACKEND": backend,
             "TMPDIR": str(self.temporary),
             "XDG_CACHE_HOME": str(self.cache),

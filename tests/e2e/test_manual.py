@@ -1,13 +1,12 @@
 """The tutorial works, and the manual's links and headline figures hold. test_packages.py runs the
 README's commands."""
 
-import os
 import re
 import shutil
 
 import pages
 import pytest
-from conftest import ROOT, WARPWISE
+from conftest import CLEAN_ENVIRONMENT, ROOT, WARPWISE
 
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,7 +24,7 @@ def anchors_of(page):
 
 def test_the_tutorial_goes_as_it_says(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    env = {name: value for name, value in os.environ.items() if not name.startswith("WARPWISE_")}
+    env = dict(CLEAN_ENVIRONMENT)
     env |= {"PATH": f"{WARPWISE.parent}:{env['PATH']}", "WARPWISE_BACKEND": "cpu"}
     env |= {"XDG_CACHE_HOME": str(tmp_path / "cache")}
     steps = pages.steps_of(ROOT / "docs" / "tutorial.md")

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from conftest import PROGRAMS, REFERENCE
+from marks import related
 
 RULES = {
     "uncoalesced-access",
@@ -26,10 +27,6 @@ EXPECTED = [
 
 def of_memory(run, kernel=None):
     return [each for each in run.findings(kernel=kernel) if each["rule"] in RULES]
-
-
-def related(finding):
-    return {each["label"]: each["line"] for each in finding["related"]}
 
 
 @pytest.fixture(scope="module")

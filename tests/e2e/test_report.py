@@ -57,7 +57,7 @@ def test_lines_add_up_to_their_kernel(valid, compile_cuda):
 
 def test_the_manual_lists_every_counter():
     table = (ROOT / "src" / "record" / "counters.def").read_text()
-    page = (ROOT / "docs" / "report.md").read_text()
+    page = (ROOT / "docs" / "counters.md").read_text()
     rows = re.findall(r'WW_COUNTER\(\w+, "(\w+)", "(.*)"\)', table)
     assert len(rows) == table.count("WW_COUNTER(")
     for name, meaning in rows:

@@ -1,16 +1,10 @@
 """One cause is one finding, in the user's own names, however the code is wrapped."""
 
-import re
-
 import pytest
-from conftest import PROGRAMS
+from marks import all_related, marks
 from saved_reports import save
 
-LINE = {
-    match[1]: line
-    for line, text in enumerate((PROGRAMS / "research_code.cu").read_text().splitlines(), 1)
-    if (match := re.search(r"// at: (\w+)", text))
-}
+LINE = dict(marks("research_code.cu", "at"))
 
 
 @pytest.fixture(scope="module")
@@ -19,23 +13,19 @@ def run(analyse, compile_cuda):
     return lambda *arguments, options=(): analyse(*options, program, *arguments)
 
 
-def related(finding, label):
-    return [each["line"] for each in finding["related"] if each["label"] == label]
-
-
 def test_one_wrong_guard_is_one_finding(run):
     (finding,) = run("guard", 0b111).findings("out-of-bounds")
     assert (finding["line"], finding["line_count"]) == (LINE["first"], 3)
-    assert sorted(related(finding, "the same cause")) == [LINE["second"], LINE["third"]]
+    assert sorted(all_related(finding, "the same cause")) == [LINE["second"], LINE["third"]]
     assert "more threads than elements" in finding["help"]
 
 
 def test_a_helper_that_allocates_is_followed_to_its_caller(run):
     result = run("guard", 0b001)
     (finding,), (leak,) = result.findings("out-of-bounds"), result.findings("leak")
-    assert related(finding, "allocated here") == [LINE["helper"]]
-    assert related(finding, "which is called here") == [LINE["caller"]]
-    assert (leak["line"], len(related(leak, "called from here"))) == (LINE["helper"], 3)
+    assert all_related(finding, "allocated here") == [LINE["helper"]]
+    assert all_related(finding, "which is called here") == [LINE["caller"]]
+    assert (leak["line"], len(all_related(leak, "called from here"))) == (LINE["helper"], 3)
 
 
 def test_other_mistakes_stay_apart_and_a_race_names_all_its_lines(run):

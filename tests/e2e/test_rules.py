@@ -4,13 +4,7 @@ import re
 
 import pytest
 from conftest import PROGRAMS, REFERENCE, ROOT
-
-
-def marks(name, word):
-    """The text after each `// WORD: ` in a program, with its line."""
-    lines = (PROGRAMS / name).read_text().splitlines()
-    found = [(re.search(f"// {word}: (.*)", text), line) for line, text in enumerate(lines, 1)]
-    return [(match[1], line) for match, line in found if match]
+from marks import marks, related
 
 
 def expectations(word, severity):
@@ -34,10 +28,6 @@ def speed(analyse, compile_cuda):
 def errors(analyse, compile_cuda):
     program = compile_cuda("rules_errors.cu", flags=["-g"])
     return lambda *arguments: analyse(program, *arguments)
-
-
-def related(finding):
-    return {each["label"]: each["line"] for each in finding["related"]}
 
 
 def mistakes(run):
