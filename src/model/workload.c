@@ -241,13 +241,18 @@ static double lanes_per_warp(uint32_t threads) {
 void ww_workload_reblock(ww_workload *workload, uint32_t threads) {
     double more_blocks = (double)workload->needs.threads / threads;
     double packing = lanes_per_warp(workload->needs.threads) / lanes_per_warp(threads);
-    double blocks = fmax(1, workload->blocks * more_blocks);
+    double blocks = fmax(1, workload->blocks * more_blocks), same_rounds = 0, rounds = 0;
     for (uint32_t i = 0; i < workload->item_count; i++) {
         ww_work_item *item = &workload->items[i];
         item->warps *= packing;
         item->divergent_warps *= packing;
+        same_rounds += item->rounds * blocks / workload->blocks;
         item->rounds = fmin(item->rounds * blocks / workload->blocks, item->warps);
+        rounds += item->rounds;
     }
+    /* Where only some warps work, the mean block gets shorter, and the longest does not. */
+    if (rounds > 0)
+        workload->longest_block *= same_rounds / rounds;
     for (size_t i = 0; packing < 1 && i < workload->accesses.count; i++)
         pack_access(&workload->accesses.items[i], packing);
     workload->blocks = blocks;

@@ -62,3 +62,9 @@ def test_long_chains_with_waits_are_about_the_waits(run):
     result = run("chains")
     assert [each["severity"] for each in result.findings("sync-in-loop")] == ["warning"]
     assert result.findings("serial-kernels") == []
+
+
+def test_one_busy_thread_and_one_buffer_for_each_phase_draw_no_warning(run):
+    result = run("phases")
+    assert [each["severity"] for each in result.findings("leak")] == ["note"]
+    assert "warning" not in [each["severity"] for each in result.findings("small-grid")]

@@ -64,6 +64,11 @@ __global__ void classify(int* out, Table table) {
 
 __global__ void bump(float* data) { data[threadIdx.x] += 1; }
 
+__global__ void running_sum(float* data, int n) {
+  if (blockIdx.x == 0 && threadIdx.x == 0)
+    for (int k = 1; k < n; k++) data[k] += data[k - 1];
+}
+
 static float* zeros(int count) {
   float* data;
   cudaMalloc(&data, count * sizeof(float));  // at: helper
@@ -80,6 +85,11 @@ int main(int, char** arguments) {
   if (name == "others") {
     two_mistakes<<<1, 32>>>(x, v, 1000);
     last_warp<<<1, 32>>>(f);
+  }
+  if (name == "phases") {
+    running_sum<<<16, 128>>>(x, 1000);
+    bump<<<1, 32>>>(zeros(32));
+    bump<<<1, 32>>>(zeros(32));
   }
   if (name == "names") {
     float* large = zeros(N * N);

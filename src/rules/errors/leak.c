@@ -9,16 +9,36 @@ static const ww_mistake_words WORDS[] = {
 /* A loop that fills a table and one that loses each thing as it makes the next differ in one way:
  * the table's entries are still used after the last is made. The same leak in several processes is
  * no repetition. */
-static bool is_repeated(const ww_mistake_total *total) {
-    uint64_t last_made = 0, abandoned = 0;
+static bool repeats_for_caller(const ww_mistake_total *total, const ww_location *callers,
+                               ww_location caller) {
+    uint64_t last_made = 0, count = 0, abandoned = 0;
     for (size_t i = 0; i < total->parts.count; i++)
-        last_made = WW_MAX(last_made, total->parts.items[i]->last_made);
+        if (ww_same_line(callers[i], caller))
+            last_made = WW_MAX(last_made, total->parts.items[i]->last_made);
     for (size_t i = 0; i < total->parts.count; i++) {
         const ww_record_mistake *part = total->parts.items[i];
+        if (!ww_same_line(callers[i], caller))
+            continue;
+        count += part->count - part->withdrawn;
         if (part->median_last_use < last_made && (part->count > 1 || part->last_made < last_made))
             abandoned += part->count;
     }
-    return abandoned > 1 && 2 * abandoned >= total->count;
+    return abandoned > 1 && 2 * abandoned >= count;
+}
+
+/* What a helper makes for different lines is no repetition either. */
+static bool is_repeated(ww_check *check, const ww_mistake_total *total) {
+    ww_location *callers = WW_NEW(check->arena, ww_location, total->parts.count);
+    for (size_t i = 0; i < total->parts.count; i++)
+        callers[i] = ww_helper_caller(check->sources, total->parts.items[i]->origin);
+    for (size_t i = 0; i < total->parts.count; i++) {
+        size_t first = 0;
+        while (!ww_same_line(callers[first], callers[i]))
+            first++;
+        if (first == i && repeats_for_caller(total, callers, callers[i]))
+            return true;
+    }
+    return false;
 }
 
 static bool judge(ww_check *check, ww_finding *finding, const ww_mistake_total *total) {
@@ -30,7 +50,7 @@ static bool judge(ww_check *check, ww_finding *finding, const ww_mistake_total *
                               ww_say_count(check->arena, total->count, total->first->message), size,
                               total->count == 1 ? "is" : "are");
     finding->evidence = NULL;
-    if (is_repeated(total)) {
+    if (is_repeated(check, total)) {
         finding->severity = WW_SEVERITY_WARNING;
         finding->help =
             "release each one before making the next, or make one outside the loop and reuse it";

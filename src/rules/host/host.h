@@ -92,6 +92,8 @@ unsigned ww_side_argument(const ww_task *task, bool on_host);
 const char *ww_say_tasks(ww_host *host, double count, const char *noun);
 /* "`scale`", for a kernel or a library's work. */
 const char *ww_say_work(ww_host *host, const ww_task *task);
+/* "`blockIdx.y`": an axis that the launch does not use, if there is one. */
+const char *ww_say_free_axis(const ww_task *task);
 /* Whether the program reads a clock just after the task's call, in the same block. */
 bool ww_host_reads_clock(ww_host *host, const ww_task *task);
 /* Whether these tasks only repeat launches that change nothing, under a timer: a benchmark. */

@@ -126,6 +126,11 @@ const char *ww_say_work(ww_host *host, const ww_task *task) {
     return WW_SAY(host->check, "`%s`", ww_short_name(host->check->arena, name));
 }
 
+const char *ww_say_free_axis(const ww_task *task) {
+    ww_record_extent grid = task->step->shape ? task->step->shape->grid : (ww_record_extent){0};
+    return grid.y <= 1 ? "`blockIdx.y`" : grid.z <= 1 ? "`blockIdx.z`" : "a part of `blockIdx.z`";
+}
+
 static bool reads_clock(const char *line) {
     static const char *const WORDS[] = {"now(",    "clock(",   "clock_gettime(", "gettimeofday(",
                                         "timer",   "wtime(",   "get_time",       "gettime",

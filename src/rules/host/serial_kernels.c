@@ -98,12 +98,14 @@ static void report(ww_host *host, ww_call_sites sites, ww_gain gain, unsigned ch
                ww_say_tasks(host, launches, "launch"),
                launches > chains ? WW_SAY(check, " in %u chains", chains) : "",
                ww_say_work(host, task), ww_percent(task->share + 0.005, 1));
-    finding->help = WW_SAY(
-        check,
-        "launch them in %u streams, keeping those that use each other's "
-        "results in one, and wait only after the last%s",
-        streams,
-        sites.count > 1 ? "" : "; or make them one grid, with `blockIdx.y` choosing the data");
+    finding->help =
+        WW_SAY(check,
+               "launch them in %u streams, keeping those that use each other's "
+               "results in one, and wait only after the last%s",
+               streams,
+               sites.count > 1 ? ""
+                               : WW_SAY(check, "; or make them one grid, with %s choosing the data",
+                                        ww_say_free_axis(task)));
     ww_host_claim(host, finding, sites);
 }
 

@@ -108,17 +108,18 @@ static ww_gain try_fix(ww_host *host, const launches *found, bool joins) {
     return ww_trial_end(&trial);
 }
 
-static const char *help_for(const launches *found, bool joins) {
+static const char *help_for(ww_check *check, const launches *found, const ww_task *first,
+                            bool joins) {
     if (joins)
-        return "they share no data, so launch them as one grid, with `blockIdx.y` for the loop's "
-               "index";
+        return WW_SAY(
+            check, "they share no data, so launch them as one grid, with %s for the loop's index",
+            ww_say_free_axis(first));
     if (4 * found->arguments <= found->sampled)
         return "capture about 32 launches between `cudaStreamBeginCapture` and "
-               "`cudaStreamEndCapture`, "
-               "and replay them with `cudaGraphLaunch`; or do more work in each kernel";
+               "`cudaStreamEndCapture`, and replay them with `cudaGraphLaunch`; or do more work in "
+               "each kernel";
     return "do several steps in each kernel; or keep the argument that changes in the GPU's "
-           "memory, "
-           "so that about 32 launches can be captured in a graph and replayed";
+           "memory, so that about 32 launches can be captured in a graph and replayed";
 }
 
 /* A graph holds its grids, so launches whose grids keep changing cannot be replayed. */
@@ -138,7 +139,7 @@ static void report(ww_host *host, const launches *found, bool joins) {
                               ww_say_work(host, site->first), sites.count > 1 ? " and others" : "",
                               ww_say_time(check->arena, found->gpu_ns / found->count),
                               ww_say_time(check->arena, check->gpu->rates.launch_call_ns));
-    finding->help = help_for(found, joins);
+    finding->help = help_for(check, found, site->first, joins);
     if (ww_host_is_benchmark(host, site->tasks.items[0], site->tasks.items[site->tasks.count - 1]))
         ww_host_excuse(
             host, finding,
