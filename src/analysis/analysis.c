@@ -69,14 +69,23 @@ static worker_state *state_of(ww_observer *observer, const ww_block_view *block)
 }
 
 static void on_access(ww_observer *observer, const ww_block_view *block, const ww_access *access) {
-    if (!ww_traffic_count_again(access))
-        ww_traffic_count_anew(&state_of(observer, block)->traffic, block, access);
+    worker_state *state = state_of(observer, block);
+    ww_traffic_count(&state->traffic, block, access);
+    if (block->launch->wants_footprint && access->window->region)
+        ww_trails_follow(&state->trails, block, access);
+    else if (access->notes)
+        ww_traffic_quieten(access);
 }
 
-static void on_followed_access(ww_observer *observer, const ww_block_view *block, const ww_access *access) {
-    on_access(observer, block, access);
-    if (block->launch->wants_footprint)
-        ww_trails_follow(&state_of(observer, block)->trails, block, access);
+/* Whether no checker can find anything in this access for the rest of the launch. */
+static bool is_beyond_doubt(const ww_analysis *analysis, const ww_access *access) {
+    const ww_region *region = access->window->region;
+    if (!region)
+        return !access->window->variable;
+    return access->spec->kind == WW_ACCESS_LOAD && access->spec->order == WW_ORDER_WEAK &&
+           !analysis->launch->wants_footprint && !region->fill && region->kind != WW_REGION_HEAP &&
+           region->written.prefix_bytes >= region->size_bytes &&
+           (region->kind == WW_REGION_CONSTANT || !ww_races_may_store_to(analysis->races, region));
 }
 
 static void on_checked_access(ww_observer *observer, const ww_block_view *view,
@@ -84,6 +93,12 @@ static void on_checked_access(ww_observer *observer, const ww_block_view *view,
     worker_state *state = state_of(observer, view);
     ww_block *block = ww_block_of(view);
     ww_traffic_count(&state->traffic, view, access);
+    if (!block->traced && !block->used_barriers &&
+        is_beyond_doubt(ww_analysis_of(observer), access)) {
+        if (access->notes)
+            ww_traffic_quieten(access);
+        return;
+    }
     ww_races_access(ww_analysis_of(observer)->races, view, access, &state->faults);
     bool follows_values = !ww_analysis_of(observer)->options.no_value_checks;
     if (follows_values)
@@ -137,6 +152,7 @@ static void on_fault(ww_observer *observer, const ww_block_view *block,
 static void on_surveyed_begin(ww_observer *observer, ww_block_view *block) {
     ww_analysis *analysis = ww_analysis_of(observer);
     block->replay = ww_survey_enter(analysis->survey, block->index);
+    block->shows_all = block->replay != NULL;
     if (analysis->races)
         on_block_begin(observer, block);
 }
@@ -148,7 +164,7 @@ static void on_surveyed_access(ww_observer *observer, const ww_block_view *block
     if (ww_analysis_of(observer)->races)
         on_checked_access(observer, block, access);
     else
- on_followed_access(observer, block, access);
+        on_access(observer, block, access);
 }
 
 static void on_texels(ww_observer *observer, const ww_block_view *block,
@@ -162,7 +178,7 @@ static void choose_hooks(ww_analysis *analysis) {
     ww_observer *observer = &analysis->observer;
     observer->access = analysis->survey  ? on_surveyed_access
                        : analysis->races ? on_checked_access
-                                         : analysis->launch->wants_footprint ? on_followed_access : on_access;
+                                         : on_access;
     observer->block_begin = analysis->survey  ? on_surveyed_begin
                             : analysis->races ? on_block_begin
                                               : NULL;
@@ -277,6 +293,7 @@ static worker_state *merge_workers(ww_analysis *analysis) {
         worker_state *state = analysis->workers[i];
         if (!state || !state->used)
             continue;
+        ww_traffic_settle(&state->traffic);
         if (!total) {
             total = state;
             continue;

@@ -36,6 +36,7 @@ static ww_traffic_counter *start_counter(ww_traffic_table *table, uint32_t index
     ww_traffic *totals = &counter->totals;
     WW_PUSH(&table->arena, &table->used, index);
     counter->used = true;
+    counter->quiet_count = 0;
     totals->site = site;
     totals->space = index % WW_TRAFFIC_SPACES;
     counter->phase_bits = totals->space == WW_TRAFFIC_GLOBAL ? WW_COST_PHASES - 1 : 3;
@@ -135,8 +136,9 @@ static void count_affine(ww_traffic_counter *counter, const ww_block_view *block
     uint32_t phase = access->affine.term[0] & counter->phase_bits;
     if (access->lanes_key) {
         counter->known_blocks |= 1U << phase;
-        counter->block_at[phase] = (ww_block_cost){access->lanes_key, __builtin_popcount(access->lanes->warps), totals->cost - cost_before,
-                                                totals->ideal_cost - ideal_before};
+        counter->block_at[phase] =
+            (ww_block_cost){access->lanes_key, __builtin_popcount(access->lanes->warps),
+                            totals->cost - cost_before, totals->ideal_cost - ideal_before};
     }
 }
 
@@ -181,6 +183,37 @@ void ww_traffic_count_anew(ww_traffic_table *table, const ww_block_view *block,
         count_irregular(counter, block, access, table->fast);
     else
         count_affine(counter, block, access);
+}
+
+static void settle(ww_traffic_counter *counter) {
+    counter->totals.requests += counter->quiet_count * counter->quiet.requests;
+    counter->totals.cost += counter->quiet_count * counter->quiet.cost;
+    counter->totals.ideal_cost += counter->quiet_count * counter->quiet.ideal;
+    counter->quiet_count = 0;
+}
+
+void ww_traffic_settle(ww_traffic_table *table) {
+    for (size_t i = 0; i < table->used.count; i++)
+        settle(table->counters[table->used.items[i]]);
+}
+
+/* The first phase to come with new lanes sets the cost, and others join it if theirs is the same.
+ */
+void ww_traffic_quieten(const ww_access *access) {
+    ww_notes *notes = access->notes;
+    ww_traffic_counter *counter = notes->counter;
+    if (!counter || !access->lanes_key)
+        return;
+    const ww_block_cost *known = &counter->block_at[access->affine.term[0] & counter->phase_bits];
+    if (notes->quiet_lanes_key != access->lanes_key) {
+        settle(counter);
+        counter->quiet = *known;
+        notes->quiet_lanes_key = access->lanes_key;
+        notes->quiet_count = &counter->quiet_count;
+        notes->quiet_phases = 0;
+    }
+    if (known->cost == counter->quiet.cost && known->ideal == counter->quiet.ideal)
+        notes->quiet_phases |= 1U << access->affine.term[0] % WW_COST_PHASES;
 }
 
 void ww_traffic_merge(ww_traffic_table *into, const ww_traffic_table *from) {

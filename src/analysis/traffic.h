@@ -16,6 +16,9 @@ typedef struct {
     uint32_t phase_bits;                 /* the address bits that the cost can depend on */
     uint32_t known_blocks, known_phases; /* which phases of `block_at` and `cost_at` are valid */
     uint32_t worst_excess;               /* plus one; 0 before the first sample */
+    uint64_t
+        quiet_count; /* accesses that the engine counted alone, and `totals` does not yet hold */
+    ww_block_cost quiet; /* the cost of each */
     ww_traffic totals;
     bool used;
     uint32_t steps[WW_AXES]; /* what the remembered costs are for */
@@ -63,16 +66,16 @@ WW_INLINE bool ww_traffic_repeats(ww_traffic_counter *counter, const ww_access *
 void ww_traffic_count_anew(ww_traffic_table *table, const ww_block_view *block,
                            const ww_access *access);
 
-/* Counts an access if that takes no work, as it mostly does not. */
-WW_INLINE bool ww_traffic_count_again(const ww_access *access) {
-    return access->notes && access->notes->counter &&
-           ww_traffic_repeats(access->notes->counter, access);
-}
-
-WW_INLINE void ww_traffic_count(ww_traffic_table *table, const ww_block_view *block, const ww_access *access) {
-    if (!ww_traffic_count_again(access))
+WW_INLINE void ww_traffic_count(ww_traffic_table *table, const ww_block_view *block,
+                                const ww_access *access) {
+    if (!access->notes || !access->notes->counter ||
+        !ww_traffic_repeats(access->notes->counter, access))
         ww_traffic_count_anew(table, block, access);
 }
+/* After an affine access has been counted: lets the engine count the likes of it alone. */
+void ww_traffic_quieten(const ww_access *access);
+/* Brings the totals up to date, when the launch has ended. */
+void ww_traffic_settle(ww_traffic_table *table);
 void ww_traffic_merge(ww_traffic_table *into, const ww_traffic_table *from);
 /* Puts `used` in site order. */
 void ww_traffic_sort(ww_traffic_table *table);

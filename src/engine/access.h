@@ -1,8 +1,8 @@
 /* Checks accesses against their windows and shows them to the observer. Every instruction that
  * touches memory comes through here.
  *
- * An affine address costs one check for the whole block; see route.h. Other addresses are checked in SIMD
- * against the window of the first lane, then of the first lane left over, and so on. */
+ * An affine address costs one check for the whole block; see route.h. Other addresses are checked
+ * in SIMD against the window of the first lane, then of the first lane left over, and so on. */
 #pragma once
 
 #include "engine/lower.h"
@@ -95,7 +95,14 @@ WW_INLINE const ww_route *ww_access_affine(ww_block *block, const ww_op *op, siz
         (__builtin_expect(!ww_route_holds(block, op, route, &address->affine, width_bytes), 0) &&
          !ww_route_make(block, op, address)))
         return NULL;
-    route->access.affine.term = address->affine.term + route->to_offsets.term;
+    ww_notes *notes = &route->notes;
+    uint32_t offset = address->affine.term[0] + route->to_offset;
+    route->access.affine.term = address->affine.term + (ww_affine){{route->to_offset}}.term;
+    if (notes->quiet_phases >> offset % 32 & 1 && notes->quiet_lanes_key == block->active_key &&
+        !block->view.shows_all) {
+        ++*notes->quiet_count;
+        return route;
+    }
     route->access.lanes_key = block->active_key;
     if (__builtin_expect(route->special, 0))
         ww_access_show(block, &route->access);

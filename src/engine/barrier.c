@@ -71,6 +71,7 @@ static const ww_op *arrive(ww_block *block, const ww_op *op) {
         return ww_fail(block, op, WW_LAUNCH_TRAPPED, "there is no barrier %u", id);
     ww_barrier *barrier = &block->barriers[id];
     block->used_barriers |= 1U << id;
+    block->view.shows_all = true;
     barrier->site = op->site;
     barrier->expected_threads = source_of(block, op, THREAD_COUNT, ww_mask_first(&block->active));
     ww_mask_add(&barrier->arrived, &block->active);

@@ -135,6 +135,7 @@ static void reset(ww_block *block) {
     block->poll_key = block->last_poll_key = block->anchor_poll_key = 0;
     block->busy_polls = block->polls_since_anchor = block->extra_idle_rounds = 0;
     block->polled = block->restless = block->patient = block->traced = false;
+    block->view.shows_all = false;
     block->stall.looks = 0;
     if (block->shared_bytes)
         memset(block->shared, 0, block->shared_bytes);

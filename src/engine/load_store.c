@@ -34,7 +34,11 @@ void ww_access_stored(const ww_block_view *view, const ww_access *access, unsign
 WW_INLINE void move_piece(ww_block *block, const ww_access *access, uint8_t *origin, ww_shape shape,
                           const transfer *t) {
     ww_data own;
-if (access->window->space == WW_SPACE_LOCAL) ww_move_local(block, access, shape, &t->data); else ww_move_by_offsets(shape, ww_data_copy(&own, &t->data, shape), access->lanes, origin, access->offsets,
+    if (access->window->space == WW_SPACE_LOCAL)
+        ww_move_local(block, access, shape, &t->data);
+    else
+        ww_move_by_offsets(shape, ww_data_copy(&own, &t->data, shape), access->lanes, origin,
+                           access->offsets,
                            block->fast && access->lanes == &block->active &&
                                (shape.count == 1 || access->spec->order == WW_ORDER_WEAK));
 }
@@ -65,8 +69,8 @@ WW_INLINE void begin_transfer(ww_block *block, const ww_op *op, ww_shape shape, 
     size_t row_step = ww_warp_bytes(shape.element_bytes == 8 ? WW_CLASS_64 : WW_CLASS_32);
     for (unsigned e = 0; e < shape.count; e++)
         data->elements[e] = shape.stores
-                               ? ww_value_lanes(block, ww_source_value(block, op, e + 1), e + 1)
-                               : (ww_lanes){ww_value_begin(block, op->dst[e], e), row_step};
+                                ? ww_value_lanes(block, ww_source_value(block, op, e + 1), e + 1)
+                                : (ww_lanes){ww_value_begin(block, op->dst[e], e), row_step};
 }
 
 WW_INLINE const ww_op *end_transfer(ww_block *block, const ww_op *op, ww_shape shape) {
@@ -83,24 +87,27 @@ WW_INLINE const ww_op *run_by_lanes(ww_block *block, const ww_op *op, ww_shape s
     t.shape = shape;
     begin_transfer(block, op, shape, &t.data);
     block->effects += shape.stores && !ww_space_is_narrow(spec->space);
-    if (!ww_access_lanes(block, op, spec, &block->active, addresses, (int64_t)op->immediate, move, &t))
+    if (!ww_access_lanes(block, op, spec, &block->active, addresses, (int64_t)op->immediate, move,
+                         &t))
         return NULL;
     return end_transfer(block, op, shape);
 }
 
-typedef void warp_mover(ww_block *block, const ww_route *route, const ww_data *data, uint32_t warps);
+typedef void warp_mover(ww_block *block, const ww_route *route, const ww_data *data,
+                        uint32_t warps);
 
 WW_INLINE void move_other_warps(ww_block *block, const ww_route *route, const ww_data *data,
                                 uint32_t warps, ww_shape shape) {
     if (route->motion == WW_MOTION_LOCAL) {
         ww_move_local(block, &route->access, shape, data);
     } else if (route->motion == WW_MOTION_UNIFORM) {
-        unsigned last = 31 - __builtin_clz(warps); /* of stores to one address, the one that stays */
+        unsigned last =
+            31 - __builtin_clz(warps); /* of stores to one address, the one that stays */
         ww_move_lane(shape, data, last, __builtin_ctz(block->active.lanes[last]),
                      route->origin + (uint32_t)route->access.affine.term[0]);
     } else {
         ww_data own;
- ww_move_other_warps(shape, ww_data_copy(&own, data, shape), block, route, warps);
+        ww_move_other_warps(shape, ww_data_copy(&own, data, shape), block, route, warps);
     }
 }
 
@@ -114,7 +121,7 @@ WW_INLINE const ww_op *run_transfer(ww_block *block, const ww_op *op, ww_shape s
         return op + 1;
     }
     if (shape.stores)
-        block->effects += route->window.region != NULL;
+        block->effects += route->global;
     ww_data data, copy;
     begin_transfer(block, op, shape, &data);
     uint32_t others = ww_move_whole_warps(shape, &data, block, route);
@@ -132,18 +139,21 @@ WW_INLINE const ww_op *run_transfer(ww_block *block, const ww_op *op, ww_shape s
     X(1, 0, 1, 1) X(1, 0, 2, 1) X(1, 0, 1, 4) X(1, 0, 2, 2)
 // clang-format on
 
-#define DEFINE_SHAPE(s, i, b, n) \
-    static void move_##s##i##b##n(ww_block *block, const ww_access *access, uint8_t *origin, void *context) { \
-        move_piece(block, access, origin, (ww_shape){s, i, b, n}, context); \
-    } \
-    WW_NOINLINE void move_others_##s##i##b##n(ww_block *block, const ww_route *route, const ww_data *data, uint32_t warps) { \
-        move_other_warps(block, route, data, warps, (ww_shape){s, i, b, n}); \
-    } \
-    WW_NOINLINE const ww_op *run_lanes_##s##i##b##n(ww_block *block, const ww_op *op) { \
-        return run_by_lanes(block, op, (ww_shape){s, i, b, n}, move_##s##i##b##n); \
-    } \
-    static const ww_op *run_##s##i##b##n(ww_block *block, const ww_op *op) { \
-        return run_transfer(block, op, (ww_shape){s, i, b, n}, run_lanes_##s##i##b##n, move_others_##s##i##b##n); \
+#define DEFINE_SHAPE(s, i, b, n)                                                                   \
+    static void move_##s##i##b##n(ww_block *block, const ww_access *access, uint8_t *origin,       \
+                                  void *context) {                                                 \
+        move_piece(block, access, origin, (ww_shape){s, i, b, n}, context);                        \
+    }                                                                                              \
+    WW_NOINLINE void move_others_##s##i##b##n(ww_block *block, const ww_route *route,              \
+                                              const ww_data *data, uint32_t warps) {               \
+        move_other_warps(block, route, data, warps, (ww_shape){s, i, b, n});                       \
+    }                                                                                              \
+    WW_NOINLINE const ww_op *run_lanes_##s##i##b##n(ww_block *block, const ww_op *op) {            \
+        return run_by_lanes(block, op, (ww_shape){s, i, b, n}, move_##s##i##b##n);                 \
+    }                                                                                              \
+    static const ww_op *run_##s##i##b##n(ww_block *block, const ww_op *op) {                       \
+        return run_transfer(block, op, (ww_shape){s, i, b, n}, run_lanes_##s##i##b##n,             \
+                            move_others_##s##i##b##n);                                             \
     }
 COMMON_SHAPES(DEFINE_SHAPE)
 
@@ -157,7 +167,7 @@ static const ww_op *run_any(ww_block *block, const ww_op *op) {
         load_uniform(block, op, t.shape, route->origin + (uint32_t)route->access.affine.term[0]);
         return op + 1;
     }
-    block->effects += t.shape.stores && route->window.region;
+    block->effects += t.shape.stores && route->global;
     begin_transfer(block, op, t.shape, &t.data);
     move_any(block, &route->access, route->origin, &t);
     return end_transfer(block, op, t.shape);

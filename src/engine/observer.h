@@ -15,6 +15,7 @@ typedef struct {
     ww_memory *memory;
     uint64_t index; /* linear */
     unsigned worker;
+    bool shows_all;      /* no access is quiet: see ww_notes. block_begin may set it */
     const ww_mask *live; /* the threads that have not exited */
     void *watch;         /* the observer's own state for this block, from block_begin */
     void *durable;       /* likewise, but it lasts as long as the block's arena, over many blocks */
@@ -56,15 +57,21 @@ typedef struct {
 } ww_access_spec;
 
 /* What the observer may remember from one affine access for the next of the same instruction on the
- * same worker. The engine zeroes it whenever the launch, window, steps or warps are not the same. */
+ * same worker. The engine zeroes it whenever the launch, window, steps or warps are not the same.
+ */
 typedef struct {
+    /* The observer may ask not to be shown an access that has these lanes, and an offset whose
+     * remainder by 32 is among these bits. The engine then only adds one to `*quiet_count`. */
+    uint64_t quiet_lanes_key, *quiet_count;
+    uint32_t quiet_phases;
+    uint32_t checks;
     void *counter;
-    uintptr_t checks;
 } ww_notes;
 
 /* The lanes of one access that fall in one window; nearly always, that is all of them. A lane's
  * address is `origin`, a multiple of 128, plus its 32-bit offset. */
 typedef struct {
+    ww_affine affine;
     const ww_access_spec *spec;
     const struct ww_op *op; /* NULL for a bulk access */
     const ww_window *window;
@@ -74,9 +81,8 @@ typedef struct {
     uint64_t origin;
     const uint32_t *offsets;          /* by thread, or NULL: then they are `affine` */
     const struct ww_pattern *pattern; /* of `affine` */
-    ww_notes *notes; /* likewise */
-    ww_affine affine;
-    uint32_t issuer; /* the thread behind a bulk access */
+    ww_notes *notes;                  /* likewise */
+    uint32_t issuer;                  /* the thread behind a bulk access */
 } ww_access;
 
 enum { WW_MAX_TAPS = 16 };

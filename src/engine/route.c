@@ -28,7 +28,8 @@ static void describe(ww_route *route, ww_block *block, const ww_op *op, const ww
                                 .pattern = &route->pattern,
                                 .notes = &route->notes};
     route->origin = ww_access_origin(&route->access);
-    route->to_offsets = (ww_affine){{op->immediate - route->access.origin}};
+    route->to_offset = op->immediate - route->access.origin;
+    route->global = region != NULL;
     route->special = !block->observer || (region && (region->fill || spec->order != WW_ORDER_WEAK));
 }
 

@@ -16,16 +16,18 @@ typedef enum {
     WW_MOTION_LOCAL
 } ww_motion;
 
+/* A quiet access reads only the first two cache lines. */
 typedef struct ww_route {
     _Alignas(64) ww_affine lowest; /* the least address that is in bounds, as its register has it */
     uint64_t tag;                  /* the block's `route_tag`, plus the access's number */
-    uint64_t room_bytes;           /* how much more it may be */
     uint8_t *origin;               /* on the host */
+    uint32_t room_bytes;           /* how much more than `lowest` the address may be */
+    uint32_t to_offset;            /* what turns the address into `access.affine` */
     uint32_t warps;
     uint8_t motion;
     bool narrow;  /* the register has 32 bits */
     bool special; /* there is more to showing it than telling the observer */
-    ww_affine to_offsets; /* what turns the address into `access.affine` */
+    bool global;
     ww_notes notes;
     ww_access access;
     ww_window window; /* a copy, unless it is a shared variable's */

@@ -12,7 +12,7 @@ static inline ww_block *ww_block_of(const ww_block_view *view) {
 
 /* From the next operation to the block's end, the observer's `step` is called before each. */
 static inline void ww_block_trace(ww_block *block) {
-    block->traced = true;
+    block->traced = block->view.shows_all = true;
 }
 
 typedef struct {
