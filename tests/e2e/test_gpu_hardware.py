@@ -355,7 +355,8 @@ class TestEndings:
         assert run.status == (3 if number else 0), run.stderr
         assert run.report["program"]["signal"] == (number or signal.SIGTERM)
         assert run.kernel("brief")["time"]["ns"] > 0
-        assert run.kernel("lengthy")["launches"] == 1
+        assert run.report["other_kernels"] == [{"name": "lengthy", "launches": 1}]
+        assert "a launch of lengthy was still running" in notices(run, "not-analysed")
 
     @pytest.mark.parametrize(("how", "status"), [("abort", 134), ("segv", 139), ("kill", 137)])
     def test_a_crash_while_a_kernel_runs(self, place, built, how, status):

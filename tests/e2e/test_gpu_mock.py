@@ -327,6 +327,12 @@ def test_ranges_ranks_and_a_killed_process(play):
     assert run.kernel("strided")["time"]["ns"] == 4000
 
 
+def test_a_signal_keeps_the_times_and_names_what_was_running(play):
+    run = play(*BUFFERS, COPY, "trouble endless", COPY, "trouble terminated")
+    assert (run.status, run.kernel("strided")["sampling"]["timed_launches"]) == (3, 1)
+    assert "a launch of strided was still running" in notices(run, "not-analysed")
+
+
 def test_each_gpu_is_read_in_its_own_context(play):
     wider = [launch("strided", blocks, 256, OUT, IN, 1) for blocks in (600, 700)]
     run = play(*BUFFERS, COPY, "device 1", wider[0], "device 2", wider[1], options=["--threads=2"])

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define PAGE_BYTES 4096UL
 
@@ -24,6 +25,7 @@ static ww_map functions;
 static char *rest_of_line;
 static uint64_t gpu_free_ns, kernel_start_ns, event_ns[MAX_EVENTS];
 static bool is_library[256];
+static bool kernels_never_end;
 static CUresult next_launch_status, next_kernel_failure;
 
 static const char *word(void) {
@@ -255,7 +257,7 @@ static void launch(const char *function) {
     mock_call(CUPTI_API_ENTER, function, &asked, record.name, CUDA_SUCCESS);
     mock.failure = mock.failure ?: next_kernel_failure;
     mock_call(CUPTI_API_EXIT, function, &asked, record.name, next_launch_status);
-    if (!next_launch_status && !(on && on == mock.capturing))
+    if (!next_launch_status && !kernels_never_end && !(on && on == mock.capturing))
         run_kernel(record);
     next_launch_status = CUDA_SUCCESS;
 }
@@ -343,8 +345,10 @@ static void play_trouble(void) {
         next_kernel_failure = CUDA_ERROR_ILLEGAL_ADDRESS;
     else if (strcmp(kind, "blocked") == 0)
         mock.blocked = stream();
-    else
-        (void)raise(SIGKILL);
+    else if (strcmp(kind, "endless") == 0)
+        kernels_never_end = true;
+    else if (raise(strcmp(kind, "killed") == 0 ? SIGKILL : SIGTERM) == 0)
+        pause();
 }
 
 static void play_device(void) {
@@ -379,7 +383,8 @@ static const struct {
     {"device", "ORDINAL", play_device},
     {"range", "NAME, or nothing to leave it", play_range},
     {"profiler", "start|stop", play_profiler},
-    {"trouble", "refused|faults (the next launch) | blocked STREAM | killed", play_trouble},
+    {"trouble", "refused|faults (the next launch) | blocked STREAM | endless | killed | terminated",
+     play_trouble},
     {"repeat", "COUNT LINE", play_repeat}};
 
 static void play_line(char *line) {

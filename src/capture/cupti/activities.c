@@ -134,6 +134,15 @@ void ww_activities_finish(void) {
     ww_migrations_settle(true);
 }
 
+void ww_activities_abandon(void) {
+    ww_activities_finish();
+    ww_session_lock();
+    for (const awaiting_call *call = ring; call < ring + RING_SLOTS; call++)
+        if (call->shape && !call->end_ns)
+            call->shape->record->stopped++;
+    ww_session_unlock();
+}
+
 void ww_activities_expect(const ww_traced_call *call, ww_record_step *step,
                           ww_traced_shape *shape) {
     uint32_t correlation = call->data->correlationId;

@@ -12,3 +12,5 @@ void ww_activities_expect(const ww_traced_call *call, ww_record_step *step, ww_t
 /* Takes the times that are ready, unless that was done a moment ago, so that a crash loses few. */
 void ww_activities_collect(void);
 void ww_activities_finish(void);
+/* The same for a program that is being stopped: launches that still have no time are unfinished. */
+void ww_activities_abandon(void);

@@ -8,6 +8,7 @@
 #include "capture/cupti/streams.h"
 #include "capture/cupti/timing.h"
 #include "capture/cupti/transfers.h"
+#include "capture/cupti/turns.h"
 #include "capture/cupti/window.h"
 #include "capture/results.h"
 

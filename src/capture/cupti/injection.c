@@ -6,9 +6,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/cupti/activities.h"
-#include "capture/cupti/results.h"
 #include "capture/cupti/steps.h"
 #include "capture/cupti/streams.h"
+#include "capture/cupti/turns.h"
 #include "capture/cupti/window.h"
 #include "capture/recorder_state.h"
 

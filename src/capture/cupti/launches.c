@@ -10,6 +10,7 @@
 #include "capture/cupti/steps.h"
 #include "capture/cupti/timing.h"
 #include "capture/cupti/transfers.h"
+#include "capture/cupti/turns.h"
 #include "capture/cupti/window.h"
 #include "capture/results.h"
 #include "record/log.h"

@@ -1,21 +1,13 @@
 /* Tells capture/results.c what the program does on the GPU. A stream is waited for only when its
- * results are about to be read.
- *
- * The tuner may start several runs at once, since starting CUDA takes longer than a small program.
- * They share a lock while they start and end, and each has it alone while it works. */
+ * results are about to be read. */
 #include "capture/cupti/results.h"
 
-#include "base/clock.h"
-#include "base/text.h"
-#include "base/turns.h"
 #include "capture/cupti/activities.h"
 #include "capture/cupti/buffers.h"
 #include "capture/cupti/sampler.h"
 #include "capture/cupti/steps.h"
 #include "capture/results.h"
-#include "record/results.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 static bool find(uint64_t address, ww_results_buffer *found) {
@@ -36,28 +28,6 @@ static bool read_buffer(ww_results_buffer buffer, void *to, void *context) {
 static ww_sample_request place_of(const ww_traced_call *call, CUstream stream) {
     return (ww_sample_request){.stream = ww_stream_handle(call, stream),
                                .context = ww_context_of(call)};
-}
-
-static void change_turn(void (*change)(int descriptor)) {
-    const char *text = getenv(WW_GPU_LOCK_VARIABLE);
-    int64_t descriptor;
-    if (text && ww_parse_integer(text, 0, INT32_MAX, &descriptor))
-        change((int)descriptor);
-}
-
-static void claim(void) {
-    uint64_t start_ns = ww_clock_ns();
-    change_turn(ww_turn_take);
-    ww_steps_leave_out(start_ns);
-}
-
-void ww_claim_gpu(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, claim);
-}
-
-void ww_share_gpu(void) {
-    change_turn(ww_turn_share);
 }
 
 void ww_keep_gpu_launch(const ww_traced_call *call, CUstream stream, const void *parameters,

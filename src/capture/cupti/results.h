@@ -3,10 +3,6 @@
 
 #include "capture/cupti/session.h"
 
-/* Waits until no other run of the tuner's is using the GPU, the first time; and lets them go on. */
-void ww_claim_gpu(void);
-void ww_share_gpu(void);
-
 /* After a call that succeeded. The first is for when ww_results_wanted, and may not return; its
  * parameters may be NULL. The others are for when ww_results_are_kept. */
 void ww_keep_gpu_launch(const ww_traced_call *call, CUstream stream, const void *parameters,

@@ -7,7 +7,7 @@
 
 static void wind_up(void) {
     ww_session_busy = true;
-    ww_activities_finish();
+    ww_activities_abandon();
 }
 
 void ww_window_watch_limits(void) {
