@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -23,10 +24,17 @@ static const char *own_stem(ww_arena *arena) {
                            (unsigned)ww_hash(machine.nodename, strlen(machine.nodename)));
 }
 
+static const char *place_for_programs(ww_arena *arena) {
+    struct statvfs disk;
+    const char *usual = ww_temporary_folder();
+    bool runs_none = statvfs(usual, &disk) == 0 && disk.f_flag & ST_NOEXEC;
+    return (runs_none ? ww_cache_folder(arena, CACHE_NAME) : NULL) ?: usual;
+}
+
 bool ww_scratch_create(ww_arena *arena, ww_scratch_place place, ww_scratch *scratch,
                        ww_error *err) {
-    const char *parent =
-        place == WW_SCRATCH_IN_CACHE ? ww_cache_folder(arena, CACHE_NAME) : ww_temporary_folder();
+    const char *parent = place == WW_SCRATCH_IN_CACHE ? ww_cache_folder(arena, CACHE_NAME)
+                                                      : place_for_programs(arena);
     *scratch = (ww_scratch){0};
     if (!parent)
         return ww_error_set(err, WW_NO_CACHE);

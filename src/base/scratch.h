@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 typedef enum {
-    WW_SCRATCH_TEMPORARY, /* under $TMPDIR or /tmp */
+    WW_SCRATCH_TEMPORARY, /* under $TMPDIR or /tmp, unless no program may run there */
     WW_SCRATCH_IN_CACHE /* where it can be renamed into the cache, and other machines may see it */
 } ww_scratch_place;
 

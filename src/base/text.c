@@ -62,6 +62,13 @@ void ww_text_release(ww_text *text) {
     *text = (ww_text){0};
 }
 
+const char *ww_last_line(char *text) {
+    for (size_t length = strlen(text); length && text[length - 1] == '\n';)
+        text[--length] = '\0';
+    const char *newline = strrchr(text, '\n');
+    return newline ? newline + 1 : text;
+}
+
 bool ww_starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }

@@ -18,6 +18,9 @@ void ww_text_vprintf(ww_text *text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 void ww_text_release(ww_text *text);
 
+/* Cuts the line breaks off the text's end, and returns the line before them. */
+const char *ww_last_line(char *text);
+
 bool ww_starts_with(const char *text, const char *prefix);
 bool ww_ends_with(const char *text, const char *suffix);
 /* Past any spaces and tabs. */

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <regex.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -33,7 +34,9 @@ static void start_afresh_in_child(void) {
     ww_recorder_drop_pushed_ranges();
 }
 
+/* The abort that follows is ours, and no launch can be wound up without memory. */
 static void tell_of_no_memory(void) {
+    (void)signal(SIGABRT, SIG_DFL);
     ww_loss_leave(settings.directory, WW_LOST_MEMORY, ENOMEM);
 }
 

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "cli/environment.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 #include "toolchain/local_gpu.h"
 #include "toolchain/toolkit.h"
 
@@ -63,6 +64,7 @@ static bool ask_driver(int *architecture, ww_error *err) {
     ww_error_set(&answer->why, "the NVIDIA driver does not answer");
     pid_t child = fork();
     if (child == 0) {
+        ww_signals_restore();
         alarm(PROBE_SECONDS);
         answer->found = ww_local_gpu_find(&answer->gpu, &answer->why);
         _exit(0);

@@ -10,7 +10,7 @@ void ww_signals_start(void);
 void ww_signals_hold(void);
 /* Lets those that ask to stop end this process again. */
 void ww_signals_let_stop(void);
-/* As they were when the command began, for a program that this process is about to become. */
+/* As they were when the command began, for a child that is to be or become another program. */
 void ww_signals_restore(void);
 
 typedef struct {

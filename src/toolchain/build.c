@@ -70,6 +70,8 @@ static bool add_input(builder *self, const char *path, const char *launch, ww_er
     if (is_utf16(path))
         return ww_error_set(err, "%s is in UTF-16, which nvcc cannot read: save it as UTF-8", path);
     const char *extension = ww_source_extension(path);
+    /* nvcc would take an object for a source too. */
+    self->nvcc.applied[WW_REMEDY_ALL_CUDA] |= !extension;
     if (launch && !extension)
         return ww_error_set(err, "for --launch, the kernel's source must come first, not %s", path);
     if (!launch && is_plain(path) && is_plain(resolved) &&

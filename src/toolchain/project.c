@@ -137,9 +137,9 @@ static const char *temporary_variable(ww_arena *arena) {
 }
 
 static bool run_with_remedies(ww_nvcc *nvcc, int *status, ww_error *err) {
-    static const ww_remedy OF_THE_WHOLE_PROGRAM[] = {WW_REMEDY_SEPARATE_COMPILATION,
-                                                     WW_REMEDY_OPENMP, WW_REMEDY_UNOPTIMISED_HOST,
-                                                     WW_REMEDY_LARGE_ARRAYS, WW_REMEDY_MPI};
+    static const ww_remedy OF_THE_WHOLE_PROGRAM[] = {
+        WW_REMEDY_SEPARATE_COMPILATION, WW_REMEDY_OPENMP, WW_REMEDY_UNOPTIMISED_HOST,
+        WW_REMEDY_LARGE_ARRAYS,         WW_REMEDY_MPI,    WW_REMEDY_ALL_CUDA};
     for (size_t i = 0; i < WW_COUNT_OF(OF_THE_WHOLE_PROGRAM); i++)
         nvcc->applied[OF_THE_WHOLE_PROGRAM[i]] = true;
     nvcc->header_folder = ww_cache_folder(nvcc->arena, "headers");

@@ -9,6 +9,9 @@
 #include <sys/statvfs.h>
 
 #define SIGNS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define KERNELS_IN_HOST_CODE                                                                       \
+    "'__global__' does not name a type", "expected primary-expression before '<' token",           \
+        "'threadIdx' was not declared"
 
 static const struct {
     const char *flag;
@@ -54,6 +57,9 @@ static const struct {
                                SIGNS("\"atomicAdd(double *, double)\" has already been defined")},
     [WW_REMEDY_MPI] = {"-ccbin=mpicxx", "it uses MPI, so it is built with -ccbin=mpicxx",
                        SIGNS(" mpi.h: No such")},
+    [WW_REMEDY_ALL_CUDA] =
+        {"-x=cu", "a .c or .cpp file has kernels or launches them, so it is built with -x cu",
+         SIGNS(KERNELS_IN_HOST_CODE)},
 };
 
 typedef struct {
@@ -92,7 +98,7 @@ static const explanation explanations[] = {
     {SIGNS("cutil.h: No such", "cutil_inline.h: No such"),
      "cutil was part of NVIDIA's old samples, not of CUDA. Remove the include and check the "
      "results of calls directly"},
-    {SIGNS("'__global__' does not name a type", "expected primary-expression before '<' token"),
+    {SIGNS(KERNELS_IN_HOST_CODE),
      "if a .c or .cpp file has kernels or launches them, name it .cu or add `-x cu`"},
     {SIGNS("unrecognized command-line option", "Unknown option"),
      "if that option is the program's own, put it after `--`"},

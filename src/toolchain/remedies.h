@@ -16,6 +16,7 @@ typedef enum {
     WW_REMEDY_LARGE_ARRAYS,
     WW_REMEDY_OWN_ATOMICS,
     WW_REMEDY_MPI,
+    WW_REMEDY_ALL_CUDA,
     WW_REMEDY_COUNT
 } ww_remedy;
 

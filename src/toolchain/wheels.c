@@ -31,13 +31,6 @@ static bool publish(const char *draft, const char *folder, ww_error *err) {
            ww_error_set(err, "cannot make %s: %s", folder, strerror(errno));
 }
 
-static const char *last_line(ww_process_result *result) {
-    while (result->output_bytes && result->output[result->output_bytes - 1] == '\n')
-        result->output[--result->output_bytes] = '\0';
-    const char *newline = strrchr(result->output, '\n');
-    return newline ? newline + 1 : result->output;
-}
-
 const char *ww_wheels_python(ww_arena *arena) {
     const char *own = ww_path_folder(arena, ww_path_resolve(arena, "/proc/self/exe") ?: "");
     const char *python = ww_arena_printf(arena, "%s/python3", own);
@@ -63,7 +56,7 @@ static bool run_pip(ww_arena *arena, ww_words wheels, const char *target, ww_err
     if (!ww_process_run(arena, &(ww_command){arguments.items, .variables = variables}, &result,
                         err))
         return ww_error_context(err, "pip is needed (python3-pip in Debian and Ubuntu)");
-    return !result.exit_status || ww_error_set(err, "pip failed: %s", last_line(&result));
+    return !result.exit_status || ww_error_set(err, "pip failed: %s", ww_last_line(result.output));
 }
 
 bool ww_wheels_fetch(ww_arena *arena, ww_words wheels, const char *folder, const char *unwanted,

@@ -55,6 +55,14 @@ def test_a_program_of_several_files_and_languages_just_builds(analyse, tmp_path)
     assert "-rdc=true" in run.stderr
 
 
+def test_kernels_in_a_cpp_file_are_built_as_cuda(warpwise, tmp_path):
+    source = "__global__ void nothing() {}\nint main() { nothing<<<1, 1>>>(); }\n"
+    write(tmp_path, {"app.cpp": source})
+    run = warpwise("exec", "app.cpp", cwd=tmp_path)
+    assert (run.status, len(run.stderr.splitlines())) == (0, 1), run.stderr
+    assert "built with -x cu" in run.stderr
+
+
 def test_an_old_tutorial_is_bridged_with_a_note(analyse):
     run = analyse(PROGRAMS / "old_tutorial.cu", "-gencode", "arch=compute_35,code=sm_35", "-G")
     assert (run.status, run.stdout) == (0, "NVIDIA H100 80GB HBM3 1980000 2619000 0 1 0\n496\n")

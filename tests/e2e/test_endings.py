@@ -195,6 +195,14 @@ class TestTheCommandEnds:
         assert flops(place.finish(process)) > 0
         own.rmdir()
 
+    def test_a_terminal_that_hangs_up_ends_the_run(self, place, program):
+        ours, theirs = os.openpty()
+        leader = ["sh", "-c", f'exec "$@" <{os.ttyname(theirs)}', "sh"]
+        process = start_lengthy(place, "run", "--json=report.json", program, before=leader)
+        os.close(theirs)
+        os.close(ours)
+        assert place.finish(process).report["program"]["signal"] == signal.SIGHUP
+
     def test_under_nohup_a_hangup_is_ignored(self, place):
         process = place.start("run", "head", "-1", before=["nohup"], stdin=subprocess.PIPE)
         place.await_process("head")
@@ -219,6 +227,13 @@ class TestTheDiskIsFull:
     def test_under_the_build(self, place, sources, command):
         run = place.run(command, "slow.cu", before=on_small_disk(place.temporary, "256k"))
         assert (run.status, "the disk is full" in run.stderr) == (2, True), run.stderr
+
+    def test_a_variant_is_not_blamed_for_it(self, place, sources, program):
+        build = "grep -q 256 sizes.h && exec cat sizes.h >/dev/full; true"
+        run = place.run(*TUNE[:-1], f"--build={build}", f"--run='{program}' plain")
+        assert (run.status, "the disk is full" in run.stderr) == (2, True), run.stderr
+        kept = [path.read_text() for path in place.cache.glob("warpwise/tune/*.json")]
+        assert ["failure" in log for log in kept] == [False]
 
     def test_under_the_cache(self, place, sources):
         place.cache.mkdir()
@@ -279,6 +294,12 @@ class TestLimits:
         assert (run.status, bool(run.kernel("brief")["registers"])) == (0, True)
         run = place.run("run", program, "plain", env={"TMPDIR": "/proc/nowhere"})
         assert (run.status, "TMPDIR names another place" in run.stderr) == (2, True)
+
+
+def test_a_temporary_folder_where_no_program_may_run(place):
+    disk = on_small_disk(place.temporary, "4k,noexec")
+    run = place.run("build", "--", "sh", "-c", 'ls "$XDG_CACHE_HOME/warpwise/drafts"', before=disk)
+    assert (run.status, run.stdout[:9]) == (0, "warpwise-")
 
 
 class TestAtOnce:

@@ -105,7 +105,8 @@ static const char *object_of(const ww_runner *runner, const char *source) {
                            (int)(strrchr(name, '.') - name), name);
 }
 
-/* nvcc names what it keeps after its source. A header that a flag includes is not in our graph. */
+/* nvcc names what it keeps after its source. A header that a flag includes is not in our graph,
+ * and with -x an object would be taken for a source. */
 static bool can_reuse_objects(const ww_runner *runner) {
     const ww_recipe *recipe = &runner->recipe;
     bool can = recipe->inputs.count > 1 && !recipe->launch;
@@ -115,7 +116,9 @@ static bool can_reuse_objects(const ww_runner *runner) {
                           object_of(runner, recipe->inputs.items[k])) != 0;
     for (size_t i = 0; i < recipe->flags.count; i++)
         can &= !ww_starts_with(recipe->flags.items[i], "-include") &&
-               !strstr(recipe->flags.items[i], "pre-include");
+               !strstr(recipe->flags.items[i], "pre-include") &&
+               !ww_starts_with(recipe->flags.items[i], "-x") &&
+               !ww_starts_with(recipe->flags.items[i], "--x");
     return can;
 }
 

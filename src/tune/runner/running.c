@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "base/turns.h"
 #include "tune/runner/bench.h"
 
@@ -14,6 +15,8 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { MAX_MESSAGES_BYTES = 16 << 20 };
 
 static void add_all(ww_arena *arena, ww_words *to, const char *const *words) {
     for (; *words; words++)
@@ -116,11 +119,8 @@ static bool finish(const ww_bench *bench, pid_t process, uint64_t start_ns, doub
 
 static const char *last_line_of(ww_arena *arena, const char *path) {
     ww_error ignored;
-    size_t length = 0;
-    char *text = ww_file_read(arena, path, 1 << 24, &length, &ignored);
-    while (length && text[length - 1] == '\n')
-        text[--length] = '\0';
-    return !text ? "" : strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
+    char *text = ww_file_read(arena, path, MAX_MESSAGES_BYTES, NULL, &ignored);
+    return text ? ww_last_line(text) : "";
 }
 
 bool ww_bench_execute(const ww_bench *bench, ww_run_plan plan, ww_bench_run *run, ww_error *err) {
