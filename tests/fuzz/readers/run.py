@@ -29,8 +29,11 @@ TARGETS = {
 }
 # One input may take this long, and ask for this much memory at once.
 BOUNDS = ["-timeout=30", "-malloc_limit_mb=512", "-rss_limit_mb=2048"]
-# The sanitizer's records of freed memory and of where it came from would take most of the time.
-ASAN_OPTIONS = "quarantine_size_mb=16:malloc_context_size=2:allocator_may_return_null=1"
+SANITIZER_OPTIONS = {
+    # Its records of freed memory, and of where that came from, would take most of the time.
+    "ASAN_OPTIONS": "quarantine_size_mb=16:malloc_context_size=2:allocator_may_return_null=1",
+    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+}
 
 
 def write_seeds(options):
@@ -42,31 +45,45 @@ def write_seeds(options):
             path.write_bytes(data)
 
 
-def fuzz(options, target):
-    """Returns whether it ran clean."""
+def command_for(options, target):
     build = options.fuzz_build
-    corpus, found, log = build / "corpus" / target, build / "found", build / f"{target}.log"
+    corpus, found = build / "corpus" / target, build / "found"
     for folder in (corpus, found):
         folder.mkdir(parents=True, exist_ok=True)
-    command = [build / "fuzz" / target, corpus, build / "seeds" / target, *BOUNDS]
+    command = [build / "fuzz" / target, corpus, build / "seeds" / target]
     command += filter(Path.exists, [seeds.HERE / "regressions" / target])
-    command += [f"-max_len={TARGETS[target]}", f"-artifact_prefix={found}/{target}-"]
-    command += [f"-max_total_time={options.seconds}", f"-seed={options.seed}"]
+    command += [f"-max_len={TARGETS[target]}", f"-artifact_prefix={found}/{target}-", *BOUNDS]
     if words := seeds.dictionary(target):
         (build / f"{target}.dict").write_text(words)
         command.append(f"-dict={build / target}.dict")
-    with tempfile.TemporaryDirectory() as scratch, log.open("wb") as output:
-        settings = {"TMPDIR": scratch, "ASAN_OPTIONS": ASAN_OPTIONS}
-        settings["UBSAN_OPTIONS"] = "print_stacktrace=1"
-        process = subprocess.Popen(command, stderr=output, env=os.environ | settings, cwd=scratch)
+    return command
+
+
+def run_once(command, log):
+    """Returns the exit status and the seconds of CPU. The targets write many small files."""
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(dir=memory) as scratch, log.open("wb") as output:
+        settings = os.environ | SANITIZER_OPTIONS | {"TMPDIR": scratch}
+        process = subprocess.Popen(command, stderr=output, env=settings, cwd=scratch)
         _, status, usage = os.wait4(process.pid, 0)
-    text = log.read_text(errors="replace")
-    if status:
-        print(f"{target} FAILED; all of its output is in {log}\n{text[-6000:]}", flush=True)
-        return False
-    runs, edges = re.findall(r"#(\d+)\s+DONE\s+cov: (\d+)", text)[-1]
-    cpu = usage.ru_utime + usage.ru_stime
-    print(f"{target:7} clean: {int(runs):,} inputs, {cpu:.0f} s of CPU, {edges} edges", flush=True)
+    return status, usage.ru_utime + usage.ru_stime
+
+
+def fuzz(options, target):
+    """Returns whether it ran clean. libFuzzer goes by the clock, so on a busy machine it is started
+    again until it has had its seconds of CPU."""
+    command, log = command_for(options, target), options.fuzz_build / f"{target}.log"
+    inputs, seconds, edges = 0, 0.0, 0
+    while (left := round(options.seconds - seconds)) > 0:
+        seed = options.seed and options.seed + inputs
+        status, spent = run_once([*command, f"-max_total_time={left}", f"-seed={seed}"], log)
+        text = log.read_text(errors="replace")
+        if status:
+            print(f"{target} FAILED; all of its output is in {log}\n{text[-6000:]}", flush=True)
+            return False
+        more, edges = re.findall(r"#(\d+)\s+DONE\s+cov: (\d+)", text)[-1]
+        inputs, seconds = inputs + int(more), seconds + spent
+    print(f"{target:7} clean: {inputs:,} inputs, {seconds:.0f} s of CPU, {edges} edges", flush=True)
     return True
 
 
@@ -74,7 +91,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("fuzz_build", "warpwise", "toolkit"):
         parser.add_argument(name, type=lambda path: Path(path).resolve())
-    parser.add_argument("--seconds", type=int, default=600, help="for each target")
+    parser.add_argument("--seconds", type=int, default=600, help="of CPU, for each target")
     parser.add_argument("--seed", type=int, default=0, help="0 picks one at random")
     parser.add_argument("--targets", nargs="+", choices=TARGETS, default=list(TARGETS))
     options = parser.parse_args()

@@ -45,7 +45,7 @@ static ww_outcome pretend_run(ww_arena *arena, const ww_cu_outline *outline, siz
     return outcome;
 }
 
-static ww_space whole_space(ww_arena *arena) {
+static ww_space whole_space(ww_arena *arena, ww_version version) {
     static ww_gpu gpu;
     ww_error err;
     if (!gpu.sm_count)
@@ -54,6 +54,7 @@ static ww_space whole_space(ww_arena *arena) {
     ww_knob knob = {.name = "N"};
     WW_PUSH(arena, &knob.values, "16");
     WW_PUSH(arena, &space.knobs, knob);
+    space.knobs.count = ww_knobs_check(arena, &space, version, &err);
     return space;
 }
 
@@ -77,7 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         ww_version version = {0};
         WW_PUSH(&arena, &version, &file);
         ww_outcome outcome = pretend_run(&arena, ww_cu_outline_of(&arena, version), size);
-        ww_space space = whole_space(&arena);
+        ww_space space = whole_space(&arena, version);
         ww_moves moves = ww_space_moves(&arena, &space, version, &outcome);
         for (size_t i = 0; i < moves.count; i += 1 + moves.count / MOST_MOVES)
             make_and_undo(&arena, version, moves.items[i]->splices);
