@@ -14,7 +14,8 @@ ww_touch *ww_footprint_touch(ww_footprint *footprint, const ww_region *region, w
             touch->strong == strong)
             return touch;
     }
-    WW_PUSH(NULL, footprint, (ww_touch){.region = *region, .kind = kind, .strong = strong});
+    WW_PUSH(NULL, footprint,
+            (ww_touch){.region = ww_region_outline(region), .kind = kind, .strong = strong});
     return &footprint->items[footprint->count - 1];
 }
 

@@ -401,7 +401,7 @@ bool ww_memory_nearest(ww_memory *memory, uint64_t address, ww_region *nearest, 
                 best = &zone->entries.items[i];
     }
     if (best) {
-        *nearest = best->record->region;
+        *nearest = ww_region_outline(&best->record->region);
         *freed = best->record->freed_at || best->record->hidden;
     }
     pthread_rwlock_unlock(&memory->lock);

@@ -31,17 +31,26 @@ typedef struct ww_region {
 
     /* For whoever allocated it to set; the engine passes them on and reads none. */
     uint32_t origin; /* identifies the host call that made it; 0 is unknown */
-    uint32_t freed_origin;
+    _Atomic uint32_t freed_origin;
     const void *place; /* the ww_ptx_location of a kernel's malloc, or NULL */
     int device;
     void *owner;
 
-    bool retired;       /* a kernel has freed it; it goes when that launch ends */
-    ww_written written; /* device and heap regions start unwritten, the others written */
+    _Atomic bool retired; /* a kernel has freed it; it goes when that launch ends */
+    ww_written written;   /* device and heap regions start unwritten, the others written */
     /* When set, called before a kernel touches bytes within [offset, offset + size_bytes). */
     void (*fill)(struct ww_region *region, uint64_t offset, uint64_t size_bytes, unsigned uses);
     void *fill_context;
 } ww_region;
+
+/* A copy that says what the region is, without the state that kernels may be changing. */
+static inline ww_region ww_region_outline(const ww_region *region) {
+    return (ww_region){region->address,      region->size_bytes,
+                       region->host,         region->kind,
+                       region->name,         region->origin,
+                       region->freed_origin, region->place,
+                       region->device,       .retired = region->retired};
+}
 
 typedef struct ww_memory ww_memory;
 

@@ -12,7 +12,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_BLOCK_THREADS = 1024, MAX_WIDTH_BYTES = 1 << 20, MAX_REGISTERS = 1 << 24 };
+enum { MAX_BLOCK_THREADS = 1024, MAX_WIDTH_BYTES = 1 << 20 };
+/* Tables are as long as a kernel's registers, some of which only unreachable code may name. */
+enum { REGISTERS_OF_AN_INSTRUCTION = 256, SPARE_REGISTERS = 1 << 16 };
 
 typedef struct {
     ww_entry_kind owner;
@@ -244,9 +246,9 @@ static bool place_is_valid(const ww_record_place *place) {
 static bool operands_are_valid(const ww_record_operands *operands, uint32_t register_end) {
     bool valid = operands->write_count <= WW_RECORD_WRITES &&
                  operands->read_count <= WW_RECORD_READS && operands->guard.number < register_end;
-    for (uint32_t i = 0; valid && i < operands->write_count; i++)
+    for (uint32_t i = 0; valid && i < WW_RECORD_WRITES; i++)
         valid = operands->writes[i].number < register_end;
-    for (uint32_t i = 0; valid && i < operands->read_count; i++)
+    for (uint32_t i = 0; valid && i < WW_RECORD_READS; i++)
         valid = operands->reads[i].number < register_end;
     return valid;
 }
@@ -255,7 +257,8 @@ static bool kernel_is_valid(const ww_record_kernel *kernel) {
     for (uint32_t i = 0; i < ww_record_length(kernel->instructions); i++)
         if (!operands_are_valid(&kernel->instructions[i].operands, WW_MAX(kernel->register_end, 1)))
             return false;
-    return kernel->register_end <= MAX_REGISTERS;
+    return kernel->register_end <= SPARE_REGISTERS + (uint64_t)REGISTERS_OF_AN_INSTRUCTION *
+                                                         ww_record_length(kernel->instructions);
 }
 
 static bool instructions_are_valid(const ww_record_instruction *instructions) {

@@ -75,9 +75,10 @@ static void merge_kernel(merger *merge, const void *entry) {
     const ww_record_kernel *code = entry;
     uint32_t count = ww_record_length(code->instructions);
     bool added;
-    ww_run_kernel *kernel = find_or_add(merge, WW_ENTRY_KERNEL,
-                                        KEY("%" PRIx64 " %u %s", code->identity, count, code->name),
-                                        sizeof *kernel, &added);
+    ww_run_kernel *kernel = find_or_add(
+        merge, WW_ENTRY_KERNEL,
+        KEY("%" PRIx64 " %u %u %s", code->identity, count, code->register_end, code->name),
+        sizeof *kernel, &added);
     if (added) {
         kernel->name = ww_demangle_function(merge->arena, code->name);
         kernel->code = code;

@@ -41,6 +41,13 @@ static bool check(json_object *document, const char *path, ww_error *err) {
     return !part || ww_error_set(err, "%s is damaged: \"%s\" is missing or malformed", path, part);
 }
 
+static size_t line_of(const char *text, size_t offset) {
+    size_t line = 1;
+    for (size_t i = 0; i < offset; i++)
+        line += text[i] == '\n';
+    return line;
+}
+
 static json_object *parse(const char *text, const char *path, ww_error *err) {
     size_t size_bytes = strnlen(text, INT_MAX);
     size_t mark_bytes = ww_starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
@@ -55,9 +62,9 @@ static json_object *parse(const char *text, const char *path, ww_error *err) {
     else if (failure == json_tokener_error_depth)
         ww_error_limit(err, path, WW_LIMIT_JSON_NESTING);
     else if (!document)
-        ww_error_set(err, "%s is not a JSON report: %s at byte %zu", path,
+        ww_error_set(err, "%s is not a JSON report: %s on line %zu", path,
                      failure ? json_tokener_error_desc(failure) : "null",
-                     json_tokener_get_parse_end(tokener));
+                     line_of(text + mark_bytes, json_tokener_get_parse_end(tokener)));
     json_tokener_free(tokener);
     return document;
 }

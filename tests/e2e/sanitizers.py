@@ -5,6 +5,7 @@ and a test fails when it leaves one.
 """
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,23 @@ CANNOT_RUN = {
         "test_replayed_launches_have_the_hardwares_times_and_sectors",
     ],
 }
+# Races on these bytes are not ours. They are told by where the bytes came from, so a race on
+# anything else is reported, even from the same code.
+RACY_MEMORY = [
+    # The emulated program's own memory, on which its threads race as they would on a GPU.
+    "engine/backing.c",
+    # What the checkers keep for each word of it, with no lock: a lost update can only hide a fault.
+    "engine/written.c",
+    "analysis/race/pages.c",
+]
+
+
+def is_expected_race(report):
+    """Only backing.c maps memory that is no file's, and for that a report gives no location."""
+    if "WARNING: ThreadSanitizer: data race (" not in report:
+        return False
+    heap = re.search(r"Location is heap block.*\n.*\n +#1 \S+ \S*src/(\S+?):", report)
+    return heap[1] in RACY_MEMORY if heap else "Location is" not in report
 
 
 class Watch:
@@ -58,9 +76,13 @@ class Watch:
     @pytest.fixture(autouse=True)
     def no_sanitizer_report(self):
         yield
-        reports = sorted(self.folder.iterdir())
-        text = "".join(each.read_text(errors="replace") for each in reports)
-        for each in reports:
-            each.unlink()
+        reports = []
+        for path in sorted(self.folder.iterdir()):
+            written = re.sub(
+                r"ThreadSanitizer: reported .*\n", "", path.read_text(errors="replace")
+            )
+            reports += written.split("=" * 18 + "\n")
+            path.unlink()
+        text = "".join(each for each in reports if not is_expected_race(each))
         if text:
             pytest.fail(text, pytrace=False)

@@ -1,25 +1,30 @@
 /* One process's record, as `warpwise report FOLDER` takes it: through the model and the rules to
  * the report's document. */
-#include "base/bits.h"
+#include "base/map.h"
 #include "record/reader.h"
 #include "report/document.h"
 #include "report/report.h"
 #include "support.h"
 
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
-
-/* A record is full of pointers, which any insertion would spoil, so most changes are in place. Half
- * of those are to a word that is in use, since much of a record is zeros. */
+/* A record is full of pointers, which any insertion would spoil, so most changes are in place. A
+ * report takes long to make, so each input gets several, to words that are in use and no pointers.
+ */
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
-    enum { WORD_BYTES = 8 };
-    size_t words = size / WORD_BYTES, at = words ? seed / 64 % words : 0;
-    if (!words || seed % 16 == 0)
+    enum { WORD_BYTES = 8, MOST_CHANGES = 6, MOST_DRAWS = 32 };
+    ww_record_header header;
+    if (!ww_bytes_get((ww_bytes){data, size}, 0, &header, sizeof header) || seed % 16 == 0)
         return LLVMFuzzerMutate(data, size, most);
-    while (seed & 16 && at + 1 < words &&
-           !memcmp(data + at * WORD_BYTES, &(uint64_t){0}, WORD_BYTES))
-        at++;
-    size_t skipped = seed & 32 ? WORD_BYTES / 2 : 0;
-    LLVMFuzzerMutate(data + at * WORD_BYTES + skipped, WORD_BYTES - skipped, WORD_BYTES - skipped);
+    uint64_t draw = seed, word;
+    for (unsigned left = 1 + seed / 16 % MOST_CHANGES, i = 0; left && i < MOST_DRAWS; i++) {
+        draw = ww_hash(&draw, sizeof draw);
+        uint8_t *at = data + draw / 64 % (size / WORD_BYTES) * WORD_BYTES;
+        memcpy(&word, at, WORD_BYTES);
+        if ((!word || word - header.base < size) && draw % 16)
+            continue;
+        size_t skipped = draw & 16 ? WORD_BYTES / 2 : 0;
+        LLVMFuzzerMutate(at + skipped, WORD_BYTES - skipped, WORD_BYTES - skipped);
+        left--;
+    }
     return size;
 }
 

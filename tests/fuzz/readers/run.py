@@ -30,8 +30,9 @@ TARGETS = {
 # One input may take this long, and ask for this much memory at once.
 BOUNDS = ["-timeout=30", "-malloc_limit_mb=512", "-rss_limit_mb=2048"]
 SANITIZER_OPTIONS = {
-    # Its records of freed memory, and of where that came from, would take most of the time.
-    "ASAN_OPTIONS": "quarantine_size_mb=16:malloc_context_size=2:allocator_may_return_null=1",
+    # Its records of freed memory, and its own strcspn, would take most of the time.
+    "ASAN_OPTIONS": "quarantine_size_mb=16:malloc_context_size=2:intercept_strspn=0"
+    ":allocator_may_return_null=1",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
 }
 

@@ -1,5 +1,6 @@
 /* What users save and hand back: a report, through every format, gate and comparison; or, when it
  * is not JSON, a GPU description. */
+#include "base/bits.h"
 #include "base/map.h"
 #include "hardware/occupancy.h"
 #include "report/diff.h"
@@ -7,6 +8,53 @@
 #include "report/gate.h"
 #include "report/match.h"
 #include "support.h"
+
+/* Where the JSON value that starts here ends. */
+static size_t end_of_value(const uint8_t *data, size_t size, size_t at) {
+    bool quoted = false;
+    for (size_t depth = 0; at < size; at++) {
+        if (quoted && data[at] == '\\')
+            at++;
+        else if (data[at] == '"')
+            quoted = !quoted;
+        else if (!quoted && !depth && strchr(",]}", data[at]))
+            break;
+        else if (!quoted)
+            depth += (data[at] == '[' || data[at] == '{') - (data[at] == ']' || data[at] == '}');
+    }
+    return WW_MIN(at, size);
+}
+
+static ww_bytes value_after(const uint8_t *data, size_t size, size_t at) {
+    const uint8_t *key_end = memmem(data + at, size - at, "\":", 2);
+    size_t first = key_end ? (size_t)(key_end + 2 - data) : size;
+    return (ww_bytes){data + first, end_of_value(data, size, first) - first};
+}
+
+/* Few changes of bytes leave JSON whole, so half put an odd value, or another of the file's own, in
+ * the place of one. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
+    static const char *const odd[] = {
+        "0",          "1",      "-1",  "4294967296", "18446744073709551615",
+        "1e308",      "1e-300", "NaN", "null",       "true",
+        "\"\"",       "[]",     "{}",  "[null]",     "[[0,1e9]]",
+        "\"\\u0000\""};
+    ww_bytes old = value_after(data, size, size ? seed / 4 % size : 0);
+    if (seed & 1 || !old.size)
+        return LLVMFuzzerMutate(data, size, most);
+    uint64_t choice = ww_hash(&seed, sizeof seed);
+    const char *word = odd[choice % WW_COUNT_OF(odd)];
+    ww_bytes new = seed & 2 ? (ww_bytes){(const uint8_t *)word, strlen(word)}
+                            : value_after(data, size, choice % size);
+    ww_text text = {0};
+    ww_text_append(&text, (const char *)data, old.data - data);
+    ww_text_append(&text, (const char *)new.data, new.size);
+    ww_text_append(&text, (const char *)old.data + old.size, data + size - old.data - old.size);
+    if (text.length <= most)
+        memcpy(data, text.bytes, size = text.length);
+    ww_text_release(&text);
+    return size;
+}
 
 static void use_description(const uint8_t *data, size_t size) {
     static const ww_block_needs needs[] = {{256, 32, 0, 0}, {1024, 255, 40000, 16}, {1, 0, 1, 1}};

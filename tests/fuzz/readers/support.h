@@ -7,6 +7,8 @@
 #include <assert.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+/* libFuzzer's own mutation, for a target that has another too. Returns the new size. */
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
 
 /* Writes the bytes to a file of that name, in a folder of this process's own, and returns its path,
  * which lasts until the next call. */
