@@ -77,7 +77,8 @@ const ww_rule ww_rule_leak = {
             "object, a graph, a pool, or a handle of cuBLAS, cuFFT or cuRAND is live when the "
             "program ends with status 0, and `cudaDeviceReset` has not been called since. It is a "
             "warning when one call leaks repeatedly, unless most of what it made is still used "
-            "after the last, as in a table. Otherwise it is a note. With one device, buffers that "
+            "after the last, as in a table; a helper is judged for each line that calls it. "
+            "Otherwise it is a note. With one device, buffers that "
             "leaked repeatedly are reported at a reset too.",
     .before = "for (int step = 0; step < steps; step++) {\n"
               "    cudaMalloc(&scratch, bytes);\n"
