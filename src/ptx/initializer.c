@@ -83,16 +83,12 @@ static bool parse_address(initializer *init, uint8_t first_byte, uint8_t size_by
     return true;
 }
 
-static bool at_address(const ww_lexer *lexer) {
-    return lexer->token.kind == WW_TOKEN_NAME && !ww_token_is(lexer->token, "WARP_SZ");
-}
-
 /* `0xFF00(value)` takes one byte of the value. */
 static bool parse_masked(initializer *init, uint64_t mask) {
     unsigned shift = mask ? __builtin_ctzll(mask) : 0;
     if (shift % 8 != 0 || mask >> shift != 0xFF)
         return ww_lexer_fail(init->lexer, "a mask must select one whole byte");
-    if (at_address(init->lexer))
+    if (ww_token_is_symbol(init->lexer->token))
         return parse_address(init, (uint8_t)(shift / 8), 1) && ww_lexer_expect(init->lexer, ')');
     uint64_t value = 0;
     if (!ww_ptx_parse_integer(init->lexer, &value))
@@ -105,7 +101,7 @@ static bool parse_scalar(initializer *init) {
     uint64_t size_bytes = init->variable->size_bytes;
     if (size_bytes > 0 && init->bytes.length >= size_bytes)
         return ww_lexer_fail(init->lexer, "too many values for %s", init->variable->name);
-    if (at_address(init->lexer))
+    if (ww_token_is_symbol(init->lexer->token))
         return parse_address(init, 0, (uint8_t)WW_MIN(scalar_bytes(init), 8));
     ww_token value = {0};
     if (!ww_ptx_parse_constant(init->lexer, &value))

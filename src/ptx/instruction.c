@@ -190,10 +190,6 @@ static bool parse_number(operand_parser *in, ww_ptx_operand *operand) {
     return true;
 }
 
-static bool is_symbol(ww_token token) {
-    return token.kind == WW_TOKEN_NAME && !ww_token_is(token, "WARP_SZ");
-}
-
 static void push(operand_parser *in, ww_ptx_operand operand) {
     WW_PUSH(&in->parser->scratch, &in->parser->operand_stack, operand);
 }
@@ -228,7 +224,8 @@ static bool parse_address(operand_parser *in, unsigned depth, ww_ptx_operand *op
     size_t first = in->parser->operand_stack.count;
     ww_ptx_operand base = {0};
     operand->kind = WW_OPERAND_ADDRESS;
-    if (is_symbol(in->lexer->token) ? !parse_name(in, depth + 1, &base) : !parse_number(in, &base))
+    if (ww_token_is_symbol(in->lexer->token) ? !parse_name(in, depth + 1, &base)
+                                             : !parse_number(in, &base))
         return false;
     push(in, base);
     if (!ww_ptx_parse_offset(in->lexer, &operand->offset) ||
@@ -272,7 +269,7 @@ static bool parse_negated(operand_parser *in, ww_ptx_operand *operand) {
 static bool parse_single(operand_parser *in, unsigned depth, ww_ptx_operand *operand) {
     ww_lexer *lexer = in->lexer;
     int kind = lexer->token.kind;
-    if (is_symbol(lexer->token))
+    if (ww_token_is_symbol(lexer->token))
         return parse_named(in, depth, operand);
     if (ww_lexer_accept(lexer, '['))
         return parse_address(in, depth, operand);
@@ -282,7 +279,7 @@ static bool parse_single(operand_parser *in, unsigned depth, ww_ptx_operand *ope
         return parse_items(in, depth + 1, in->parser->operand_stack.count, kind == '{' ? '}' : ')',
                            operand);
     }
-    if ((kind == '!' || kind == '-') && is_symbol(ww_lexer_peek(lexer))) {
+    if ((kind == '!' || kind == '-') && ww_token_is_symbol(ww_lexer_peek(lexer))) {
         ww_lexer_take(lexer);
         return parse_negated(in, operand);
     }

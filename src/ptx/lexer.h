@@ -74,6 +74,11 @@ static inline bool ww_token_is_integer(ww_token token) {
     return token.kind == WW_TOKEN_SIGNED || token.kind == WW_TOKEN_UNSIGNED;
 }
 
+/* A name that has to be looked up, which WARP_SZ does not. */
+static inline bool ww_token_is_symbol(ww_token token) {
+    return token.kind == WW_TOKEN_NAME && !ww_token_is(token, "WARP_SZ");
+}
+
 static inline bool ww_lexer_accept(ww_lexer *lexer, int kind) {
     if (lexer->token.kind != kind)
         return false;

@@ -41,8 +41,7 @@ typedef enum {
     WW_SPACE_PARAM
 } ww_ptx_space;
 
-/* A place in the CUDA source. Code that `.loc` puts on line 0 takes the last real line before it.
- */
+/* A place in the CUDA source. Code that `.loc` puts on line 0 takes the last real line. */
 typedef struct ww_ptx_location {
     const char *file; /* as `.file` gives it, escapes decoded */
     uint32_t line, column;
@@ -53,8 +52,7 @@ typedef struct ww_ptx_module ww_ptx_module;
 typedef struct ww_ptx_function ww_ptx_function;
 typedef struct ww_ptx_variable ww_ptx_variable;
 
-/* An address in an initialiser: bytes [first_byte, first_byte + size_bytes) of it go at `offset`.
- */
+/* An address in an initialiser: `size_bytes` of it, from `first_byte` on, go at `offset`. */
 typedef struct {
     uint64_t offset;
     uint8_t first_byte, size_bytes;

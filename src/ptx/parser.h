@@ -63,7 +63,7 @@ bool ww_ptx_parse_declarator(ww_lexer *lexer, const ww_ptx_specifiers *specifier
                              ww_ptx_declarator *declarator);
 ww_ptx_variable *ww_ptx_new_variable(ww_arena *arena, const ww_ptx_specifiers *specifiers,
                                      const ww_ptx_declarator *declarator);
-/* Skips `(.managed)` or the like after `.attribute`. */
+/* The `(.managed)` or the like after `.attribute`. */
 bool ww_ptx_parse_attributes(ww_lexer *lexer, bool *managed);
 
 /* The `= ...` after a declarator, when there is one. `locals` may be NULL. */

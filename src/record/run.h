@@ -28,8 +28,7 @@ typedef struct {
     uint64_t launches; /* those that began to run */
     ww_counters counters;
     ww_record_time time;
-    /* Its counts by instruction are the sum of these, unless they were pooled with other shapes'.
-     */
+    /* Its counts by instruction are the sum of these, unless pooled with other shapes'. */
     WW_VEC(const ww_run_profile *) profiles;
     bool pooled;
     /* As in ww_record_shape. Counts and times have been scaled to all the launches. */

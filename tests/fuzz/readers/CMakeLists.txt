@@ -7,6 +7,11 @@ if(NOT WARPWISE_SANITIZER STREQUAL fuzzer)
   return()
 endif()
 
+# These compare numbers all the time, and tracing that would halve the speed and teach nothing.
+foreach(layer ww_model ww_rules)
+  target_compile_options(${layer} PRIVATE -fno-sanitize-coverage=trace-cmp)
+endforeach()
+
 list(GET WARPWISE_VARIANTS 0 variant)
 list(FILTER sources EXCLUDE REGEX "/support\\.c$")
 add_library(fuzz_support OBJECT support.c)
