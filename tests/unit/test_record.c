@@ -189,12 +189,28 @@ WW_TEST(damage_is_refused_or_harmless) {
     assert_int_equal(status_of_folder(), 2);
 }
 
+/* The model looks at sources past an instruction's count, and makes tables of all the registers. */
+WW_TEST(registers_stay_within_their_kernel) {
+    struct {
+        ww_entry_header header;
+        ww_record_instruction only;
+    } code = {.header = {WW_ENTRY_INSTRUCTION, 1}};
+    ww_record_kernel kernel = {.instructions = &code.only, .register_end = 8};
+    assert_true(ww_entry_is_valid(WW_ENTRY_KERNEL, &kernel));
+    code.only.operands.reads[2].number = 8;
+    assert_false(ww_entry_is_valid(WW_ENTRY_KERNEL, &kernel));
+    kernel.register_end = 1 << 24;
+    assert_false(ww_entry_is_valid(WW_ENTRY_KERNEL, &kernel));
+}
+
 int main(void) {
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
     const struct CMUnitTest tests[] = {
-        IN_FOLDER(processes_merge), IN_FOLDER(a_loop_of_calls_folds),
+        IN_FOLDER(processes_merge),
+        IN_FOLDER(a_loop_of_calls_folds),
         IN_FOLDER(the_log_of_calls_is_bounded),
         IN_FOLDER(a_file_that_cannot_grow_makes_the_report_incomplete),
-        IN_FOLDER(damage_is_refused_or_harmless)};
+        IN_FOLDER(damage_is_refused_or_harmless),
+        cmocka_unit_test(registers_stay_within_their_kernel)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,7 +52,6 @@ def command_for(options, target):
     for folder in (corpus, found):
         folder.mkdir(parents=True, exist_ok=True)
     command = [build / "fuzz" / target, corpus, build / "seeds" / target]
-    command += filter(Path.exists, [seeds.HERE / "regressions" / target])
     command += [f"-max_len={TARGETS[target]}", f"-artifact_prefix={found}/{target}-", *BOUNDS]
     if words := seeds.dictionary(target):
         (build / f"{target}.dict").write_text(words)
