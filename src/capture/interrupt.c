@@ -104,6 +104,14 @@ static void tell_progress(void) {
     }
 }
 
+/* A thread that waits for a full pipe may hold a lock that winding up needs. */
+static void *end_if_late(void *unused) {
+    sleep(PATIENCE_SECONDS);
+    (void)signal(request, SIG_DFL);
+    kill(watcher, request);
+    return unused;
+}
+
 static void *watch(void *unused) {
     bool tells = watched->progress_path && hooks->seconds_left;
     while (tells ? sem_timedwait(&wanted,
@@ -111,6 +119,8 @@ static void *watch(void *unused) {
                  : sem_wait(&wanted))
         if (tells)
             tell_progress();
+    if (request)
+        ww_limits_start_thread(end_if_late);
     hooks->wind_up();
     is_wound_up = true;
     if (request)

@@ -2,6 +2,7 @@
 #include "cli/output.h"
 
 #include "base/file.h"
+#include "report/document.h"
 #include "report/safe_text.h"
 #include "toolchain/flags.h"
 
@@ -76,13 +77,10 @@ json_object *ww_output_json(const char *format) {
 }
 
 bool ww_output_answer(ww_text *text, json_object *json, const char *json_path, ww_error *err) {
-    enum {
-        STYLE = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE
-    };
     bool written = true;
     if (json_path) {
         ww_text spelled = {0};
-        ww_text_printf(&spelled, "%s\n", json_object_to_json_string_ext(json, STYLE));
+        ww_doc_write(json, &spelled);
         written = ww_output_write(json_path, &spelled, err);
     }
     if (written && !ww_is_standard_output(json_path))

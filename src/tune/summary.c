@@ -3,6 +3,7 @@
  * affects. */
 #include "tune/summary.h"
 
+#include "report/document.h"
 #include "report/json.h"
 #include "report/safe_text.h"
 #include "rules/wording.h"
@@ -218,9 +219,6 @@ static void put_moves(const ww_search *search, json_object *root) {
 }
 
 void ww_summary_write_json(const ww_search *search, const char *patch, bool applied, ww_text *out) {
-    enum {
-        STYLE = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE
-    };
     const ww_runner *runner = search->runner;
     json_object *root = json_object_new_object();
     put_text(search, root, "format", "warpwise-tune");
@@ -249,6 +247,6 @@ void ww_summary_write_json(const ww_search *search, const char *patch, bool appl
         ww_json_number_if(true, runner->recipe.budget_seconds - ww_runner_seconds_left(runner)));
     put_text(search, root, "patch", patch);
     ww_json_put(root, "applied", json_object_new_boolean(applied));
-    ww_text_printf(out, "%s\n", json_object_to_json_string_ext(root, STYLE));
+    ww_doc_write(root, out);
     json_object_put(root);
 }

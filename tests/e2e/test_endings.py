@@ -3,14 +3,18 @@
 After each test, `place` checks that no process and no temporary file is left.
 """
 
+import fcntl
+import mmap
 import os
 import shutil
 import signal
+import struct
 import subprocess
+import termios
 
 import pytest
-from conftest import PROGRAMS, ROOT
-from endings import STOPPING, Place, on_small_disk, start_lengthy
+from conftest import PROGRAMS, ROOT, TIMEOUT_SECONDS
+from endings import STOPPING, Place, on_small_disk, start_lengthy, wait_until
 
 MEGABYTE = 1 << 20
 TUNE = ["tune", "--edits=param", "--param=BLOCK=256", "--budget=10m", "slow.cu"]
@@ -38,6 +42,11 @@ def sources(place):
 
 def flops(run):
     return run.kernel("lengthy")["counters"]["fp32_flops"]
+
+
+def is_full(pipe):
+    (waiting,) = struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+    return waiting > fcntl.fcntl(pipe, fcntl.F_GETPIPE_SZ) - 2 * mmap.PAGESIZE
 
 
 class TestTheProgramEnds:
@@ -73,6 +82,14 @@ class TestTheProgramEnds:
         script = ["sh", "-c", '"$@"; echo after', "sh", program]
         process = start_lengthy(place, "run", "--json=report.json", *script)
         process.terminate()
+        assert flops(place.finish(process)) > 0
+
+    def test_a_signal_ends_a_program_that_nobody_reads(self, place, program):
+        process = place.start("run", "--json=report.json", program, "die", "chatter")
+        assert [process.stdout.readline() for _ in range(2)] == ["brief\n", "ready\n"]
+        wait_until(lambda: is_full(process.stdout))
+        process.terminate()
+        assert process.wait(TIMEOUT_SECONDS) == 3
         assert flops(place.finish(process)) > 0
 
     def test_a_thread_that_exits_gives_the_status(self, place, program):

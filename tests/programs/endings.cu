@@ -80,8 +80,10 @@ static int die(const std::string &how) {
         std::thread(_exit, 7).detach();
     if (how == "callback")
         cudaLaunchHostFunc(0, [](void *) { std::exit(7); }, nullptr);
-    if (how == "await")
+    if (how == "await" || how == "chatter")
         say("ready");
+    while (how == "chatter")
+        say("more");
     cudaDeviceSynchronize();
     return 0;
 }
