@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/limits.h"
 #include "record/log.h"
+#include "record/values.h"
 #include "report/contents.h"
 #include "report/formats/formats.h"
 #include "report/gate.h"
