@@ -54,9 +54,10 @@ static bool read_flag(const char *variable) {
 /* Each takes addresses for its stack and its part of the heap. Most are left to the program. */
 static uint64_t threads_within_limit(void) {
     enum { THREAD_BYTES = 72 << 20, PARTS = 8 };
-    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
-    getrlimit(RLIMIT_AS, &limit);
-    return WW_MAX(limit.rlim_cur / PARTS / THREAD_BYTES, 1);
+    struct rlimit addresses = {.rlim_cur = RLIM_INFINITY}, data = addresses;
+    getrlimit(RLIMIT_AS, &addresses);
+    getrlimit(RLIMIT_DATA, &data);
+    return WW_MAX(WW_MIN(addresses.rlim_cur, data.rlim_cur) / PARTS / THREAD_BYTES, 1);
 }
 
 /* The ranks of an MPI job that run on one machine share its CPUs. */

@@ -3,6 +3,7 @@
 After each test, `place` checks that no process and no temporary file is left.
 """
 
+import contextlib
 import fcntl
 import mmap
 import os
@@ -42,6 +43,10 @@ def sources(place):
 
 def flops(run):
     return run.kernel("lengthy")["counters"]["fp32_flops"]
+
+
+def tuners_logs(place):
+    return [path.read_text() for path in place.cache.glob("warpwise/tune/*.json")]
 
 
 def is_full(pipe):
@@ -182,6 +187,16 @@ class TestTheCommandEnds:
             assert run.status == 2
             assert ("by signal" if command[0] == "build" else "interrupted") in run.stderr
 
+    @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+    def test_stopped_while_a_variant_is_tried(self, place, sources, program, number):
+        build = "grep -q 256 sizes.h && sleep 1000; true"
+        process = place.start(*TUNE[:-1], "--apply", f"--build={build}", f"--run='{program}' plain")
+        place.await_process("sleep")
+        os.killpg(process.pid, number)
+        assert place.finish(process).status == (2 if number == signal.SIGINT else -number)
+        assert {path: path.read_bytes() for path in sources} == sources
+        assert ["failure" in log for log in tuners_logs(place)] == [False]
+
     def test_its_own_crash_is_told(self, place, program):
         process = start_lengthy(place, "exec", program)
         worker = max(
@@ -199,7 +214,8 @@ class TestTheCommandEnds:
         doomed = place.processes()
         for number in signal.SIGSTOP, signal.SIGKILL:
             for pid in doomed:
-                subprocess.run(["kill", f"-{number:d}", str(pid)], check=False)
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, number)
         place.finish(process)
         assert abandoned.exists()
 
@@ -249,8 +265,7 @@ class TestTheDiskIsFull:
         build = "grep -q 256 sizes.h && exec cat sizes.h >/dev/full; true"
         run = place.run(*TUNE[:-1], f"--build={build}", f"--run='{program}' plain")
         assert (run.status, "the disk is full" in run.stderr) == (2, True), run.stderr
-        kept = [path.read_text() for path in place.cache.glob("warpwise/tune/*.json")]
-        assert ["failure" in log for log in kept] == [False]
+        assert ["failure" in log for log in tuners_logs(place)] == [False]
 
     def test_under_the_cache(self, place, sources):
         place.cache.mkdir()
