@@ -20,7 +20,7 @@ typedef struct {
 
     ww_map stacks, origin_numbers, calls;
     WW_VEC(const ww_record_frame *) origins;
-    size_t stack_count;
+    size_t stack_step_count;
     ww_log log;
     uint32_t thread_count;
 

@@ -8,6 +8,10 @@ typedef struct {
     uint32_t x, y, z;
 } ww_dim3;
 
+static inline uint64_t ww_dim3_volume(ww_dim3 size) {
+    return (uint64_t)size.x * size.y * size.z;
+}
+
 /* What kernels can see of the GPU being modelled. */
 typedef struct {
     uint32_t sm_count;
@@ -98,14 +102,15 @@ typedef struct {
 typedef struct ww_engine ww_engine;
 typedef struct ww_stream ww_stream;
 
-/* Threads start with the first work. They do not survive fork: a child makes its own engine. */
+/* It lasts as long as the process. Threads start with the first work. They do not survive fork: a
+ * child makes its own engine. */
 ww_engine *ww_engine_create(ww_memory *memory, const ww_engine_options *options);
-/* Waits for all queued work. */
-void ww_engine_destroy(ww_engine *engine);
-/* Waits for the work that is queued now, in every stream. */
-void ww_engine_synchronize(ww_engine *engine);
-/* The same, but returns false once all that is left has waited this long on the program: kernels
- * that spin, and host functions. */
+/* Brief work is not worth waking a thread for, so it may lie for a millisecond unless a thread that
+ * queues it calls this now and then. It does such work when much has gathered, or when the caller
+ * is impatient. The caller holds no lock, as for ww_marker_wait. */
+void ww_engine_help(ww_engine *engine, bool is_impatient);
+/* Waits for the work that is queued now, in every stream. Returns false once all that is left has
+ * waited this long on the program: kernels that spin, and host functions. */
 bool ww_engine_drain(ww_engine *engine, unsigned patience_ms);
 bool ww_engine_is_idle(ww_engine *engine);
 /* At least how long the running launches need, with the queued ones that are like them. */
@@ -121,14 +126,21 @@ typedef struct {
     uint64_t position;
 } ww_marker;
 
-ww_stream *ww_stream_create(ww_engine *engine);
+typedef WW_VEC(ww_marker) ww_markers;
+
+/* Streams of one group can be waited for together. */
+enum { WW_EVERY_GROUP = -1, WW_NO_GROUP = -2 };
+ww_stream *ww_stream_create(ww_engine *engine, int group);
+/* Adds the ends of the group's streams that have work, destroyed ones included. */
+void ww_engine_mark(ww_engine *engine, int group, ww_markers *markers);
 /* Returns at once; the work that is queued still runs. */
 void ww_stream_destroy(ww_stream *stream);
 
 /* Copies the launch and its parameters. Waits when the queue is very long. */
 void ww_stream_launch(ww_stream *stream, const ww_launch *launch);
-/* Queues a function that does not block, such as a copy. It runs on a worker. */
-void ww_stream_call(ww_stream *stream, void (*function)(void *), void *context);
+/* Queues a function that does not block, such as a copy. It runs on a worker. A brief one takes
+ * some microseconds at most. */
+void ww_stream_call(ww_stream *stream, void (*function)(void *), void *context, bool is_brief);
 /* Queues a function that may block, such as the program's own. It runs on a thread of its own. */
 void ww_stream_call_host(ww_stream *stream, void (*function)(void *), void *context);
 /* Later work in the stream waits until the marker is reached. */

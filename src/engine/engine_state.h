@@ -34,6 +34,7 @@ typedef struct ww_task {
     ww_stream *stream;
     ww_task_kind kind;
     bool internal; /* a kernel made it, so it has no position in the stream */
+    bool is_long;  /* it is worth waking a thread for */
     void (*function)(void *);
     void *context;
     ww_marker marker;
@@ -42,17 +43,29 @@ typedef struct ww_task {
     _Alignas(16) char parameters[];
 } ww_task;
 
+typedef TAILQ_HEAD(ww_stream_list, ww_stream) ww_stream_list;
+
 struct ww_stream {
     ww_engine *engine;
+    int group;
     STAILQ_HEAD(, ww_task) tasks; /* the first is under way */
-    uint64_t queued;
-    _Atomic uint64_t completed;
-    uint64_t last_launch_ns; /* how long it ran */
+    _Atomic uint64_t queued, completed;
+    uint64_t awaited;         /* the least position that a thread sleeps for, or 0 */
+    ww_stream_list followers; /* those that wait for it, by the position that they wait for */
+    uint64_t last_launch_ns;  /* how long it ran */
     const ww_kernel *last_kernel;
     bool destroyed;
-    LIST_ENTRY(ww_stream) in_engine;
-    LIST_ENTRY(ww_stream) in_state; /* in `blocked` or `spare` */
+    TAILQ_ENTRY(ww_stream) in_engine; /* in `busy` or `spare` */
+    TAILQ_ENTRY(ww_stream) in_followers;
 };
+
+/* How long a kernel's last launch took. */
+typedef struct {
+    const ww_kernel *kernel;
+    double ns_per_block;
+} ww_pace;
+
+enum { WW_PACES = 1021 };
 
 typedef TAILQ_HEAD(ww_task_list, ww_task) ww_task_list;
 
@@ -64,22 +77,32 @@ struct ww_engine {
     pthread_mutex_t lock;
     pthread_cond_t work, host_work, progress;
     ww_task_list ready, host_ready;
-    LIST_HEAD(, ww_stream) streams, blocked, spare;
-    uint64_t launch_count;
+    ww_stream_list busy, spare;
+    uint64_t launch_count, ended_tasks;
+
+    /* Brief tasks are left to the program's threads; see scheduler.c. */
+    ww_pace paces[WW_PACES];
+    size_t long_tasks;
+    atomic_uint unhelped_tasks;
+    unsigned eager_tasks; /* so many more count as long, whatever they are */
+    bool wants_watcher, has_watcher;
 
     /* A worker is a seat that any thread may take: one of ours, or one that waits for a marker. */
     WW_VEC(ww_worker *) free_workers;
     unsigned made_workers;
-    WW_VEC(pthread_t) threads;
     unsigned worker_threads, starting_threads, sleeping_threads;
     unsigned running_calls, waiting_threads;
-    bool has_host_thread, closing;
+    unsigned idle_waiters; /* threads that wait for work, and do none of it */
+    bool has_host_thread;
 };
 
 /* All of these are called with the lock held. */
 
 /* Takes a finished task out of its stream, puts its children in its place, and starts the next. */
 void ww_task_complete(ww_task *task);
+/* Is shown each task as it joins a stream, and as it leaves. */
+void ww_scheduler_admit(ww_engine *engine, ww_task *task);
+void ww_scheduler_dismiss(ww_engine *engine, const ww_task *task);
 /* Hands a task to the workers or to the host thread. */
 void ww_scheduler_submit(ww_engine *engine, ww_task *task);
 /* Returns once the marker is reached, working meanwhile if a worker is free. */

@@ -1,10 +1,62 @@
 /* The engine's threads. They take ready tasks in turn, so that a launch that spins cannot starve
- * the one that it waits for. */
+ * the one that it waits for.
+ *
+ * Waking a thread costs more than a small launch. So while all the tasks are brief, going by their
+ * kernels' last launches, the program's own threads do them: as they wait, or in batches between
+ * their calls. One of ours only watches, and calls the others in when no task ends for a while. */
+#include "base/clock.h"
 #include "engine/engine_state.h"
 
+#include <errno.h>
 #include <fenv.h>
 #include <signal.h>
 #include <stdlib.h>
+
+enum {
+    BRIEF_NS = 100 * 1000,
+    WATCH_NS = 500 * 1000,
+    BATCH_TASKS = 32,
+    EAGER_TASKS = 64 /* after work was left lying: the program may be polling memory for it */
+};
+
+static ww_pace *pace_of(ww_engine *engine, const ww_launch *launch) {
+    return &engine->paces[launch->kernel->code->id % WW_PACES];
+}
+
+static bool may_be_long(ww_engine *engine, const ww_launch *launch) {
+    const ww_pace *pace = pace_of(engine, launch);
+    return pace->kernel != launch->kernel ||
+           pace->ns_per_block * (double)ww_dim3_volume(launch->grid) > BRIEF_NS;
+}
+
+static void count_as_long(ww_engine *engine, ww_task *task) {
+    engine->long_tasks += !task->is_long;
+    task->is_long = true;
+}
+
+void ww_scheduler_admit(ww_engine *engine, ww_task *task) {
+    engine->long_tasks += task->is_long;
+    if (engine->eager_tasks ||
+        (task->kind == WW_TASK_LAUNCH && may_be_long(engine, &task->grid.launch)))
+        count_as_long(engine, task);
+    engine->eager_tasks -= engine->eager_tasks > 0;
+    engine->unhelped_tasks += !engine->long_tasks;
+}
+
+void ww_scheduler_dismiss(ww_engine *engine, const ww_task *task) {
+    const ww_launch *launch = &task->grid.launch;
+    engine->long_tasks -= task->is_long;
+    engine->ended_tasks++;
+    if (task->kind == WW_TASK_LAUNCH)
+        *pace_of(engine, launch) =
+            (ww_pace){launch->kernel,
+                      (double)task->stream->last_launch_ns / (double)ww_dim3_volume(launch->grid)};
+}
+
+/* Whether our own threads are to work. */
+static bool is_urgent(const ww_engine *engine) {
+    return engine->long_tasks || engine->idle_waiters;
+}
 
 static bool has_free_worker(const ww_engine *engine) {
     return engine->free_workers.count || engine->made_workers < engine->options.worker_count;
@@ -42,15 +94,26 @@ static void run_call(ww_engine *engine, ww_task_list *list, ww_task *task) {
     ww_task_complete(task);
 }
 
-/* Works until there is nothing to do, or until the marker, if any, is reached. */
-static void work(ww_engine *engine, const ww_marker *until) {
+/* Who is working, which says when to stop. */
+typedef struct {
+    const ww_marker *until; /* for a thread that waits */
+    bool is_ours;
+} shift;
+
+static bool is_over(const ww_engine *engine, shift shift) {
+    return shift.until ? ww_marker_reached(*shift.until) : shift.is_ours != is_urgent(engine);
+}
+
+static void work(ww_engine *engine, shift shift) {
     ww_worker *worker = take_worker(engine);
     ww_task *task;
-    while (!(until && ww_marker_reached(*until)) && (task = find_work(engine))) {
+    while (!is_over(engine, shift) && (task = find_work(engine))) {
         if (task->kind == WW_TASK_CALL) {
             run_call(engine, &engine->ready, task);
             continue;
         }
+        if (task->schedule.has_spun)
+            count_as_long(engine, task);
         TAILQ_REMOVE(&engine->ready, task, in_ready);
         TAILQ_INSERT_TAIL(&engine->ready, task, in_ready);
         ww_dispatch(engine, worker, task);
@@ -58,28 +121,63 @@ static void work(ww_engine *engine, const ww_marker *until) {
     WW_PUSH(NULL, &engine->free_workers, worker);
 }
 
+static void stand_in(ww_engine *engine, const ww_marker *until) {
+    fenv_t callers;
+    fegetenv(&callers);
+    fesetenv(FE_DFL_ENV);
+    work(engine, (shift){until, .is_ours = false});
+    fesetenv(&callers);
+    engine->unhelped_tasks = 0;
+}
+
+static void take_over(ww_engine *engine) {
+    ww_task *task;
+    TAILQ_FOREACH (task, &engine->ready, in_ready) {
+        count_as_long(engine, task);
+        if (task->schedule.phase == WW_GRID_NEW)
+            engine->eager_tasks = EAGER_TASKS;
+    }
+}
+
+static void watch(ww_engine *engine) {
+    engine->has_watcher = true;
+    for (bool moves = true; moves && !is_urgent(engine);) {
+        uint64_t ended_tasks = engine->ended_tasks, until_ns = ww_clock_ns() + WATCH_NS;
+        struct timespec until = {(time_t)(until_ns / 1000000000), (long)(until_ns % 1000000000)};
+        engine->sleeping_threads++;
+        moves = pthread_cond_timedwait(&engine->work, &engine->lock, &until) != ETIMEDOUT ||
+                engine->ended_tasks != ended_tasks;
+        engine->sleeping_threads--;
+        if (!moves)
+            take_over(engine);
+    }
+    engine->has_watcher = engine->wants_watcher = false;
+}
+
 static void *worker_main(void *context) {
     ww_engine *engine = context;
     fesetenv(FE_DFL_ENV);
     pthread_mutex_lock(&engine->lock);
     engine->starting_threads--;
-    while (!engine->closing) {
-        if (can_work(engine)) {
-            work(engine, NULL);
-            continue;
+    for (;;) {
+        if (is_urgent(engine) && can_work(engine)) {
+            work(engine, (shift){.is_ours = true});
+            engine->wants_watcher = true;
+        } else if (engine->wants_watcher && !engine->has_watcher) {
+            watch(engine);
+        } else {
+            engine->sleeping_threads++;
+            pthread_cond_wait(&engine->work, &engine->lock);
+            engine->sleeping_threads--;
         }
-        engine->sleeping_threads++;
-        pthread_cond_wait(&engine->work, &engine->lock);
-        engine->sleeping_threads--;
     }
-    pthread_mutex_unlock(&engine->lock);
     return NULL;
 }
 
 static void *host_main(void *context) {
     ww_engine *engine = context;
     pthread_mutex_lock(&engine->lock);
-    while (!engine->closing) {
+    for (;;) {
         if (TAILQ_EMPTY(&engine->host_ready)) {
             pthread_cond_wait(&engine->host_work, &engine->lock);
             continue;
@@ -87,7 +185,6 @@ static void *host_main(void *context) {
         run_call(engine, &engine->host_ready, TAILQ_FIRST(&engine->host_ready));
         ww_scheduler_wake(engine);
     }
-    pthread_mutex_unlock(&engine->lock);
     return NULL;
 }
 
@@ -103,19 +200,33 @@ static bool start_thread(ww_engine *engine, void *(*main)(void *)) {
     bool started = pthread_create(&thread, NULL, main, engine) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started)
-        WW_PUSH(NULL, &engine->threads, thread);
+        pthread_detach(thread);
     return started;
 }
 
+/* A brief launch that is running gains nothing from more threads. */
+static bool wants_thread(const ww_engine *engine) {
+    const ww_task *task = has_free_worker(engine) ? find_work(engine) : NULL;
+    return task &&
+           (task->is_long || task->schedule.phase == WW_GRID_NEW || TAILQ_NEXT(task, in_ready));
+}
+
 void ww_scheduler_wake(ww_engine *engine) {
-    if (!can_work(engine))
+    if (!is_urgent(engine)) {
+        if (engine->wants_watcher || TAILQ_EMPTY(&engine->ready))
+            return;
+        engine->wants_watcher = true;
+    } else if (!wants_thread(engine)) {
         return;
+    }
     if (engine->sleeping_threads) {
         pthread_cond_signal(&engine->work);
     } else if (!engine->starting_threads && engine->worker_threads < engine->options.worker_count &&
                start_thread(engine, worker_main)) {
         engine->worker_threads++;
         engine->starting_threads++;
+    } else if (!engine->worker_threads) {
+        pthread_cond_broadcast(&engine->progress); /* whoever waits must do the work */
     }
 }
 
@@ -132,21 +243,36 @@ void ww_scheduler_submit(ww_engine *engine, ww_task *task) {
     TAILQ_INSERT_TAIL(&engine->ready, task, in_ready);
 }
 
+static void sleep_for(ww_engine *engine, ww_marker marker) {
+    uint64_t *awaited = &marker.stream->awaited;
+    *awaited = *awaited ? WW_MIN(*awaited, marker.position) : marker.position;
+    engine->idle_waiters++;
+    pthread_cond_wait(&engine->progress, &engine->lock);
+    engine->idle_waiters--;
+}
+
 void ww_scheduler_wait(ww_engine *engine, ww_marker marker) {
     engine->waiting_threads++;
     while (!ww_marker_reached(marker)) {
-        if (!can_work(engine)) {
-            pthread_cond_wait(&engine->progress, &engine->lock);
-            continue;
-        }
-        fenv_t callers;
-        fegetenv(&callers);
-        fesetenv(FE_DFL_ENV);
-        work(engine, &marker);
-        fesetenv(&callers);
+        if (can_work(engine))
+            stand_in(engine, &marker);
+        else
+            sleep_for(engine, marker);
     }
     engine->waiting_threads--;
     ww_scheduler_wake(engine);
+}
+
+void ww_engine_help(ww_engine *engine, bool is_impatient) {
+    if (!is_impatient && engine->unhelped_tasks < BATCH_TASKS)
+        return;
+    pthread_mutex_lock(&engine->lock);
+    engine->unhelped_tasks = 0;
+    if (!is_urgent(engine) && can_work(engine)) {
+        stand_in(engine, NULL);
+        ww_scheduler_wake(engine);
+    }
+    pthread_mutex_unlock(&engine->lock);
 }
 
 ww_engine *ww_engine_create(ww_memory *memory, const ww_engine_options *options) {
@@ -155,39 +281,17 @@ ww_engine *ww_engine_create(ww_memory *memory, const ww_engine_options *options)
     engine->options = *options;
     engine->options.worker_count = WW_MAX(options->worker_count, 1);
     pthread_mutex_init(&engine->lock, NULL);
-    pthread_cond_init(&engine->work, NULL);
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&engine->work, &steady);
     pthread_cond_init(&engine->host_work, NULL);
     pthread_cond_init(&engine->progress, NULL);
     TAILQ_INIT(&engine->ready);
     TAILQ_INIT(&engine->host_ready);
+    TAILQ_INIT(&engine->busy);
+    TAILQ_INIT(&engine->spare);
     return engine;
-}
-
-static void destroy_worker(ww_worker *worker) {
-    for (size_t i = 0; i < worker->idle_blocks.count; i++)
-        ww_block_destroy(worker->idle_blocks.items[i]);
-    free(worker->idle_blocks.items);
-    free(worker);
-}
-
-void ww_engine_destroy(ww_engine *engine) {
-    ww_engine_synchronize(engine);
-    pthread_mutex_lock(&engine->lock);
-    engine->closing = true;
-    pthread_cond_broadcast(&engine->work);
-    pthread_cond_broadcast(&engine->host_work);
-    pthread_mutex_unlock(&engine->lock);
-    for (size_t i = 0; i < engine->threads.count; i++)
-        pthread_join(engine->threads.items[i], NULL);
-    for (size_t i = 0; i < engine->free_workers.count; i++)
-        destroy_worker(engine->free_workers.items[i]);
-    for (ww_stream *stream = LIST_FIRST(&engine->streams), *next; stream; stream = next) {
-        next = LIST_NEXT(stream, in_engine);
-        free(stream);
-    }
-    free(engine->threads.items);
-    free(engine->free_workers.items);
-    free(engine);
 }
 
 void ww_engine_halt(ww_engine *engine) {

@@ -4,25 +4,23 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 /* A program that queues faster than we run waits here, as it would for a driver's queue. */
 enum { MAX_QUEUED_LAUNCHES = 4096 };
 
-static void start_first(ww_stream *stream);
-
-ww_stream *ww_stream_create(ww_engine *engine) {
+ww_stream *ww_stream_create(ww_engine *engine, int group) {
     pthread_mutex_lock(&engine->lock);
-    ww_stream *stream = LIST_FIRST(&engine->spare);
+    ww_stream *stream = TAILQ_FIRST(&engine->spare);
     if (stream) {
-        LIST_REMOVE(stream, in_state);
+        TAILQ_REMOVE(&engine->spare, stream, in_engine);
         stream->destroyed = false;
     } else {
         stream = ww_heap_alloc(sizeof *stream);
         stream->engine = engine;
         STAILQ_INIT(&stream->tasks);
-        LIST_INSERT_HEAD(&engine->streams, stream, in_engine);
+        TAILQ_INIT(&stream->followers);
     }
+    stream->group = group;
     pthread_mutex_unlock(&engine->lock);
     return stream;
 }
@@ -31,48 +29,80 @@ void ww_stream_destroy(ww_stream *stream) {
     pthread_mutex_lock(&stream->engine->lock);
     stream->destroyed = true;
     if (STAILQ_EMPTY(&stream->tasks))
-        start_first(stream);
+        TAILQ_INSERT_HEAD(&stream->engine->spare, stream, in_engine);
     pthread_mutex_unlock(&stream->engine->lock);
 }
 
-static void drop_first(ww_stream *stream) {
+static ww_marker awaited_by(const ww_stream *follower) {
+    return STAILQ_FIRST(&follower->tasks)->marker;
+}
+
+/* Streams nearly always come to wait in the order of their markers. */
+static void follow(ww_stream *follower) {
+    ww_marker marker = awaited_by(follower);
+    ww_stream_list *list = &marker.stream->followers;
+    ww_stream *before = TAILQ_LAST(list, ww_stream_list);
+    while (before && awaited_by(before).position > marker.position)
+        before = TAILQ_PREV(before, ww_stream_list, in_followers);
+    if (before)
+        TAILQ_INSERT_AFTER(list, before, follower, in_followers);
+    else
+        TAILQ_INSERT_HEAD(list, follower, in_followers);
+}
+
+/* The streams that have waited for this task go to `freed`. */
+static void drop_first(ww_stream *stream, ww_stream_list *freed) {
     ww_task *task = STAILQ_FIRST(&stream->tasks);
     STAILQ_REMOVE_HEAD(&stream->tasks, in_stream);
     stream->completed += !task->internal;
+    ww_scheduler_dismiss(stream->engine, task);
     free(task);
+    for (ww_stream *next;
+         (next = TAILQ_FIRST(&stream->followers)) && ww_marker_reached(awaited_by(next));) {
+        TAILQ_REMOVE(&stream->followers, next, in_followers);
+        TAILQ_INSERT_TAIL(freed, next, in_followers);
+    }
+    if (stream->awaited && stream->completed >= stream->awaited) {
+        stream->awaited = 0;
+        pthread_cond_broadcast(&stream->engine->progress);
+    }
 }
 
-static void start_first(ww_stream *stream) {
+static void start_first(ww_stream *stream, ww_stream_list *freed) {
+    ww_engine *engine = stream->engine;
     ww_task *task;
     while ((task = STAILQ_FIRST(&stream->tasks)) && task->kind == WW_TASK_WAIT &&
            ww_marker_reached(task->marker))
-        drop_first(stream);
-    if (task && task->kind == WW_TASK_WAIT)
-        LIST_INSERT_HEAD(&stream->engine->blocked, stream, in_state);
-    else if (task)
-        ww_scheduler_submit(stream->engine, task);
-    else if (stream->destroyed)
-        LIST_INSERT_HEAD(&stream->engine->spare, stream, in_state);
+        drop_first(stream, freed);
+    if (task && task->kind == WW_TASK_WAIT) {
+        follow(stream);
+    } else if (task) {
+        ww_scheduler_submit(engine, task);
+    } else {
+        TAILQ_REMOVE(&engine->busy, stream, in_engine);
+        if (stream->destroyed)
+            TAILQ_INSERT_HEAD(&engine->spare, stream, in_engine);
+    }
 }
 
-static void unblock_streams(ww_engine *engine) {
-    for (ww_stream *stream = LIST_FIRST(&engine->blocked); stream;) {
-        if (!ww_marker_reached(STAILQ_FIRST(&stream->tasks)->marker)) {
-            stream = LIST_NEXT(stream, in_state);
-            continue;
-        }
-        LIST_REMOVE(stream, in_state);
-        start_first(stream);
-        stream = LIST_FIRST(&engine->blocked); /* that may have freed an earlier one */
+/* Starts what is next in the stream, and in all those that this lets go on. */
+static void move_on(ww_stream *stream, bool first_has_ended) {
+    ww_stream_list freed = TAILQ_HEAD_INITIALIZER(freed);
+    if (first_has_ended)
+        drop_first(stream, &freed);
+    start_first(stream, &freed);
+    while ((stream = TAILQ_FIRST(&freed))) {
+        TAILQ_REMOVE(&freed, stream, in_followers);
+        start_first(stream, &freed);
     }
 }
 
 static ww_task *new_task(ww_stream *stream, ww_task_kind kind, size_t parameter_bytes) {
-    ww_task *task = calloc(1, sizeof *task + parameter_bytes);
+    ww_task *task =
+        malloc(sizeof *task + parameter_bytes); /* calloc has no cache for each thread */
     if (!task)
-        task = ww_heap_alloc(sizeof *task + parameter_bytes); /* says that memory ran out */
-    task->stream = stream;
-    task->kind = kind;
+        ww_out_of_memory(sizeof *task + parameter_bytes);
+    *task = (ww_task){.stream = stream, .kind = kind};
     return task;
 }
 
@@ -85,13 +115,18 @@ static ww_task *new_launch(ww_stream *stream, const ww_launch *launch) {
     return task;
 }
 
+static ww_task *new_call(ww_stream *stream, ww_task_kind kind, void (*function)(void *),
+                         void *context, bool is_long) {
+    ww_task *task = new_task(stream, kind, 0);
+    task->function = function;
+    task->context = context;
+    task->is_long = is_long;
+    return task;
+}
+
 static ww_task *new_child(ww_stream *stream, const ww_child *child) {
-    if (child->copy) {
-        ww_task *task = new_task(stream, WW_TASK_CALL, 0);
-        task->function = ww_child_copy_run;
-        task->context = child->copy;
-        return task;
-    }
+    if (child->copy)
+        return new_call(stream, WW_TASK_CALL, ww_child_copy_run, child->copy, true);
     ww_task *task = new_launch(stream, &child->launch);
     ww_memory_free(stream->engine->memory, child->parameters);
     return task;
@@ -109,6 +144,7 @@ static void queue_children(ww_task *parent) {
                 continue;
             ww_task *task = new_child(stream, child);
             task->internal = true;
+            ww_scheduler_admit(stream->engine, task);
             STAILQ_INSERT_AFTER(&stream->tasks, last, task, in_stream);
             last = task;
         }
@@ -120,13 +156,9 @@ static void queue_children(ww_task *parent) {
 }
 
 void ww_task_complete(ww_task *task) {
-    ww_stream *stream = task->stream;
     if (task->grid.children.count)
         queue_children(task);
-    drop_first(stream);
-    start_first(stream);
-    unblock_streams(stream->engine);
-    pthread_cond_broadcast(&stream->engine->progress);
+    move_on(task->stream, true);
 }
 
 static void enqueue(ww_task *task) {
@@ -137,8 +169,11 @@ static void enqueue(ww_task *task) {
     bool was_empty = STAILQ_EMPTY(&stream->tasks);
     STAILQ_INSERT_TAIL(&stream->tasks, task, in_stream);
     stream->queued++;
-    if (was_empty)
-        start_first(stream);
+    ww_scheduler_admit(engine, task);
+    if (was_empty) {
+        TAILQ_INSERT_TAIL(&engine->busy, stream, in_engine);
+        move_on(stream, false);
+    }
     if (may_wait && stream->queued - stream->completed > MAX_QUEUED_LAUNCHES)
         ww_scheduler_wait(engine, (ww_marker){stream, stream->queued - MAX_QUEUED_LAUNCHES / 2});
     ww_scheduler_wake(engine);
@@ -149,20 +184,12 @@ void ww_stream_launch(ww_stream *stream, const ww_launch *launch) {
     enqueue(new_launch(stream, launch));
 }
 
-static void enqueue_call(ww_stream *stream, ww_task_kind kind, void (*function)(void *),
-                         void *context) {
-    ww_task *task = new_task(stream, kind, 0);
-    task->function = function;
-    task->context = context;
-    enqueue(task);
-}
-
-void ww_stream_call(ww_stream *stream, void (*function)(void *), void *context) {
-    enqueue_call(stream, WW_TASK_CALL, function, context);
+void ww_stream_call(ww_stream *stream, void (*function)(void *), void *context, bool is_brief) {
+    enqueue(new_call(stream, WW_TASK_CALL, function, context, !is_brief));
 }
 
 void ww_stream_call_host(ww_stream *stream, void (*function)(void *), void *context) {
-    enqueue_call(stream, WW_TASK_HOST_CALL, function, context);
+    enqueue(new_call(stream, WW_TASK_HOST_CALL, function, context, true));
 }
 
 void ww_stream_wait(ww_stream *stream, ww_marker marker) {
@@ -174,10 +201,7 @@ void ww_stream_wait(ww_stream *stream, ww_marker marker) {
 }
 
 ww_marker ww_stream_mark(ww_stream *stream) {
-    pthread_mutex_lock(&stream->engine->lock);
-    ww_marker marker = {stream, stream->queued};
-    pthread_mutex_unlock(&stream->engine->lock);
-    return marker;
+    return (ww_marker){stream, stream->queued};
 }
 
 bool ww_marker_reached(ww_marker marker) {
@@ -193,98 +217,12 @@ void ww_marker_wait(ww_marker marker) {
     pthread_mutex_unlock(&engine->lock);
 }
 
-typedef WW_VEC(ww_marker) markers;
-
-static markers mark_every_stream(ww_engine *engine) {
-    markers ends = {0};
+void ww_engine_mark(ww_engine *engine, int group, ww_markers *markers) {
     ww_stream *stream;
-    LIST_FOREACH (stream, &engine->streams, in_engine) {
-        if (!STAILQ_EMPTY(&stream->tasks))
-            WW_PUSH(NULL, &ends, (ww_marker){stream, stream->queued});
-    }
-    return ends;
-}
-
-void ww_engine_synchronize(ww_engine *engine) {
     pthread_mutex_lock(&engine->lock);
-    markers ends = mark_every_stream(engine);
-    for (size_t i = 0; i < ends.count; i++)
-        ww_scheduler_wait(engine, ends.items[i]);
-    pthread_mutex_unlock(&engine->lock);
-    free(ends.items);
-}
-
-static bool is_stalled(const ww_engine *engine) {
-    const ww_task *task;
-    const ww_stream *stream;
-    LIST_FOREACH (stream, &engine->streams, in_engine) {
-        if ((task = STAILQ_FIRST(&stream->tasks)) &&
-            (task->kind == WW_TASK_CALL ||
-             (task->kind == WW_TASK_LAUNCH && (engine->halted || !ww_dispatch_is_idle(task)))))
-            return false;
-    }
-    return true;
-}
-
-bool ww_engine_is_idle(ww_engine *engine) {
-    pthread_mutex_lock(&engine->lock);
-    markers ends = mark_every_stream(engine);
-    pthread_mutex_unlock(&engine->lock);
-    free(ends.items);
-    return !ends.count;
-}
-
-/* The first launch of a stream is judged by the blocks that it has got through. */
-static double ns_left_in(const ww_stream *stream) {
-    const ww_task *first = STAILQ_FIRST(&stream->tasks), *task;
-    if (!first || first->kind != WW_TASK_LAUNCH || first->schedule.phase != WW_GRID_RUNNING)
-        return 0;
-    const ww_launch *launch = &first->grid.launch;
-    double total = (double)launch->grid.x * launch->grid.y * launch->grid.z, left = 0;
-    for (size_t i = 0; i < first->schedule.unstarted.count; i++)
-        left += (double)(first->schedule.unstarted.items[i].end -
-                         first->schedule.unstarted.items[i].first);
-    double spent_ns = (double)(ww_clock_ns() - first->schedule.opened_ns), all_ns = -spent_ns;
-    double each_ns = left < total ? spent_ns * total / (total - left) : spent_ns;
-    if (stream->last_kernel == launch->kernel && each_ns < (double)stream->last_launch_ns &&
-        spent_ns < (double)stream->last_launch_ns / 2)
-        each_ns = (double)stream->last_launch_ns;
-    STAILQ_FOREACH (task, &stream->tasks, in_stream) {
-        if (task->kind == WW_TASK_LAUNCH && task->grid.launch.kernel == launch->kernel &&
-            memcmp(&task->grid.launch.grid, &launch->grid, sizeof launch->grid) == 0)
-            all_ns += each_ns;
-    }
-    return all_ns;
-}
-
-double ww_engine_seconds_left(ww_engine *engine) {
-    const ww_stream *stream;
-    double most_ns = 0;
-    pthread_mutex_lock(&engine->lock);
-    LIST_FOREACH (stream, &engine->streams, in_engine) {
-        double ns = ns_left_in(stream);
-        most_ns = ns > most_ns ? ns : most_ns;
+    TAILQ_FOREACH (stream, &engine->busy, in_engine) {
+        if (group == WW_EVERY_GROUP || stream->group == group)
+            WW_PUSH(NULL, markers, ww_stream_mark(stream));
     }
     pthread_mutex_unlock(&engine->lock);
-    return most_ns / 1e9;
-}
-
-bool ww_engine_drain(ww_engine *engine, unsigned patience_ms) {
-    pthread_mutex_lock(&engine->lock);
-    markers ends = mark_every_stream(engine);
-    for (unsigned stalled_ms = 0; ends.count && stalled_ms <= patience_ms;) {
-        if (ww_marker_reached(ends.items[ends.count - 1])) {
-            ends.count--;
-        } else if (!engine->worker_threads && !is_stalled(engine)) {
-            ww_scheduler_wait(engine, ends.items[ends.count - 1]); /* no thread was to be had */
-        } else {
-            pthread_mutex_unlock(&engine->lock);
-            nanosleep(&(struct timespec){.tv_nsec = 1000L * 1000}, NULL);
-            pthread_mutex_lock(&engine->lock);
-            stalled_ms = is_stalled(engine) ? stalled_ms + 1 : 0;
-        }
-    }
-    pthread_mutex_unlock(&engine->lock);
-    free(ends.items);
-    return !ends.count;
 }

@@ -23,10 +23,6 @@ int ww_plan_before(const ww_block_plan *plan, uint32_t place, int axis);
 /* Whether there is such a block along every axis that has more than one. */
 bool ww_plan_has_neighbours(const ww_block_plan *plan, uint32_t place);
 
-static inline uint64_t ww_dim3_volume(ww_dim3 size) {
-    return (uint64_t)size.x * size.y * size.z;
-}
-
 static inline uint32_t ww_dim3_along(ww_dim3 size, int axis) {
     return axis == 0 ? size.x : axis == 1 ? size.y : size.z;
 }

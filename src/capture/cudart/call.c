@@ -157,10 +157,13 @@ int ww_call_leave(ww_call *call, int status) {
         ww_close_results();
         calls_under_way--;
     }
+    bool may_help = stage == RUNNING && !thread.in_callback;
     ww_unlock();
     thread.innermost = call->outer;
     if (call->outer)
         return status;
+    if (may_help && !thread.lock_depth)
+        ww_engine_help(ww_runtime.engine, status == cudaErrorNotReady);
     if (!thread.lock_depth)
         ww_give_way_to_exit();
     thread.outermost = NULL;

@@ -96,7 +96,7 @@ cudaError_t ww_issue_event_record(ww_queue *queue, cudaEvent_t handle) {
         found->stamp = ww_heap_alloc(sizeof(ww_stamp));
         found->stamp->holders = ww_checks_host() ? 1 : 2;
         if (!ww_checks_host())
-            ww_stream_call(queue->stream, take_time, found->stamp);
+            ww_stream_call(queue->stream, take_time, found->stamp, true);
     }
     ww_time_order(WW_DOES_RECORD_EVENT, queue, found->number, found->stamp);
     found->marker = ww_stream_mark(queue->stream);

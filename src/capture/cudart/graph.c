@@ -54,6 +54,11 @@ static ww_edge *find_edge(const ww_edges *edges, const ww_node *node) {
     return NULL;
 }
 
+static bool has_edge(const ww_node *from, const ww_node *to) {
+    return from->dependents.count < to->dependencies.count ? find_edge(&from->dependents, to)
+                                                           : find_edge(&to->dependencies, from);
+}
+
 static void remove_edge(ww_edges *edges, const ww_node *node) {
     ww_edge *edge = find_edge(edges, node);
     memmove(edge, edge + 1, (edges->items + --edges->count - edge) * sizeof *edge);
@@ -173,14 +178,16 @@ static cudaError_t find_node_in(const ww_graph *graph, cudaGraphNode_t handle, w
 
 cudaError_t ww_check_dependencies(const ww_graph *graph, const cudaGraphNode_t *dependencies,
                                   size_t count) {
+    static uint64_t lists;
     ww_node *node;
     if (count && !dependencies)
         return cudaErrorInvalidValue;
+    lists++;
     for (size_t i = 0; i < count; i++) {
         WW_TRY(find_node_in(graph, dependencies[i], &node));
-        for (size_t j = 0; j < i; j++)
-            if (dependencies[j] == dependencies[i])
-                return cudaErrorInvalidValue;
+        if (node->last_listed == lists)
+            return cudaErrorInvalidValue;
+        node->last_listed = lists;
     }
     return cudaSuccess;
 }
@@ -245,7 +252,7 @@ static cudaError_t change_edges(cudaGraph_t handle, const cudaGraphNode_t *from,
         ww_node *first, *second;
         WW_TRY(find_node_in(graph, from[i], &first));
         WW_TRY(find_node_in(graph, to[i], &second));
-        if (first == second || adding == (find_edge(&first->dependents, second) != NULL))
+        if (first == second || adding == has_edge(first, second))
             return cudaErrorInvalidValue;
         if (adding) {
             add_edge(first, second, data_at(data, i));

@@ -24,6 +24,7 @@ struct ww_node {
     ww_hints hints;
     void **arguments; /* for cudaGraphKernelNodeGetParams, once that is called */
     bool disabled;
+    uint64_t last_listed; /* for finding one that a list has twice */
 };
 
 typedef struct {

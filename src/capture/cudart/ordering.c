@@ -27,7 +27,7 @@ static void mark_retired(ww_markers *retired, ww_markers *markers) {
 static void mark_ahead_of_legacy(ww_device *device, ww_markers *markers) {
     for (size_t i = 0; i < device->ahead_of_legacy.count; i++)
         add_marker(markers, ww_stream_mark(device->ahead_of_legacy.items[i]->stream));
-    mark_retired(&device->retired[cudaStreamDefault], markers);
+    mark_retired(&device->retired, markers);
 }
 
 static void wait_for_markers(ww_stream *stream, ww_markers *markers) {
@@ -41,16 +41,17 @@ static void order_legacy(ww_device *device) {
     mark_ahead_of_legacy(device, &markers);
     wait_for_markers(device->legacy->stream, &markers);
     for (size_t i = 0; i < device->ahead_of_legacy.count; i++)
-        device->ahead_of_legacy.items[i]->ahead_of_legacy = false;
+        device->ahead_of_legacy.items[i]->ahead_place = 0;
     device->ahead_of_legacy.count = 0;
-    device->retired[cudaStreamDefault].count = 0;
+    device->retired.count = 0;
 }
 
 static void order_blocking(ww_queue *queue) {
     ww_device *device = queue->device;
-    if (!queue->ahead_of_legacy)
+    if (!queue->ahead_place) {
         WW_PUSH(NULL, &device->ahead_of_legacy, queue);
-    queue->ahead_of_legacy = true;
+        queue->ahead_place = device->ahead_of_legacy.count;
+    }
     if (!device->legacy)
         return;
     ww_marker end = ww_stream_mark(device->legacy->stream);
@@ -85,39 +86,29 @@ cudaError_t ww_mark_queue(ww_queue *queue, ww_markers *markers) {
     return cudaSuccess;
 }
 
-void ww_mark_device(ww_device *device, ww_markers *markers) {
-    for (size_t i = 0; i < device->queues.count; i++)
-        add_marker(markers, ww_stream_mark(device->queues.items[i]->stream));
-    mark_retired(&device->retired[cudaStreamDefault], markers);
-    mark_retired(&device->retired[cudaStreamNonBlocking], markers);
-}
-
-static void remove_queue(ww_queues *queues, const ww_queue *queue) {
-    for (size_t i = queues->count; i--;)
-        if (queues->items[i] == queue) {
-            queues->items[i] = queues->items[--queues->count];
-            return;
-        }
-}
-
+/* The last of each list takes its place. */
 void ww_retire_queue(ww_queue *queue) {
     ww_device *device = queue->device;
-    ww_markers *retired = &device->retired[queue->flags];
-    remove_queue(&device->queues, queue);
-    remove_queue(&device->ahead_of_legacy, queue);
-    if (retired->count == retired->capacity)
-        mark_retired(retired, NULL);
-    add_marker(retired, ww_stream_mark(queue->stream));
+    ww_queues *all = &device->queues, *ahead = &device->ahead_of_legacy;
+    all->items[queue->index] = all->items[--all->count];
+    all->items[queue->index]->index = queue->index;
+    if (queue->ahead_place) {
+        ahead->items[queue->ahead_place - 1] = ahead->items[--ahead->count];
+        ahead->items[queue->ahead_place - 1]->ahead_place = queue->ahead_place;
+    }
+    if (!ww_is_blocking(queue))
+        return;
+    if (device->retired.count == device->retired.capacity)
+        mark_retired(&device->retired, NULL);
+    add_marker(&device->retired, ww_stream_mark(queue->stream));
 }
 
 void ww_after_queued_work(void (*function)(void *), void *context) {
-    static ww_stream *stream;
+    ww_device *device = ww_current_device();
     ww_markers markers = {0};
-    if (!stream)
-        stream = ww_stream_create(ww_runtime.engine);
-    for (unsigned i = 0; i < ww_runtime.settings.device_count; i++)
-        ww_mark_device(&ww_runtime.devices[i], &markers);
-    wait_for_markers(stream, &markers);
-    ww_stream_call_host(stream, function, context);
-    add_marker(&ww_current_device()->retired[cudaStreamNonBlocking], ww_stream_mark(stream));
+    if (!device->tidying)
+        device->tidying = ww_stream_create(ww_runtime.engine, device->ordinal);
+    ww_engine_mark(ww_runtime.engine, WW_EVERY_GROUP, &markers);
+    wait_for_markers(device->tidying, &markers);
+    ww_stream_call_host(device->tidying, function, context);
 }

@@ -290,7 +290,7 @@ cudaError_t ww_issue_free(ww_queue *queue, const ww_work *work) {
     ww_watch_work(queue, work);
     ww_time_buffer(WW_DOES_FREE, region, queue);
     if (ww_end_allocation(region))
-        ww_stream_call(queue->stream, ww_free_region, region);
+        ww_stream_call(queue->stream, ww_free_region, region, true);
     return cudaSuccess;
 }
 

@@ -157,7 +157,7 @@ cudaError_t ww_wait(ww_marker marker) {
 cudaError_t ww_wait_for_device(ww_device *device) {
     ww_markers markers = {0};
     ww_host_follows_device(device);
-    ww_mark_device(device, &markers);
+    ww_engine_mark(ww_runtime.engine, device->ordinal, &markers);
     cudaError_t status = wait_for_all(&markers);
     free(markers.items);
     return status;

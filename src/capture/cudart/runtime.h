@@ -20,7 +20,6 @@ typedef struct {
     uint64_t used_bytes, used_high_bytes, reserved_bytes, reserved_high_bytes;
 } ww_usage;
 
-typedef WW_VEC(ww_marker) ww_markers;
 typedef WW_VEC(ww_queue *) ww_queues;
 
 typedef struct {
@@ -34,8 +33,9 @@ typedef struct {
     ww_queue *legacy;          /* made when it is first used */
     ww_queues queues;          /* all of them */
     ww_queues ahead_of_legacy; /* blocking ones with work that the legacy stream has not awaited */
-    ww_markers retired[2];     /* the ends of destroyed streams: blocking, and non-blocking */
+    ww_markers retired;        /* the ends of destroyed blocking streams */
 
+    ww_stream *tidying;             /* for ww_after_queued_work */
     ww_clock clock, blocking_clock; /* of all its streams, and of the blocking ones */
 
     uint64_t allocated_bytes;

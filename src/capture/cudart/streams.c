@@ -31,12 +31,13 @@ void ww_hints_copy(ww_hints *to, const ww_hints *from) {
 static ww_queue *create_queue(ww_device *device, unsigned flags, bool built_in, bool legacy) {
     static uint32_t last_id;
     ww_queue *queue = ww_heap_alloc(sizeof *queue);
-    *queue = (ww_queue){.stream = ww_stream_create(ww_runtime.engine),
+    *queue = (ww_queue){.stream = ww_stream_create(ww_runtime.engine, device->ordinal),
                         .handle = ww_handle_create(WW_HANDLE_STREAM, queue),
                         .device = device,
                         .id = ++last_id,
                         .flags = flags,
-                        .built_in = built_in};
+                        .built_in = built_in,
+                        .index = device->queues.count};
     WW_PUSH(NULL, &device->queues, queue);
     ww_watch_new_queue(queue, legacy);
     return queue;

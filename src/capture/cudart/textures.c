@@ -248,19 +248,16 @@ static void retire(void *name) {
 /* Does not wait: kernels that were launched before may go on using the object. */
 static void retire_after_queued_work(ww_device *device, void *name) {
     ww_markers markers = {0};
-    ww_stream *later = NULL;
-    ww_mark_device(device, &markers);
-    for (size_t i = 0; i < markers.count; i++)
-        if (!ww_marker_reached(markers.items[i])) {
-            later = later ? later : ww_stream_create(ww_runtime.engine);
-            ww_stream_wait(later, markers.items[i]);
-        }
-    free(markers.items);
-    if (!later) {
+    ww_engine_mark(ww_runtime.engine, device->ordinal, &markers);
+    if (!markers.count) {
         retire(name);
         return;
     }
-    ww_stream_call(later, retire, name);
+    ww_stream *later = ww_stream_create(ww_runtime.engine, WW_NO_GROUP);
+    for (size_t i = 0; i < markers.count; i++)
+        ww_stream_wait(later, markers.items[i]);
+    free(markers.items);
+    ww_stream_call(later, retire, name, true);
     ww_stream_destroy(later);
 }
 

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { BRIEF_BYTES = 256 << 10 };
+
 /* Work that owns its payload, on its way to another thread. */
 typedef struct {
     ww_work work;
@@ -66,6 +68,16 @@ static void run_task(void *context) {
     free(queued);
 }
 
+static bool is_brief(const ww_work *work) {
+    const ww_copy *copy = &work->copy;
+    const ww_fill *fill = &work->fill;
+    if (work->type == cudaGraphNodeTypeMemcpy)
+        return copy->width_bytes * copy->height * copy->depth <= BRIEF_BYTES;
+    if (work->type == cudaGraphNodeTypeMemset)
+        return fill->width * fill->element_bytes * fill->height * fill->depth <= BRIEF_BYTES;
+    return work->library.bytes && work->library.bytes + work->library.flops <= BRIEF_BYTES;
+}
+
 static cudaError_t issue_task(ww_queue *queue, const ww_work *work) {
     task *created = create_task(work);
     if (!created)
@@ -75,7 +87,7 @@ static cudaError_t issue_task(ww_queue *queue, const ww_work *work) {
     if (work->type == cudaGraphNodeTypeHost)
         ww_stream_call_host(queue->stream, run_task, created);
     else
-        ww_stream_call(queue->stream, run_task, created);
+        ww_stream_call(queue->stream, run_task, created, is_brief(work));
     return cudaSuccess;
 }
 

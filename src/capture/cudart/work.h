@@ -57,7 +57,9 @@ struct ww_queue {
     ww_device *device;
     uint32_t id; /* 0 for a legacy stream */
     unsigned flags;
-    bool built_in, ahead_of_legacy;
+    bool built_in;
+    size_t index;             /* in its device's `queues` */
+    size_t ahead_place;       /* in its `ahead_of_legacy`, from 1; 0 when it is not there */
     uint64_t legacy_position; /* how much of the legacy stream it has awaited */
     ww_clock clock;
     unsigned lane;
@@ -79,9 +81,8 @@ static inline bool ww_is_blocking(const ww_queue *queue) {
 
 /* Makes what is queued next wait as the legacy stream demands. Fails while capturing. */
 cudaError_t ww_order(ww_queue *queue);
-/* The points that a wait for the stream, or for the device, must see reached. */
+/* The points that a wait for the stream must see reached. */
 cudaError_t ww_mark_queue(ww_queue *queue, ww_markers *markers);
-void ww_mark_device(ww_device *device, ww_markers *markers);
 /* Takes a stream that is being destroyed out of its device's lists. */
 void ww_retire_queue(ww_queue *queue);
 /* Runs the function on a thread of its own, once all that is queued now has finished. */

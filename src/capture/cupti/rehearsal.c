@@ -113,7 +113,7 @@ static void start_engine(void) {
                                  .no_fast_paths = ww_session.settings.no_fast_paths,
                                  .hooks = {.launch_begin = begin_launch, .launch_end = end_launch}};
     engine = ww_engine_create(ww_session.memory, &options);
-    engine_stream = ww_stream_create(engine);
+    engine_stream = ww_stream_create(engine, WW_NO_GROUP);
     mirror = ww_mirror_create(ww_session.memory,
                               &(ww_mirror_source){describe, fetch, MAX_FETCHED_BYTES});
     ww_texture_translate_with(translate_texture);

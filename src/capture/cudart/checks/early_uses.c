@@ -116,6 +116,7 @@ void ww_open_results(void) {
 
 static void await_idle(void *unused) {
     (void)unused;
+    ww_engine_help(ww_runtime.engine, true);
     for (int i = 0; i < MAX_POLLS && !ww_engine_is_idle(ww_runtime.engine); i++)
         nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
 }

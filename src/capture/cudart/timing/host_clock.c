@@ -1,15 +1,17 @@
 /* The program's own time between its calls. It is the thread's time on a CPU, so that neither the
  * emulator's workers nor a busy machine add to it; the time that it sleeps is not seen. Reading
- * that clock is a system call, so a gap that is short by the wall clock is taken as it is. */
+ * that clock is a system call, so a gap that is short by the wall clock is taken as it is, and a
+ * recent reading is carried forward by the wall clock. */
 #include "capture/cudart/checks/checks.h"
 #include "capture/cudart/timing/timing.h"
 
 #include <time.h>
 
-enum { SHORT_GAP_NS = 5000 };
+enum { SHORT_GAP_NS = 5000, RECENT_NS = 20000 };
 
 static _Thread_local struct {
-    int64_t wall_ns, cpu_ns; /* when the last call ended; 0 while the clock is stopped */
+    int64_t wall_ns, cpu_ns;           /* when the last call ended; 0 while the clock is stopped */
+    int64_t read_wall_ns, read_cpu_ns; /* at the last reading */
     int64_t own_ns, split_ns;
 } thread;
 
@@ -34,8 +36,12 @@ void ww_host_clock_stop(void) {
 void ww_host_clock_resume(bool was_polling) {
     if (!ww_checks_host() || was_polling)
         return;
-    thread.cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
     thread.wall_ns = now_ns(CLOCK_MONOTONIC);
+    if (thread.wall_ns - thread.read_wall_ns > RECENT_NS) {
+        thread.read_cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+        thread.wall_ns = thread.read_wall_ns = now_ns(CLOCK_MONOTONIC);
+    }
+    thread.cpu_ns = thread.read_cpu_ns + thread.wall_ns - thread.read_wall_ns;
 }
 
 double ww_host_clock_split(void) {
