@@ -2,9 +2,9 @@
  * huge page, blocks are powers of two cut from large chunks that stay mapped, so that no pattern of
  * frees can use up the process's quota of mappings. Anything larger has a mapping of its own.
  *
- * Huge pages make first touches several times cheaper, but cost 2 MB for one touched byte. So only
- * a fixed allowance gets them unasked, and the rest when a copy or a fill is about to cover them.
- */
+ * Huge pages make first touches several times cheaper, but cost 2 MB for one touched byte. So they
+ * go where a copy or a fill is about to cover them, and elsewhere only in proportion to what the
+ * program has touched already or has threads for. */
 #include "engine/backing.h"
 
 #include "base/bits.h"
@@ -22,6 +22,7 @@ enum {
     SMALLEST_CLASS_BYTES = 4096,
     CHUNK_BYTES = 32 << 20,
     EAGER_ALLOWANCE_BYTES = 32 << 20,
+    MOST_WARM_BYTES = 8 << 20,
     CACHE_LINE_BYTES = 64
 };
 
@@ -95,14 +96,19 @@ static unsigned class_of(uint64_t size_bytes) {
     return size_class;
 }
 
-static uint8_t *take_from_class(ww_backing *backing, unsigned size_class) {
-    __typeof__(backing->spare[0]) *spare = &backing->spare[size_class];
+static uint8_t *take_from_class(ww_backing *backing, uint64_t size_bytes) {
+    unsigned size_class = class_of(size_bytes);
+    size_t block_bytes = (size_t)SMALLEST_CLASS_BYTES << size_class;
+    ww_backing_blocks *spare = &backing->spare[size_class], *warm = &backing->warm[size_class];
+    if (warm->count) {
+        backing->warm_bytes -= block_bytes;
+        return memset(warm->items[--warm->count], 0, size_bytes);
+    }
     if (!spare->count) {
         uint8_t *chunk = map_aligned(CHUNK_BYTES);
         if (!chunk)
             return NULL;
         WW_PUSH(NULL, &backing->chunks, chunk);
-        size_t block_bytes = (size_t)SMALLEST_CLASS_BYTES << size_class;
         for (size_t end = CHUNK_BYTES; end; end -= block_bytes)
             WW_PUSH(NULL, spare, chunk + end - block_bytes);
     }
@@ -115,50 +121,56 @@ static uint8_t *take_from_heap(uint64_t size_bytes) {
     return bytes ? memset(bytes, 0, padded_bytes) : NULL;
 }
 
-ww_backing_block ww_backing_take_sparse(ww_backing *backing, uint64_t size_bytes) {
+uint8_t *ww_backing_take(ww_backing *backing, uint64_t size_bytes) {
     if (size_bytes < SMALLEST_CLASS_BYTES)
-        return (ww_backing_block){.bytes = take_from_heap(size_bytes)};
+        return take_from_heap(size_bytes);
     if (size_bytes <= WW_HUGE_PAGE_BYTES)
-        return (ww_backing_block){.bytes = take_from_class(backing, class_of(size_bytes))};
-    return (ww_backing_block){.bytes = map_aligned(ww_round_up(size_bytes, WW_HUGE_PAGE_BYTES))};
+        return take_from_class(backing, size_bytes);
+    return map_aligned(ww_round_up(size_bytes, WW_HUGE_PAGE_BYTES));
 }
 
-ww_backing_block ww_backing_take(ww_backing *backing, uint64_t size_bytes) {
-    ww_backing_block block = ww_backing_take_sparse(backing, size_bytes);
-    block.eager = block.bytes && size_bytes > WW_HUGE_PAGE_BYTES &&
-                  backing->eager_bytes + size_bytes <= EAGER_ALLOWANCE_BYTES;
-    if (block.eager) {
-        backing->eager_bytes += size_bytes;
-        ww_memory_expect_dense(block.bytes, size_bytes);
-    }
-    return block;
+/* What is resident may be those very pages, so they are no argument for more. */
+bool ww_backing_can_risk(uint64_t size_bytes, uint64_t eager_bytes, uint64_t likely_bytes) {
+    uint64_t all_bytes = eager_bytes + size_bytes;
+    struct rusage usage;
+    if (all_bytes <= EAGER_ALLOWANCE_BYTES)
+        return true;
+    if (!likely_bytes || getrusage(RUSAGE_SELF, &usage) != 0)
+        return false;
+    uint64_t resident_bytes = WW_MAX((uint64_t)usage.ru_maxrss << 10, eager_bytes);
+    return (size_bytes <= likely_bytes || all_bytes <= 2 * (resident_bytes - eager_bytes)) &&
+           all_bytes <= (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / 4;
 }
 
 static void give_to_class(ww_backing *backing, uint8_t *bytes, uint64_t size_bytes) {
     unsigned size_class = class_of(size_bytes);
     size_t block_bytes = (size_t)SMALLEST_CLASS_BYTES << size_class;
     /* Where pages are larger than the block, discarding one would wipe its neighbours. */
-    if (block_bytes < (size_t)getpagesize() || madvise(bytes, block_bytes, MADV_DONTNEED) != 0)
-        memset(bytes, 0, size_bytes);
-    WW_PUSH(NULL, &backing->spare[size_class], bytes);
+    if (backing->warm_bytes + block_bytes > MOST_WARM_BYTES &&
+        block_bytes >= (size_t)getpagesize() && madvise(bytes, block_bytes, MADV_DONTNEED) == 0) {
+        WW_PUSH(NULL, &backing->spare[size_class], bytes);
+        return;
+    }
+    backing->warm_bytes += block_bytes;
+    WW_PUSH(NULL, &backing->warm[size_class], bytes);
 }
 
-void ww_backing_give(ww_backing *backing, ww_backing_block block, uint64_t size_bytes) {
-    if (block.eager)
-        backing->eager_bytes -= size_bytes;
+void ww_backing_give(ww_backing *backing, uint8_t *bytes, uint64_t size_bytes) {
     if (size_bytes < SMALLEST_CLASS_BYTES)
-        free(block.bytes);
+        free(bytes);
     else if (size_bytes <= WW_HUGE_PAGE_BYTES)
-        give_to_class(backing, block.bytes, size_bytes);
+        give_to_class(backing, bytes, size_bytes);
     else
-        munmap(block.bytes, ww_round_up(size_bytes, WW_HUGE_PAGE_BYTES));
+        munmap(bytes, ww_round_up(size_bytes, WW_HUGE_PAGE_BYTES));
 }
 
 void ww_backing_release(ww_backing *backing) {
     for (size_t i = 0; i < backing->chunks.count; i++)
         munmap(backing->chunks.items[i], CHUNK_BYTES);
-    for (size_t i = 0; i < WW_BACKING_CLASSES; i++)
+    for (size_t i = 0; i < WW_BACKING_CLASSES; i++) {
         free((void *)backing->spare[i].items);
+        free((void *)backing->warm[i].items);
+    }
     free((void *)backing->chunks.items);
     *backing = (ww_backing){0};
 }

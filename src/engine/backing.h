@@ -1,6 +1,6 @@
 /* The host bytes behind regions whose addresses fault on the host. They read as zero, cost nothing
- * until they are touched, and go back to the system when they are given up. A zeroed ww_backing is
- * ready. Not thread-safe. */
+ * until they are touched, and go back to the system when they are given up, but for a few. A zeroed
+ * ww_backing is ready. Not thread-safe. */
 #pragma once
 
 #include "base/vec.h"
@@ -10,21 +10,21 @@
 
 enum { WW_BACKING_CLASSES = 10, WW_HUGE_PAGE_BYTES = 2 << 20 };
 
+typedef WW_VEC(uint8_t *) ww_backing_blocks;
+
 typedef struct {
-    WW_VEC(uint8_t *) spare[WW_BACKING_CLASSES]; /* blocks of 4 KB, 8 KB and so on */
-    WW_VEC(uint8_t *) chunks;
-    uint64_t eager_bytes; /* on huge pages without proof that they will be used */
+    /* Blocks of 4 KB, 8 KB and so on. The warm ones still have their pages, and their old bytes. */
+    ww_backing_blocks spare[WW_BACKING_CLASSES], warm[WW_BACKING_CLASSES];
+    ww_backing_blocks chunks;
+    uint64_t warm_bytes;
 } ww_backing;
 
-typedef struct {
-    uint8_t *bytes; /* NULL when the host has no room */
-    bool eager;
-} ww_backing_block;
-
-ww_backing_block ww_backing_take(ww_backing *backing, uint64_t size_bytes);
-/* The same, but never eager. */
-ww_backing_block ww_backing_take_sparse(ww_backing *backing, uint64_t size_bytes);
-void ww_backing_give(ww_backing *backing, ww_backing_block block, uint64_t size_bytes);
+/* NULL when the host has no room. */
+uint8_t *ww_backing_take(ww_backing *backing, uint64_t size_bytes);
+void ww_backing_give(ww_backing *backing, uint8_t *bytes, uint64_t size_bytes);
+/* Whether so many more bytes may get huge pages without proof that they will be used, when
+ * `eager_bytes` have them already and `likely_bytes` are about to be touched. */
+bool ww_backing_can_risk(uint64_t size_bytes, uint64_t eager_bytes, uint64_t likely_bytes);
 /* Every block must have been given back. */
 void ww_backing_release(ww_backing *backing);
 

@@ -1,7 +1,6 @@
-/* The region table is a few zones, each a reserved range of addresses with a sorted list of the
- * regions in it. A zone hands out addresses in a ring, so a new region nearly always goes at the
- * end of its list, and an address comes round again only when the whole zone has been used. Freed
- * regions stay in the list for a while: that makes freeing cheap, and names them in findings.
+/* The region table is a few zones, each a reserved range of addresses with the regions in it. A
+ * zone hands out addresses in a ring, so an address comes round again only when the whole zone has
+ * been used. The latest freed regions are remembered, to be named in findings.
  *
  * The gap before the n-th region of a zone is proportional to 1/n. An ordinary program gets gaps
  * wider than a 32-bit index can cross, and one that allocates millions of times still fits. */
@@ -9,12 +8,14 @@
 
 #include "base/bits.h"
 #include "engine/backing.h"
+#include "engine/region_set.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/queue.h>
 #include <unistd.h>
 
 typedef enum {
@@ -26,7 +27,10 @@ typedef enum {
     ZONE_COUNT
 } zone_id;
 
-enum { MAX_MAPPED = 1024, REMEMBERED_FREES = 4096, SMALLEST_ZONE_BYTES = 64 << 20 };
+enum { MAX_MAPPED = 1024, REMEMBERED_FREES = 8192, SMALLEST_ZONE_BYTES = 64 << 20 };
+
+/* What one thread of a large launch may well touch. */
+enum { LIKELY_THREAD_BYTES = 1024 };
 
 #define TERABYTE (1ULL << 40)
 
@@ -40,31 +44,29 @@ static const struct {
     [ZONE_PACKED] = {TERABYTE / 4, 512, 256, PROT_READ | PROT_WRITE},
 };
 
-typedef struct {
+typedef struct record {
     ww_region region;
-    uint64_t freed_at; /* the generation that freeing it began; 0 while it lives */
     zone_id zone;
-    bool eager, hidden, adopted;
+    bool hidden, adopted;
+    atomic_bool is_undecided; /* it is large, and has no huge pages yet */
+    bool eager;               /* it got them without proof that they will be used */
+    TAILQ_ENTRY(record) in_frees;
 } record;
-
-typedef struct {
-    uint64_t address;
-    record *record;
-} entry;
 
 typedef struct {
     _Atomic(uint8_t *) start; /* NULL until the zone is needed */
     uint64_t size_bytes, cursor, allocations;
-    WW_VEC(entry) entries;
-    size_t live_count;
-    bool is_claimed; /* and not mapped */
+    ww_region_set live, freed;
+    TAILQ_HEAD(, record) frees; /* `freed`, the oldest first */
+    bool is_claimed;            /* and not mapped */
 } zone;
 
 struct ww_memory {
     pthread_rwlock_t lock;
     zone zones[ZONE_COUNT];
     ww_backing backing;
-    _Atomic uint64_t generation;
+    _Atomic uint64_t generation, undecided_count;
+    uint64_t eager_bytes;
     ww_region *(*find_missing)(void *context, uint64_t address);
     void *find_context;
 };
@@ -96,33 +98,6 @@ static bool zone_holds(const zone *zone, uint64_t address) {
     return start && address - (uintptr_t)start < zone->size_bytes;
 }
 
-static uint64_t end_of(const entry *entry) {
-    return entry->address + WW_MAX(entry->record->region.size_bytes, 1);
-}
-
-/* The index of the first entry that ends after `address`. */
-static size_t first_ending_after(const zone *zone, uint64_t address) {
-    size_t low = 0, high = zone->entries.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (zone->entries.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low && end_of(&zone->entries.items[low - 1]) > address ? low - 1 : low;
-}
-
-/* The first live entry that overlaps [start, end), or NULL. */
-static const entry *live_within(const zone *zone, uint64_t start, uint64_t end) {
-    const entry *entries = zone->entries.items;
-    for (size_t i = first_ending_after(zone, start);
-         i < zone->entries.count && entries[i].address < end; i++)
-        if (!entries[i].record->freed_at)
-            return &entries[i];
-    return NULL;
-}
-
 /* Goes once round the ring from the cursor. Returns 0 when nothing fits. */
 static uint64_t find_room(const zone *zone, uint64_t size_bytes, uint64_t gap_bytes,
                           uint64_t align_bytes) {
@@ -138,10 +113,10 @@ static uint64_t find_room(const zone *zone, uint64_t size_bytes, uint64_t gap_by
             from = start;
             continue;
         }
-        const entry *obstacle = live_within(zone, from, end);
+        const ww_region *obstacle = ww_region_set_within(&zone->live, from, end);
         if (!obstacle)
             return address;
-        from = end_of(obstacle);
+        from = ww_region_end(obstacle);
     }
     return 0;
 }
@@ -157,40 +132,38 @@ static uint64_t choose_address(zone *zone, zone_id id, uint64_t size_bytes) {
     return address ? address : find_room(zone, size_bytes, least_bytes, align_bytes);
 }
 
+static void forget(zone *zone, record *freed) {
+    ww_region_set_remove(&zone->freed, &freed->region);
+    TAILQ_REMOVE(&zone->frees, freed, in_frees);
+    free(freed);
+}
+
+static void remember(zone *zone, record *freed) {
+    if (freed->adopted || !ww_region_set_add(&zone->freed, &freed->region)) {
+        free(freed);
+        return;
+    }
+    TAILQ_INSERT_TAIL(&zone->frees, freed, in_frees);
+    if (zone->freed.count > REMEMBERED_FREES)
+        forget(zone, TAILQ_FIRST(&zone->frees));
+}
+
 /* The region takes the place of the freed ones that it overlaps. */
 static ww_region *insert(ww_memory *memory, const record *model) {
     zone *zone = &memory->zones[model->zone];
-    entry added = {model->region.address, malloc(sizeof(record))};
-    if (!added.record)
+    record *added = malloc(sizeof *added);
+    if (added)
+        *added = *model;
+    if (!added || !ww_region_set_add(&zone->live, &added->region)) {
+        free(added);
         return NULL;
-    *added.record = *model;
-    size_t first = first_ending_after(zone, added.address), end = first;
-    size_t count = zone->entries.count;
-    while (end < count && zone->entries.items[end].address < end_of(&added))
-        free(zone->entries.items[end++].record);
-    WW_PUSH(NULL, &zone->entries, added);
-    entry *entries = zone->entries.items;
-    memmove(entries + first + 1, entries + end, (count - end) * sizeof *entries);
-    entries[first] = added;
-    zone->entries.count = count + 1 - (end - first);
-    zone->live_count++;
-    zone->allocations++;
-    zone->cursor = end_of(&added);
-    return &added.record->region;
-}
-
-static void forget_old_frees(zone *zone, uint64_t generation) {
-    if (zone->entries.count < 2 * (zone->live_count + REMEMBERED_FREES))
-        return;
-    size_t kept = 0;
-    for (size_t i = 0; i < zone->entries.count; i++) {
-        entry entry = zone->entries.items[i];
-        if (entry.record->freed_at && entry.record->freed_at + REMEMBERED_FREES < generation)
-            free(entry.record);
-        else
-            zone->entries.items[kept++] = entry;
     }
-    zone->entries.count = kept;
+    zone->allocations++;
+    zone->cursor = ww_region_end(&added->region);
+    for (ww_region *old;
+         (old = ww_region_set_within(&zone->freed, added->region.address, zone->cursor));)
+        forget(zone, (record *)old);
+    return &added->region;
 }
 
 static void attach_bytes(ww_memory *memory, record *record) {
@@ -202,9 +175,7 @@ static void attach_bytes(ww_memory *memory, record *record) {
     } else if (record->zone == ZONE_MAPPED) {
         region->host = ww_backing_map(place, WW_MAX(region->size_bytes, 1), PROT_READ | PROT_WRITE);
     } else {
-        ww_backing_block block = ww_backing_take(&memory->backing, region->size_bytes);
-        region->host = block.bytes;
-        record->eager = block.eager;
+        region->host = ww_backing_take(&memory->backing, region->size_bytes);
     }
 }
 
@@ -212,11 +183,11 @@ static void attach_bytes(ww_memory *memory, record *record) {
 static void discard_packed(const zone *zone, const ww_region *region) {
     uint64_t page_bytes = getpagesize(), end = region->address + region->size_bytes;
     uint64_t first = region->address / page_bytes * page_bytes, last = ww_round_up(end, page_bytes);
-    if (live_within(zone, first, first + page_bytes)) {
+    if (ww_region_set_within(&zone->live, first, first + page_bytes)) {
         first += page_bytes;
         memset(region->host, 0, WW_MIN(first, end) - region->address);
     }
-    if (first < last && live_within(zone, last - page_bytes, last)) {
+    if (first < last && ww_region_set_within(&zone->live, last - page_bytes, last)) {
         last -= page_bytes;
         memset(region->host + (last - region->address), 0, end - last);
     }
@@ -234,20 +205,21 @@ static void detach_bytes(ww_memory *memory, record *record) {
         ww_backing_map(region->host, ww_round_up(WW_MAX(region->size_bytes, 1), WW_HUGE_PAGE_BYTES),
                        PROT_NONE);
     else if (record->zone != ZONE_FOREIGN || record->adopted)
-        ww_backing_give(&memory->backing, (ww_backing_block){region->host, record->eager},
-                        region->size_bytes);
+        ww_backing_give(&memory->backing, region->host, region->size_bytes);
     region->host = NULL;
 }
 
 static zone_id zone_for(const ww_memory *memory, ww_region_kind kind) {
     if (kind == WW_REGION_MANAGED || kind == WW_REGION_PINNED)
-        return memory->zones[ZONE_MAPPED].live_count < MAX_MAPPED ? ZONE_MAPPED : ZONE_PACKED;
+        return memory->zones[ZONE_MAPPED].live.count < MAX_MAPPED ? ZONE_MAPPED : ZONE_PACKED;
     return kind == WW_REGION_HEAP ? ZONE_HEAP : ZONE_DEVICE;
 }
 
 ww_memory *ww_memory_create(void) {
     ww_memory *memory = ww_heap_alloc(sizeof *memory);
     pthread_rwlock_init(&memory->lock, NULL);
+    for (zone_id id = 0; id < ZONE_COUNT; id++)
+        TAILQ_INIT(&memory->zones[id].frees);
     if (reserve(&memory->zones[ZONE_DEVICE], ZONE_DEVICE))
         return memory;
     ww_memory_destroy(memory);
@@ -256,19 +228,32 @@ ww_memory *ww_memory_create(void) {
 
 void ww_memory_destroy(ww_memory *memory) {
     for (zone *zone = memory->zones; zone < memory->zones + ZONE_COUNT; zone++) {
-        for (size_t i = 0; i < zone->entries.count; i++) {
-            record *record = zone->entries.items[i].record;
-            if (!record->freed_at && (record->zone < ZONE_MAPPED || record->adopted))
-                detach_bytes(memory, record);
-            free(record);
-        }
-        free(zone->entries.items);
+        while (zone->live.count)
+            ww_memory_free(memory, ww_region_set_within(&zone->live, 0, UINT64_MAX));
+        while (zone->freed.count)
+            forget(zone, TAILQ_FIRST(&zone->frees));
         if (zone->start)
             munmap(zone->start, zone->size_bytes);
     }
     ww_backing_release(&memory->backing);
     pthread_rwlock_destroy(&memory->lock);
     free(memory);
+}
+
+static void mark_decided(ww_memory *memory, record *record) {
+    memory->undecided_count -= atomic_exchange(&record->is_undecided, false);
+}
+
+/* `likely_bytes` are about to be touched, as far as can be told. */
+static void offer_huge_pages(ww_memory *memory, record *record, uint64_t likely_bytes) {
+    ww_region *region = &record->region;
+    if (!record->is_undecided ||
+        !ww_backing_can_risk(region->size_bytes, memory->eager_bytes, likely_bytes))
+        return;
+    mark_decided(memory, record);
+    record->eager = region->written.is_dense = true;
+    memory->eager_bytes += region->size_bytes;
+    ww_memory_expect_dense(region->host, region->size_bytes);
 }
 
 ww_region *ww_memory_allocate(ww_memory *memory, ww_region_kind kind, uint64_t size_bytes) {
@@ -283,14 +268,34 @@ ww_region *ww_memory_allocate(ww_memory *memory, ww_region_kind kind, uint64_t s
     ww_region *region = model.region.host ? insert(memory, &model) : NULL;
     if (model.region.host && !region)
         detach_bytes(memory, &model);
+    if (region && size_bytes > WW_HUGE_PAGE_BYTES) {
+        ((record *)region)->is_undecided = true;
+        memory->undecided_count++;
+        offer_huge_pages(memory, (record *)region, 0);
+    }
     pthread_rwlock_unlock(&memory->lock);
     return region;
+}
+
+void ww_memory_expect_launch(ww_memory *memory, const void *parameters, size_t size_bytes,
+                             uint64_t thread_count) {
+    for (size_t at = 0; memory->undecided_count && at + 8 <= size_bytes; at += 8) {
+        uint64_t word;
+        memcpy(&word, (const char *)parameters + at, sizeof word);
+        record *found = (record *)ww_memory_find_present(memory, word);
+        if (!found || !found->is_undecided)
+            continue;
+        pthread_rwlock_wrlock(&memory->lock);
+        offer_huge_pages(memory, found, WW_MIN(thread_count, UINT32_MAX) * LIKELY_THREAD_BYTES);
+        pthread_rwlock_unlock(&memory->lock);
+    }
 }
 
 static bool is_taken(const ww_memory *memory, uint64_t address, uint64_t size_bytes) {
     bool taken = address + size_bytes <= address;
     for (const zone *zone = memory->zones; zone < memory->zones + ZONE_COUNT; zone++)
-        taken |= zone_holds(zone, address) || live_within(zone, address, address + size_bytes);
+        taken |= zone_holds(zone, address) ||
+                 ww_region_set_within(&zone->live, address, address + size_bytes);
     return taken;
 }
 
@@ -315,19 +320,12 @@ ww_region *ww_memory_adopt(ww_memory *memory, const ww_region *model) {
     pthread_rwlock_wrlock(&memory->lock);
     adopted.region.host = is_taken(memory, model->address, model->size_bytes)
                               ? NULL
-                              : ww_backing_take_sparse(&memory->backing, model->size_bytes).bytes;
+                              : ww_backing_take(&memory->backing, model->size_bytes);
     ww_region *region = adopted.region.host ? insert(memory, &adopted) : NULL;
     if (adopted.region.host && !region)
         detach_bytes(memory, &adopted);
     pthread_rwlock_unlock(&memory->lock);
     return region;
-}
-
-static void remove_entry(zone *zone, record *record) {
-    entry *found = &zone->entries.items[first_ending_after(zone, record->region.address)];
-    entry *end = zone->entries.items + --zone->entries.count;
-    memmove(found, found + 1, (size_t)(end - found) * sizeof *found);
-    free(record);
 }
 
 void ww_memory_hide(ww_memory *memory, ww_region *region) {
@@ -341,14 +339,13 @@ void ww_memory_free(ww_memory *memory, ww_region *region) {
     record *freed = (record *)region;
     zone *zone = &memory->zones[freed->zone];
     pthread_rwlock_wrlock(&memory->lock);
-    freed->freed_at = ++memory->generation;
-    zone->live_count--;
+    memory->generation++;
+    memory->eager_bytes -= freed->eager ? region->size_bytes : 0;
+    mark_decided(memory, freed);
+    ww_region_set_remove(&zone->live, region);
     detach_bytes(memory, freed);
     ww_written_release(&region->written);
-    if (freed->adopted)
-        remove_entry(zone, freed);
-    else
-        forget_old_frees(zone, freed->freed_at);
+    remember(zone, freed);
     pthread_rwlock_unlock(&memory->lock);
 }
 
@@ -357,9 +354,9 @@ ww_region *ww_memory_find_present(ww_memory *memory, uint64_t address) {
     while (zone < memory->zones + ZONE_FOREIGN && !zone_holds(zone, address))
         zone++;
     pthread_rwlock_rdlock(&memory->lock);
-    const entry *found = live_within(zone, address, address + 1);
-    bool visible = found && !found->record->hidden && found->record->region.size_bytes;
-    ww_region *region = visible ? &found->record->region : NULL;
+    ww_region *region = ww_region_set_around(&zone->live, address).before;
+    if (region && (address - region->address >= region->size_bytes || ((record *)region)->hidden))
+        region = NULL;
     pthread_rwlock_unlock(&memory->lock);
     return region;
 }
@@ -377,32 +374,35 @@ void ww_memory_on_miss(ww_memory *memory, ww_region *(*find)(void *context, uint
     memory->find_context = context;
 }
 
-static uint64_t distance_to(const entry *entry, uint64_t address) {
-    if (address < entry->address)
-        return entry->address - address;
-    return address < end_of(entry) ? 0 : address - end_of(entry) + 1;
+static uint64_t distance_to(const ww_region *region, uint64_t address) {
+    if (address < region->address)
+        return region->address - address;
+    return address < ww_region_end(region) ? 0 : address - ww_region_end(region) + 1;
 }
 
 /* Among somebody else's addresses, ours are near a wild one only by chance. */
-static bool may_be_meant(const ww_memory *memory, const entry *entry, uint64_t address) {
-    return !memory->find_missing || entry->record->adopted ||
-           distance_to(entry, address) < WW_HUGE_PAGE_BYTES;
+static const ww_region *nearer(const ww_memory *memory, const ww_region *best,
+                               const ww_region *other, uint64_t address) {
+    if (!other || (best && distance_to(best, address) <= distance_to(other, address)))
+        return best;
+    bool may_be_meant = !memory->find_missing || ((const record *)other)->adopted ||
+                        distance_to(other, address) < WW_HUGE_PAGE_BYTES;
+    return may_be_meant ? other : best;
 }
 
 bool ww_memory_nearest(ww_memory *memory, uint64_t address, ww_region *nearest, bool *freed) {
-    const entry *best = NULL;
+    const ww_region *best = NULL;
     pthread_rwlock_rdlock(&memory->lock);
     for (const zone *zone = memory->zones; zone < memory->zones + ZONE_COUNT; zone++) {
-        size_t after = first_ending_after(zone, address);
-        for (size_t i = after ? after - 1 : 0; i <= after && i < zone->entries.count; i++)
-            if (may_be_meant(memory, &zone->entries.items[i], address) &&
-                (!best ||
-                 distance_to(&zone->entries.items[i], address) < distance_to(best, address)))
-                best = &zone->entries.items[i];
+        ww_neighbours live = ww_region_set_around(&zone->live, address),
+                      gone = ww_region_set_around(&zone->freed, address);
+        const ww_region *candidates[] = {live.before, gone.before, live.after, gone.after};
+        for (size_t i = 0; i < WW_COUNT_OF(candidates); i++)
+            best = nearer(memory, best, candidates[i], address);
     }
     if (best) {
-        *nearest = ww_region_outline(&best->record->region);
-        *freed = best->record->freed_at || best->record->hidden;
+        *nearest = ww_region_outline(best);
+        *freed = !best->host || ((const record *)best)->hidden;
     }
     pthread_rwlock_unlock(&memory->lock);
     return best;
@@ -419,25 +419,21 @@ bool ww_memory_is_reserved(const ww_memory *memory, uint64_t address) {
            zone_holds(&memory->zones[ZONE_PACKED], address);
 }
 
-/* Merges the zones' lists, since registered regions lie anywhere. */
+/* Registered regions lie anywhere, so every zone is asked. */
+static ww_region *first_from(const ww_memory *memory, uint64_t address) {
+    ww_region *lowest = NULL;
+    for (const zone *zone = memory->zones; zone < memory->zones + ZONE_COUNT; zone++)
+        lowest = ww_region_set_within(&zone->live, address, lowest ? lowest->address : UINT64_MAX)
+                     ?: lowest;
+    return lowest;
+}
+
 void ww_memory_each(ww_memory *memory, void (*visit)(void *context, ww_region *region),
                     void *context) {
-    size_t visited[ZONE_COUNT] = {0};
     pthread_rwlock_rdlock(&memory->lock);
-    for (;;) {
-        const entry *lowest = NULL;
-        for (zone_id id = 0; id < ZONE_COUNT; id++) {
-            const zone *zone = &memory->zones[id];
-            if (visited[id] < zone->entries.count &&
-                (!lowest || zone->entries.items[visited[id]].address < lowest->address))
-                lowest = &zone->entries.items[visited[id]];
-        }
-        if (!lowest)
-            break;
-        visited[lowest->record->zone]++;
-        if (!lowest->record->freed_at && !lowest->record->hidden)
-            visit(context, &lowest->record->region);
-    }
+    for (ww_region *at = first_from(memory, 0); at; at = first_from(memory, ww_region_end(at)))
+        if (!((record *)at)->hidden)
+            visit(context, at);
     pthread_rwlock_unlock(&memory->lock);
 }
 

@@ -91,6 +91,10 @@ uint64_t ww_memory_generation(const ww_memory *memory);
 
 /* Says that all these bytes of a region are about to be written, so that huge pages pay. */
 void ww_memory_expect_dense(void *host, uint64_t size_bytes);
+/* Says that so many threads are about to use the regions that these parameters point into. None of
+ * those may be freed meanwhile. */
+void ww_memory_expect_launch(ww_memory *memory, const void *parameters, size_t size_bytes,
+                             uint64_t thread_count);
 
 /* For whoever writes a region other than through a kernel's stores. */
 static inline void ww_memory_mark_written(ww_region *region, uint64_t offset, uint64_t size_bytes) {

@@ -3,6 +3,7 @@
 #include "engine/written.h"
 
 #include "base/bits.h"
+#include "engine/memory.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -13,6 +14,8 @@ uint8_t *ww_written_states(ww_written *written, uint64_t buffer_bytes) {
     if (states)
         return states;
     states = calloc(buffer_bytes / 4 + WW_WRITTEN_SLACK, 1);
+    if (states && written->is_dense)
+        ww_memory_expect_dense(states, buffer_bytes / 4);
     if (!states)
         written->prefix_bytes = buffer_bytes;
     else if (!atomic_compare_exchange_strong(&written->states, &none, states))

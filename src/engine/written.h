@@ -14,7 +14,8 @@ enum { WW_WORD_WRITTEN = 0xF, WW_WRITTEN_SLACK = 64 };
 typedef struct {
     _Atomic uint64_t prefix_bytes;
     _Atomic(uint8_t *) states;
-    _Atomic bool touched; /* something has been written */
+    _Atomic bool touched;  /* something has been written */
+    _Atomic bool is_dense; /* most of the buffer is expected to be */
 } ww_written;
 
 /* NULL when there is no memory for them; then all counts as written. */

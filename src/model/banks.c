@@ -3,16 +3,17 @@
 #include "model/banks.h"
 
 #include "base/bits.h"
+#include "hardware/sizes.h"
 
-enum { BANKS = 32, WORD_BYTES = 4, MAX_WIDTH_BYTES = 16 };
+enum { BANKS = 32 };
 
 static uint32_t passes_of_group(const uint64_t *addresses, uint32_t lanes) {
     uint32_t words_in_bank[BANKS] = {0}, most = 0;
     WW_EACH_BIT (lane, lanes) {
-        uint64_t word = addresses[lane] / WORD_BYTES;
+        uint64_t word = addresses[lane] / WW_WORD_BYTES;
         bool repeated = false;
         WW_EACH_BIT (earlier, lanes & ((1U << lane) - 1))
-            repeated |= addresses[earlier] / WORD_BYTES == word;
+            repeated |= addresses[earlier] / WW_WORD_BYTES == word;
         words_in_bank[word % BANKS] += !repeated;
         most = WW_MAX(most, words_in_bank[word % BANKS]);
     }
@@ -29,7 +30,8 @@ static bool pairs_up(const uint64_t *addresses, uint32_t lanes, uint32_t distanc
 /* Wide accesses are aligned, so two of them meet in a bank exactly when their first words do. */
 void ww_bank_cost_add(ww_bank_cost *cost, const uint64_t *addresses, uint32_t lanes,
                       ww_record_operation operation, uint32_t width_bytes) {
-    uint32_t group = BANKS * WORD_BYTES / WW_MIN(WW_MAX(width_bytes, WORD_BYTES), MAX_WIDTH_BYTES);
+    uint32_t group =
+        BANKS * WW_WORD_BYTES / WW_MIN(WW_MAX(width_bytes, WW_WORD_BYTES), WW_VECTOR_BYTES);
     if (operation == WW_RECORD_LOAD &&
         (pairs_up(addresses, lanes, 1) || pairs_up(addresses, lanes, 2)))
         group = WW_MIN(2 * group, WW_RECORD_LANES);

@@ -2,10 +2,12 @@
 #include "model/demand.h"
 
 #include "base/bits.h"
+#include "base/map.h"
+#include "hardware/sizes.h"
 
 #include <math.h>
 
-enum { SECTOR_BYTES = 32, LINE_BYTES = 128, WORD_BYTES = 4, UNIFORM_CACHE_BYTES = 512 };
+enum { UNIFORM_CACHE_BYTES = 512 };
 
 static const double SAMPLING_SLACK = 1.25;
 
@@ -17,7 +19,15 @@ typedef struct {
     double atomic_sectors, atomic_requests, atomic_cycles;
     double dram_read_bytes, dram_write_bytes, scattered_bytes;
     double host_read_sectors, host_write_sectors;
+    double constant_bytes; /* that one block reads */
+    ww_arena arena;
+    ww_map busy_lines; /* each a busy_line, by its turns */
 } traffic;
+
+/* The atomics that have the same busiest line. */
+typedef struct {
+    double turns, requests;
+} busy_line;
 
 static void add_instructions(const ww_workload *workload, ww_demand *demand) {
     static const ww_bound SERVED_BY[WW_UNITS] = {
@@ -55,18 +65,29 @@ static double turns_for_one(const ww_workload *workload, const ww_work_access *a
     return workload->items[access->instruction].op.combines ? 1 : 1 + uniform * (lanes - 1);
 }
 
-/* Atomics with the same busiest line have it in common. */
-static double mean_turns_for_one(const ww_workload *workload, double hottest_line_turns) {
-    double turns = 0, requests = 0;
+static busy_line *busy_line_of(traffic *sum, const ww_work_access *access) {
+    const double *key = &access->flow.hottest_line_turns;
+    busy_line *line = ww_map_get(&sum->busy_lines, key, sizeof *key);
+    if (!line)
+        ww_map_put(&sum->arena, &sum->busy_lines, key, sizeof *key,
+                   line = WW_NEW(&sum->arena, busy_line, 1));
+    return line;
+}
+
+/* What an access's cost depends on in the others. */
+static void add_common(const ww_workload *workload, traffic *sum) {
     for (size_t i = 0; i < workload->accesses.count; i++) {
         const ww_work_access *access = &workload->accesses.items[i];
-        if (access->operation == WW_RECORD_ATOMIC && access->requests > 0 &&
-            access->flow.hottest_line_turns == hottest_line_turns) {
-            turns += access->requests * turns_for_one(workload, access);
-            requests += access->requests;
-        }
+        if (access->space == WW_RECORD_CONSTANT)
+            sum->constant_bytes +=
+                (access->flow.lanes - access->flow.block_repeats) * access->width_bytes;
+        if (access->operation != WW_RECORD_ATOMIC || access->requests <= 0)
+            continue;
+        busy_line *line = busy_line_of(sum, access);
+        line->turns += access->requests * turns_for_one(workload, access);
+        line->requests += access->requests;
     }
-    return turns / requests;
+    sum->constant_bytes /= workload->blocks;
 }
 
 static void add_atomic(const ww_workload *workload, const ww_work_access *access, traffic *sum) {
@@ -78,8 +99,8 @@ static void add_atomic(const ww_workload *workload, const ww_work_access *access
     double queue_cycles = fmax(flow->hottest_address_turns * turn_cycles,
                                flow->hottest_line_turns * rates->atomic_line_cycles);
     double sectors = op->combines ? access->requests : access->cost;
-    sum->atomic_cycles = fmax(
-        sum->atomic_cycles, queue_cycles * mean_turns_for_one(workload, flow->hottest_line_turns));
+    const busy_line *line = busy_line_of(sum, access);
+    sum->atomic_cycles = fmax(sum->atomic_cycles, queue_cycles * (line->turns / line->requests));
     sum->atomic_sectors += sectors;
     sum->atomic_requests += fmin(sectors, fmax(flow->l2_requests, sectors / 4));
     sum->l1_cycles += sectors;
@@ -98,21 +119,11 @@ static void add_cached(const ww_work_access *access, traffic *sum) {
     }
 }
 
-static double constant_bytes_read(const ww_workload *workload) {
-    double bytes = 0;
-    for (size_t i = 0; i < workload->accesses.count; i++) {
-        const ww_work_access *access = &workload->accesses.items[i];
-        if (access->space == WW_RECORD_CONSTANT)
-            bytes += (access->flow.lanes - access->flow.block_repeats) * access->width_bytes;
-    }
-    return bytes / workload->blocks;
-}
-
 /* A load at a fixed address is an operand, which costs nothing. One whose address is the same for
  * the warp goes through a far smaller cache than the others. That serves warps that read a table in
  * step, but not the blocks of several waves, nor warps that misses have set apart. */
 static double constant_cycles(const ww_workload *workload, const ww_work_access *access,
-                              const ww_machine_op *op) {
+                              const ww_machine_op *op, const traffic *sum) {
     const ww_gpu *gpu = workload->gpu;
     if (op->part == WW_PART_PLAIN)
         return 0;
@@ -120,7 +131,7 @@ static double constant_cycles(const ww_workload *workload, const ww_work_access 
                     access->flow.l2_requests * gpu->rates.constant_fill_cycles;
     bool in_step = workload->blocks <= gpu->sm_count * ww_occupancy_of(gpu, workload->needs).blocks;
     double room_bytes = in_step ? gpu->rates.constant_bytes : UNIFORM_CACHE_BYTES;
-    if (!op->is_uniform || constant_bytes_read(workload) <= SAMPLING_SLACK * room_bytes)
+    if (!op->is_uniform || sum->constant_bytes <= SAMPLING_SLACK * room_bytes)
         return cycles;
     double misses = access->requests * WW_MAX(1, access->width_bytes / 8);
     return fmax(cycles, misses * gpu->rates.constant_uniform_cycles);
@@ -143,7 +154,7 @@ static void add_access(const ww_workload *workload, const ww_work_access *access
     const ww_machine_op *op = &workload->items[access->instruction].op;
     const ww_cache_flow *flow = &access->flow;
     if (access->space == WW_RECORD_CONSTANT) {
-        demand->sm_cycles[WW_BOUND_CONSTANT] += constant_cycles(workload, access, op);
+        demand->sm_cycles[WW_BOUND_CONSTANT] += constant_cycles(workload, access, op, sum);
         return;
     }
     if (access->space == WW_RECORD_SHARED) {
@@ -174,9 +185,9 @@ static void add_spills(const ww_workload *workload, uint32_t resident_blocks, tr
         warps += workload->items[at].op.spill_share * workload->items[at].warps;
         rounds += workload->items[at].op.spill_share * workload->items[at].rounds;
     }
-    double stores = warps * workload->spill_store_bytes / WORD_BYTES;
-    double loads = warps * workload->spill_load_bytes / WORD_BYTES;
-    double waits = rounds / workload->blocks * workload->spill_load_bytes / WORD_BYTES / 4;
+    double stores = warps * workload->spill_store_bytes / WW_WORD_BYTES;
+    double loads = warps * workload->spill_load_bytes / WW_WORD_BYTES;
+    double waits = rounds / workload->blocks * workload->spill_load_bytes / WW_WORD_BYTES / 4;
     demand->instructions[WW_UNIT_MEMORY] += stores + loads;
     sum->l1_cycles += stores + loads;
     if (workload->spills_to_shared) {
@@ -192,10 +203,10 @@ static void add_spills(const ww_workload *workload, uint32_t resident_blocks, tr
     double gpu_bytes = sm_bytes * fmin(workload->gpu->sm_count, workload->blocks / resident_blocks);
     double l2_miss = fmin(1, fmax(0, 2 * gpu_bytes / rates->l2_usable_bytes - 1));
     sum->write_requests += stores;
-    sum->write_sectors += stores * LINE_BYTES / SECTOR_BYTES;
+    sum->write_sectors += stores * WW_LINE_BYTES / WW_SECTOR_BYTES;
     sum->read_requests += loads * l1_miss;
-    sum->read_sectors += loads * l1_miss * LINE_BYTES / SECTOR_BYTES;
-    sum->dram_write_bytes += stores * LINE_BYTES * l2_miss;
+    sum->read_sectors += loads * l1_miss * WW_LINE_BYTES / WW_SECTOR_BYTES;
+    sum->dram_write_bytes += stores * WW_LINE_BYTES * l2_miss;
     demand->spill_wait_cycles = waits * (rates->l1_cycles + l1_miss * rates->l2_cycles);
 }
 
@@ -224,8 +235,8 @@ static void add_traffic(const ww_gpu *gpu, const traffic *sum, ww_demand *demand
     double path_cycles = fmax(sm[WW_BOUND_L1], sum->shared_cycles + sum->l1_cycles);
     sm[WW_BOUND_L1] = 0;
     sm[sum->shared_cycles > sum->l1_cycles ? WW_BOUND_SHARED : WW_BOUND_L1] = path_cycles;
-    sm[WW_BOUND_L2_READS] = sum->read_sectors * SECTOR_BYTES / rates->l1_fill_bytes;
-    sm[WW_BOUND_L2_WRITES] = sum->write_sectors * SECTOR_BYTES / rates->l1_drain_bytes;
+    sm[WW_BOUND_L2_READS] = sum->read_sectors * WW_SECTOR_BYTES / rates->l1_fill_bytes;
+    sm[WW_BOUND_L2_WRITES] = sum->write_sectors * WW_SECTOR_BYTES / rates->l1_drain_bytes;
     all[WW_BOUND_L2_READS] = fmax(sum->read_sectors / rates->l2_read_sectors,
                                   sum->read_requests / rates->l2_read_requests);
     all[WW_BOUND_L2_WRITES] = write_cycles(rates, sum);
@@ -239,7 +250,7 @@ static void add_traffic(const ww_gpu *gpu, const traffic *sum, ww_demand *demand
     all[WW_BOUND_DRAM] = dram_ns(rates, sum) * ww_cycles_per_ns(gpu);
     all[WW_BOUND_BUS] = fmax(sum->host_read_sectors / rates->pinned_upload_rate,
                              sum->host_write_sectors / rates->pinned_download_rate) *
-                        SECTOR_BYTES * ww_cycles_per_ns(gpu);
+                        WW_SECTOR_BYTES * ww_cycles_per_ns(gpu);
     demand->dram_bytes = sum->dram_read_bytes + sum->dram_write_bytes;
 }
 
@@ -260,6 +271,7 @@ ww_demand ww_demand_of(const ww_workload *workload, uint32_t resident_blocks) {
     ww_demand demand = {0};
     traffic sum = {0};
     add_instructions(workload, &demand);
+    add_common(workload, &sum);
     sum.shared_cycles = passes_without_data(workload);
     for (size_t i = 0; i < workload->accesses.count; i++)
         if (workload->accesses.items[i].requests > 0)
@@ -267,6 +279,7 @@ ww_demand ww_demand_of(const ww_workload *workload, uint32_t resident_blocks) {
     if (workload->spill_store_bytes + workload->spill_load_bytes)
         add_spills(workload, resident_blocks, &sum, &demand);
     add_traffic(gpu, &sum, &demand);
+    ww_arena_release(&sum.arena);
     for (int unit = 0; unit < WW_UNITS; unit++)
         demand.sm_cycles[WW_BOUND_ISSUE] += demand.instructions[unit] / gpu->partitions_per_sm;
     demand.gpu_cycles[WW_BOUND_BLOCKS] =

@@ -4,13 +4,13 @@
 #include "model/memory_changes.h"
 
 #include "base/bits.h"
+#include "hardware/sizes.h"
 #include "model/banks.h"
 
 #include <math.h>
 
 enum {
     LANES = WW_RECORD_LANES,
-    WORD_BYTES = 4,
     LINES_IN_A_PASS = 4,
     SHUFFLES_IN_A_SUM = 5,
     FILL_INDEX_INSTRUCTIONS = 6,  /* for each load that fills a tile */
@@ -275,7 +275,7 @@ static void stage_access(ww_workload *workload, ww_work_access *global, bool wid
 void ww_workload_stage(ww_workload *workload, const bool *chosen, const bool *wide) {
     bool *done = WW_NEW(workload->arena, bool, workload->item_count);
     double fills = 0, uses = 0, most_warps = 0, warps = ww_workload_warps(workload);
-    uint32_t busiest = 0, width_bytes = WORD_BYTES;
+    uint32_t busiest = 0, width_bytes = WW_WORD_BYTES;
     ww_workload_coalesce(workload, chosen);
     WW_EACH_CHOSEN (access, workload, chosen, WW_RECORD_GLOBAL) {
         uint32_t index = access->instruction;
@@ -361,7 +361,7 @@ void ww_workload_join(ww_workload *workload, const uint32_t *instructions, uint3
     joined->width_bytes *= count;
     joined->ideal_cost = fmin(joined->ideal_cost * count, joined->cost);
     joined->flow.l1_passes =
-        fmax(joined->flow.l1_passes, joined->requests * joined->width_bytes / WORD_BYTES);
+        fmax(joined->flow.l1_passes, joined->requests * joined->width_bytes / WW_WORD_BYTES);
     bytes.l2 = fmin(bytes.l2, joined->cost * WW_SECTOR_BYTES);
     set_movement(joined, bytes);
     if (joined->operation == WW_RECORD_STORE && joined->cost >= 2 * joined->ideal_cost)

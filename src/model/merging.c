@@ -4,19 +4,21 @@
 #include "model/listing.h"
 
 #include "base/bits.h"
+#include "hardware/sizes.h"
 #include "model/banks.h"
 
 #include <string.h>
 
-enum { WORD_BYTES = 4, VECTOR_BYTES = 16, MOST_MEMBERS = 8, REACH = 512 /* instructions */ };
+enum { MOST_MEMBERS = 8, REACH = 512 /* instructions */ };
 
-/* A value is `residue` modulo `modulus`, a power of two up to VECTOR_BYTES; 0 before it is set. */
+/* A value is `residue` modulo `modulus`, a power of two up to WW_VECTOR_BYTES; 0 before it is set.
+ */
 typedef struct {
     uint8_t modulus, residue;
 } low_bits;
 
 static low_bits bits(unsigned modulus, uint64_t residue) {
-    modulus = WW_MIN(modulus, VECTOR_BYTES);
+    modulus = WW_MIN(modulus, WW_VECTOR_BYTES);
     return (low_bits){modulus, modulus ? residue % modulus : 0};
 }
 
@@ -44,7 +46,7 @@ static low_bits either(low_bits a, low_bits b) {
 
 static low_bits source_bits(const low_bits *known, const ww_record_operands *operands, unsigned i) {
     uint32_t number = operands->reads[i].number;
-    return number ? known[number] : bits(VECTOR_BYTES, operands->literals[i]);
+    return number ? known[number] : bits(WW_VECTOR_BYTES, operands->literals[i]);
 }
 
 static low_bits result_bits(const low_bits *known, const ww_form *form,
@@ -59,7 +61,7 @@ static low_bits result_bits(const low_bits *known, const ww_form *form,
     if (ww_form_is(form, "mul mad"))
         return sum(product(a, b), source_bits(known, operands, 2));
     if (ww_form_is(form, "shl") && !operands->reads[1].number)
-        return product(a, bits(VECTOR_BYTES, 1ULL << (operands->literals[1] & 63)));
+        return product(a, bits(WW_VECTOR_BYTES, 1ULL << (operands->literals[1] & 63)));
     if (ww_form_is(form, "and") && a.modulus && b.modulus)
         return bits(WW_MAX(factor_of(a), factor_of(b)), 0);
     if (ww_form_is(form, "or xor"))
@@ -94,7 +96,7 @@ static bool may_merge(const ww_listing *listing, uint32_t at) {
     const ww_form *form = &listing->forms[at];
     return !listing->ops[at].merged_bytes && ww_form_is(form, "ld st") &&
            ww_form_has(form, "shared") && !ww_form_has(form, "volatile") &&
-           !listing->code[at].operands.guard.number && width_of(form) >= WORD_BYTES;
+           !listing->code[at].operands.guard.number && width_of(form) >= WW_WORD_BYTES;
 }
 
 /* An address as a register plus a number, seen through additions of literals. */
@@ -134,7 +136,7 @@ static bool separates(const ww_listing *listing, uint32_t at, uint32_t access, a
 static bool merge_run(ww_listing *listing, const low_bits *known, uint32_t first,
                       uint32_t size_bytes) {
     address where = address_of(listing, first);
-    low_bits base = where.base ? known[where.base] : bits(VECTOR_BYTES, 0);
+    low_bits base = where.base ? known[where.base] : bits(WW_VECTOR_BYTES, 0);
     bool loads = listing->ops[first].part == WW_PART_READ;
     uint32_t members[MOST_MEMBERS], count = 0, words = 0;
     if (base.modulus < size_bytes || width_of(&listing->forms[first]) > size_bytes)
@@ -150,14 +152,14 @@ static bool merge_run(ww_listing *listing, const low_bits *known, uint32_t first
         uint64_t place = other.offset - start, width_bytes = width_of(&listing->forms[at]);
         if (other.base != where.base || place >= size_bytes || place + width_bytes > size_bytes)
             continue;
-        uint32_t own_words = ((1U << width_bytes / WORD_BYTES) - 1) << place / WORD_BYTES;
+        uint32_t own_words = ((1U << width_bytes / WW_WORD_BYTES) - 1) << place / WW_WORD_BYTES;
         if (loads || !(words & own_words))
             members[count++] = at;
         words |= own_words;
     }
-    uint32_t covered_bytes = __builtin_popcount(words) * WORD_BYTES;
+    uint32_t covered_bytes = __builtin_popcount(words) * WW_WORD_BYTES;
     if (count < 2 ||
-        covered_bytes + (loads && size_bytes == VECTOR_BYTES ? WORD_BYTES : 0) < size_bytes)
+        covered_bytes + (loads && size_bytes == WW_VECTOR_BYTES ? WW_WORD_BYTES : 0) < size_bytes)
         return false;
     for (uint32_t i = 0; i < count; i++) {
         ww_machine_op *op = &listing->ops[members[i]];
@@ -175,8 +177,8 @@ void ww_merge_accesses(ww_listing *listing) {
         if (!may_merge(listing, at))
             continue;
         known = known ? known : follow_low_bits(listing);
-        if (!merge_run(listing, known, at, VECTOR_BYTES))
-            merge_run(listing, known, at, VECTOR_BYTES / 2);
+        if (!merge_run(listing, known, at, WW_VECTOR_BYTES))
+            merge_run(listing, known, at, WW_VECTOR_BYTES / 2);
     }
 }
 

@@ -13,7 +13,9 @@
 
 enum {
     MAX_STAGED_BYTES = 16 << 20, /* in all; beyond it, a copy from pageable memory waits */
-    MIN_DISCARDED_BYTES = 256 << 20
+    MIN_DISCARDED_BYTES = 256 << 20,
+    MIN_SPARED_BYTES = 16 << 20, /* less is soon cleared, on huge pages */
+    MIN_UNTOUCHED_BYTES = 1 << 20
 };
 
 size_t ww_span_bytes(ww_copy_side side, size_t width_bytes, size_t height, size_t depth) {
@@ -44,6 +46,14 @@ bool ww_is_pageable(const void *pointer, size_t size_bytes) {
     return pointer && address + size_bytes >= address &&
            !ww_memory_is_reserved(ww_runtime.memory, address) &&
            msync((char *)pointer - lead_bytes, lead_bytes + size_bytes, MS_ASYNC) == 0;
+}
+
+bool ww_seems_untouched(const void *bytes, size_t size_bytes) {
+    uintptr_t page_bytes = getpagesize(), middle = (uintptr_t)bytes + size_bytes / 2;
+    unsigned char resident = 1;
+    if (size_bytes >= MIN_UNTOUCHED_BYTES)
+        mincore((void *)(middle - middle % page_bytes), page_bytes, &resident);
+    return !(resident & 1);
 }
 
 /* What kernels allocate is out of the host's reach. */
@@ -201,6 +211,13 @@ cudaError_t ww_check_fill(const ww_fill *fill) {
 }
 
 /* Programs clear huge buffers and then use little of them. Discarded pages read as zero. */
+static bool is_worth_discarding(const ww_fill *fill, const uint8_t *row) {
+    size_t size_bytes = fill->width * fill->element_bytes;
+    return !fill->value && ww_memory_is_reserved(ww_runtime.memory, (uintptr_t)fill->to.pointer) &&
+           (size_bytes >= MIN_DISCARDED_BYTES ||
+            (size_bytes >= MIN_SPARED_BYTES && ww_seems_untouched(row, size_bytes)));
+}
+
 static void clear_by_discarding(uint8_t *bytes, size_t size_bytes) {
     size_t page_bytes = getpagesize(), lead_bytes = -(uintptr_t)bytes % page_bytes;
     size_t whole_bytes = (size_bytes - lead_bytes) / page_bytes * page_bytes;
@@ -213,10 +230,9 @@ static void clear_by_discarding(uint8_t *bytes, size_t size_bytes) {
     memset(bytes + lead_bytes + whole_bytes, 0, size_bytes - lead_bytes - whole_bytes);
 }
 
-static void fill_row(const ww_fill *fill, uint8_t *row) {
+static void fill_row(const ww_fill *fill, uint8_t *row, bool discards) {
     size_t size_bytes = fill->width * fill->element_bytes;
-    if (!fill->value && size_bytes >= MIN_DISCARDED_BYTES &&
-        ww_memory_is_reserved(ww_runtime.memory, (uintptr_t)fill->to.pointer)) {
+    if (discards) {
         clear_by_discarding(row, size_bytes);
     } else if (fill->element_bytes == 1 || !fill->value) {
         memset(row, (int)fill->value, size_bytes);
@@ -236,11 +252,13 @@ void ww_perform_fill(const ww_fill *fill) {
     size_t size_bytes = fill->width * fill->element_bytes * fill->height * fill->depth;
     ww_recorder_pass(ww_region_holding(fill->to.pointer, 1), (uintptr_t)fill->to.pointer,
                      fill_span(fill), size_bytes, WW_PASS_WRITE);
-    expect_written(fill->to.pointer, to, fill_span(fill), size_bytes);
+    bool discards = is_worth_discarding(fill, to);
+    if (!discards)
+        expect_written(fill->to.pointer, to, fill_span(fill), size_bytes);
     mark_written(fill->to, fill->width * fill->element_bytes, fill->height, fill->depth, NULL);
     for (size_t z = 0; z < fill->depth; z++)
         for (size_t y = 0; y < fill->height; y++)
-            fill_row(fill, to + row_offset(fill->to, y, z));
+            fill_row(fill, to + row_offset(fill->to, y, z), discards);
 }
 
 cudaError_t ww_queue_fill(const ww_fill *fill, cudaStream_t stream, ww_synchrony synchrony) {

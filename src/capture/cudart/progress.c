@@ -89,6 +89,10 @@ static ww_observer *begin_launch(const ww_launch *launch) {
     const ww_launch_context *context = launch->context;
     ww_interrupt_launch_began();
     ww_begin_touching(launch);
+    if (!ww_runtime.settings.quick)
+        ww_memory_expect_launch(ww_runtime.memory, launch->parameters,
+                                launch->kernel->parameter_bytes,
+                                ww_dim3_volume(launch->grid) * ww_dim3_volume(launch->block));
     bool is_unwatched = context->tag.window == WW_NO_WINDOW || ww_quick_skips(launch);
     return is_unwatched ? NULL : ww_recorder_launch_begin(launch);
 }

@@ -126,6 +126,8 @@ cudaError_t ww_copy_of_3d(const struct cudaMemcpy3DParms *parameters, ww_copy *c
 size_t ww_span_bytes(ww_copy_side side, size_t width_bytes, size_t height, size_t depth);
 /* Whether the range is mapped, and is the program's own memory. */
 bool ww_is_pageable(const void *pointer, size_t size_bytes);
+/* Whether a large range of host bytes has no pages yet, going by the one in its middle. */
+bool ww_seems_untouched(const void *bytes, size_t size_bytes);
 cudaError_t ww_check_copy(const ww_copy *copy);
 cudaError_t ww_check_fill(const ww_fill *fill);
 cudaError_t ww_queue_fill(const ww_fill *fill, cudaStream_t stream, ww_synchrony synchrony);

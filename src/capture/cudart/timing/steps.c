@@ -7,14 +7,11 @@
 #include "model/timeline.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
-    MAX_PENDING = 1 << 16,        /* behind a kernel that never ends; the rest are not played */
-    PATIENCE_MS = 20,             /* with a kernel that waits for the program */
-    LEAST_TIMED_GAP_NS = 1 << 18, /* less of the host's time does not disturb a timer */
-    LEAST_FRESH_BYTES = 1 << 20
+    MAX_PENDING = 1 << 16,       /* behind a kernel that never ends; the rest are not played */
+    PATIENCE_MS = 20,            /* with a kernel that waits for the program */
+    LEAST_TIMED_GAP_NS = 1 << 18 /* less of the host's time does not disturb a timer */
 };
 
 struct ww_pending {
@@ -207,15 +204,6 @@ static bool is_between_devices(const ww_copy *copy) {
            ww_memory_kind_of(from) == WW_MEMORY_DEVICE && to->device != from->device;
 }
 
-/* A copy into memory that the program has never touched must first make its pages. */
-static bool is_fresh(const void *pointer, size_t size_bytes) {
-    uintptr_t page_bytes = getpagesize(), middle = (uintptr_t)pointer + size_bytes / 2;
-    unsigned char resident = 1;
-    if (size_bytes >= LEAST_FRESH_BYTES)
-        mincore((void *)(middle - middle % page_bytes), page_bytes, &resident);
-    return !(resident & 1);
-}
-
 static ww_record_step *add_box(const ww_queue *queue, const ww_copy *box, bool synchronous) {
     bool copies = box->from.pointer != NULL;
     ww_record_activity is = {.kind = copies ? WW_DOES_COPY : WW_DOES_FILL,
@@ -226,7 +214,8 @@ static ww_record_step *add_box(const ww_queue *queue, const ww_copy *box, bool s
     ww_record_step amounts = {.to = (uintptr_t)box->to.pointer,
                               .from = (uintptr_t)box->from.pointer,
                               .bytes = box->width_bytes * box->height * box->depth};
-    if (is.to == WW_MEMORY_PAGEABLE && is_fresh(box->to.pointer, amounts.bytes))
+    /* A copy into memory that the program has never touched must first make its pages. */
+    if (is.to == WW_MEMORY_PAGEABLE && ww_seems_untouched(box->to.pointer, amounts.bytes))
         amounts.fresh_bytes = amounts.bytes;
     ww_pending *made = add(queue, is, amounts);
     if (made && box->height * box->depth > 1)
