@@ -75,10 +75,15 @@ WW_INLINE uint8_t *ww_access_origin(const ww_access *access) {
 
 ww_route *ww_route_make(ww_block *block, const ww_op *op, const ww_value *value);
 
+/* How far an address is from the lowest that the route allows. */
+WW_INLINE uint64_t ww_route_further(const ww_route *route, const ww_affine *address) {
+    uint64_t further = address->term[0] - route->lowest.term[0];
+    return route->narrow ? (uint32_t)further : further;
+}
+
 WW_INLINE bool ww_route_holds(const ww_block *block, const ww_op *op, const ww_route *route,
                               const ww_affine *address, size_t width_bytes) {
-    uint64_t further = address->term[0] - route->lowest.term[0];
-    further = route->narrow ? (uint32_t)further : further;
+    uint64_t further = ww_route_further(route, address);
     return route->tag == block->route_tag + op->access && route->warps == block->active.warps &&
            further <= route->room_bytes && !(further & (width_bytes - 1)) &&
            ww_simd_same_tail(address, &route->lowest) &&
@@ -86,27 +91,40 @@ WW_INLINE bool ww_route_holds(const ww_block *block, const ww_op *op, const ww_r
             route->window.address + route->window.size_bytes == block->frame->local_end);
 }
 
-/* When the address is affine, and aligned and in one window for every lane of the active warps,
- * shows the access and returns its route. Otherwise NULL. */
-WW_INLINE const ww_route *ww_access_affine(ww_block *block, const ww_op *op, size_t width_bytes) {
+/* NULL unless the address is affine, and aligned and in one window for every lane of the active
+ * warps. */
+WW_INLINE ww_route *ww_route_of(ww_block *block, const ww_op *op, size_t width_bytes) {
     const ww_value *address = ww_source_value(block, op, 0);
     ww_route *route = &block->routes[op->access % WW_ROUTES];
-    if (address->form == WW_FORM_LANES ||
-        (__builtin_expect(!ww_route_holds(block, op, route, &address->affine, width_bytes), 0) &&
-         !ww_route_make(block, op, address)))
+    if (address->form == WW_FORM_LANES)
         return NULL;
+    if (__builtin_expect(ww_route_holds(block, op, route, &address->affine, width_bytes), 1))
+        return route;
+    return ww_route_make(block, op, address);
+}
+
+WW_INLINE void ww_route_show(ww_block *block, const ww_op *op, ww_route *route) {
+    const ww_affine *address = &ww_source_value(block, op, 0)->affine;
     ww_notes *notes = &route->notes;
-    uint32_t offset = address->affine.term[0] + route->to_offset;
-    route->access.affine.term = address->affine.term + (ww_affine){{route->to_offset}}.term;
+    uint32_t to_offset = route->lowest_offset - route->lowest.term[0];
+    uint32_t offset = address->term[0] + to_offset;
+    route->access.affine.term = address->term + (ww_affine){{to_offset}}.term;
     if (notes->quiet_phases >> offset % 32 & 1 && notes->quiet_lanes_key == block->active_key &&
         !block->view.shows_all) {
         ++*notes->quiet_count;
-        return route;
+        return;
     }
     route->access.lanes_key = block->active_key;
     if (__builtin_expect(route->special, 0))
         ww_access_show(block, &route->access);
     else
         block->observer->access(block->observer, &block->view, &route->access);
+}
+
+/* Shows an access that has a route, and returns that. */
+WW_INLINE const ww_route *ww_access_affine(ww_block *block, const ww_op *op, size_t width_bytes) {
+    ww_route *route = ww_route_of(block, op, width_bytes);
+    if (route)
+        ww_route_show(block, op, route);
     return route;
 }

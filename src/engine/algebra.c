@@ -330,7 +330,7 @@ static const ww_op *run_extreme(ww_block *block, const ww_op *op) {
 }
 
 static const ww_op *run_compare(ww_block *block, const ww_op *op) {
-    enum { LESS = 1, EQUAL = 2, GREATER = 4 };
+    enum { LESS = WW_IF_LESS, EQUAL = WW_IF_EQUAL, GREATER = WW_IF_GREATER };
     static const uint8_t holds_when[] = {
         [WW_ALGEBRA_EQUAL] = EQUAL,     [WW_ALGEBRA_NOT_EQUAL] = LESS | GREATER,
         [WW_ALGEBRA_LESS] = LESS,       [WW_ALGEBRA_LESS_EQUAL] = LESS | EQUAL,

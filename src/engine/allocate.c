@@ -3,6 +3,7 @@
  *
  * This is a linear scan. Draft i reads at time 2i and writes at 2i + 1, so a result may take the
  * row of a source that dies there; with several results it may not. */
+#include "engine/compile/warming.h"
 #include "engine/liveness.h"
 #include "engine/special.h"
 
@@ -169,7 +170,7 @@ bool ww_pack_registers(ww_lowering *l) {
         uint64_t *live = WW_NEW(l->decoder->arena, uint64_t, l->routine->written_count / 64 + 1);
         EACH_LIVE (reg, &a.liveness, stretch->live_in)
             ww_bit_set(live, a.final[*reg]);
-        op_at[stretch->first]->live = live;
-    }
+        op_at[stretch->first]->live = live; }
+ ww_warming_prepare(l->decoder->arena, op_at[0], op_at[l->drafts.count - 1] + 1 - op_at[0]);
     return true;
 }

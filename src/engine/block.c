@@ -115,7 +115,7 @@ static ww_block_outcome run(ww_block *block, const ww_op *op) {
     while (op) {
         if (__builtin_expect(block->traced, 0))
             block->observer->step(block->observer, &block->view, op);
-        op = op->run(block, op);
+        op = __atomic_load_n(&op->run, __ATOMIC_RELAXED)(block, op);
     }
     block->tallies[0].most_steps = WW_MAX(block->tallies[0].most_steps, block->steps);
     if (block->outcome == WW_BLOCK_FINISHED && block->observer && block->observer->block_end)

@@ -65,6 +65,7 @@ bool ww_decode_routine(ww_decoder *decoder, ww_routine *routine, ww_error *err);
 bool ww_lower_instruction(ww_lowering *lowering);
 void ww_trace_dataflow(ww_lowering *lowering);
 void ww_simplify(ww_lowering *lowering);
+void ww_regroup(ww_lowering *lowering);
 /* False when the function is too large. */
 bool ww_pack_registers(ww_lowering *lowering);
 

@@ -46,9 +46,57 @@ typedef enum {
     WW_ALGEBRA_GREATER_EQUAL
 } ww_algebra;
 
+/* What an operation with no algebra is, where it can be compiled: see compile/formulas.c. */
+typedef enum {
+    WW_FORMULA_NONE,
+    WW_FORMULA_AND, /* these three are of predicates */
+    WW_FORMULA_OR,
+    WW_FORMULA_NOT,
+    WW_FORMULA_XOR,
+    WW_FORMULA_LOOK_UP,
+    WW_FORMULA_ABSOLUTE,
+    WW_FORMULA_MULTIPLY_HIGH,
+    WW_FORMULA_PACK,
+    WW_FORMULA_UNPACK,
+    WW_FORMULA_EXTEND_SIGN,
+    WW_FORMULA_FUNNEL_LEFT,
+    WW_FORMULA_FUNNEL_RIGHT,
+    WW_FORMULA_FROM_INTEGER,
+    WW_FORMULA_ROUNDED, /* the immediate points to a ww_rounded */
+    WW_FORMULA_FLOAT_ADD,
+    WW_FORMULA_FIRST_FLOAT = WW_FORMULA_FLOAT_ADD,
+    WW_FORMULA_FLOAT_SUBTRACT,
+    WW_FORMULA_FLOAT_MULTIPLY,
+    WW_FORMULA_FLOAT_FUSE,
+    WW_FORMULA_FLOAT_DIVIDE,
+    WW_FORMULA_FLOAT_RECIPROCAL,
+    WW_FORMULA_FLOAT_ROOT,
+    WW_FORMULA_FLOAT_RECIPROCAL_ROOT,
+    WW_FORMULA_FLOAT_NEGATE,
+    WW_FORMULA_FLOAT_ABSOLUTE,
+    WW_FORMULA_FLOAT_MINIMUM,
+    WW_FORMULA_FLOAT_MAXIMUM,
+    WW_FORMULA_FLOAT_SATURATE,
+    WW_FORMULA_FLOAT_COMPARE,  /* `detail` has the relations for which it holds */
+    WW_FORMULA_FLOAT_TO_WHOLE, /* `detail` is the ww_rounding */
+    WW_FORMULA_FLOAT_TO_INTEGER,
+    WW_FORMULA_FLOAT_RESIZE
+} ww_formula;
+
+enum { WW_IF_LESS = 1, WW_IF_EQUAL = 2, WW_IF_GREATER = 4, WW_IF_UNORDERED = 8 };
+
 typedef struct {
     ww_lane_loop *loop;
     ww_lane_scalar *scalar;
     ww_algebra algebra;
-    bool is_signed; /* where the algebra depends on it */
+    bool is_signed; /* where the algebra or the formula depends on it */
+    bool flushes;   /* subnormal sources and results, as x86 can */
+    ww_formula formula;
+    unsigned detail;
 } ww_lanewise;
+
+/* An operation that rounds once, and how it is to. */
+typedef struct {
+    const ww_lanewise *plain;
+    unsigned rounding; /* a ww_rounding */
+} ww_rounded;

@@ -13,9 +13,9 @@ WW_UNARY(zero_extension, uint64_t, uint32_t, a, .algebra = WW_ALGEBRA_WIDEN);
 WW_UNARY(sign_extension, int64_t, int32_t, a, .algebra = WW_ALGEBRA_WIDEN, .is_signed = true);
 WW_BINARY(add64, uint64_t, uint64_t, a + b, .algebra = WW_ALGEBRA_ADD);
 WW_BINARY(pack32, uint32_t, uint32_t, (a & ((1U << immediate) - 1)) | b << immediate);
-WW_BINARY(pack64, uint64_t, uint32_t, a | (uint64_t)b << 32);
-WW_UNARY(unpack32, uint32_t, uint32_t, a >> immediate);
-WW_UNARY(unpack64, uint32_t, uint64_t, a >> immediate);
+WW_BINARY(pack64, uint64_t, uint32_t, a | (uint64_t)b << 32, WW_AS(PACK));
+WW_UNARY(unpack32, uint32_t, uint32_t, a >> immediate, WW_AS(UNPACK));
+WW_UNARY(unpack64, uint32_t, uint64_t, a >> immediate, WW_AS(UNPACK));
 
 /* `immediate` is all ones to invert. */
 WW_WARP_LOOP(predicate, 1, uint32_t, uint32_t, uint32_t, ((uint32_t *)row)[warp] = *a ^ immediate)
@@ -24,10 +24,8 @@ static uint64_t predicate_scalar(const uint64_t *sources, uint64_t immediate) {
     return (sources[0] ^ immediate) & 1;
 }
 
-static const ww_lanewise copy_predicate = {predicate_loop, predicate_scalar, WW_ALGEBRA_MOVE,
-                                           false};
-static const ww_lanewise invert_predicate = {predicate_loop, predicate_scalar, WW_ALGEBRA_NONE,
-                                             false};
+static const ww_lanewise copy_predicate = {predicate_loop, predicate_scalar, .algebra = WW_ALGEBRA_MOVE};
+static const ww_lanewise invert_predicate = {predicate_loop, predicate_scalar, WW_AS(NOT)};
 
 void ww_emit_move(ww_lowering *l, ww_reg dst, ww_reg src, bool is_signed) {
     ww_class to = ww_register_class(l, dst), from = ww_register_class(l, src);

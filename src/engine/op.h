@@ -52,6 +52,7 @@ struct ww_op {
     uint32_t access; /* the number of its ww_access_spec, if it has one */
     uint8_t dst_count, src_count, role;
     bool pure; /* it does nothing but write its destinations, so it goes when they are unused */
+    struct ww_head *head; /* see compile/warming.h */
     const uint64_t *live; /* where threads can wait: the registers that they still need */
 };
 

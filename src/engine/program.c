@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { FUNCTION_SPACING_BYTES = 16 };
 
@@ -101,7 +102,9 @@ ww_program *ww_program_create(ww_memory *memory, ww_ptx_module *const *modules, 
 void ww_program_destroy(ww_program *program) {
     for (size_t i = 0; i < program->all_regions.count; i++)
         ww_memory_free(program->memory, program->all_regions.items[i]);
-    pthread_mutex_destroy(&program->lock);
+    for (size_t i = 0; i < program->compiled.count; i++)
+ munmap(program->compiled.items[i].start, program->compiled.items[i].size_bytes);
+ pthread_mutex_destroy(&program->lock);
     ww_arena_release(&program->arena);
     free(program);
 }

@@ -5,14 +5,20 @@
 
 #include <pthread.h>
 
+typedef struct {
+ void *start;
+ size_t size_bytes;
+} ww_code_pages;
+
 struct ww_program {
     ww_memory *memory;
-    pthread_mutex_t lock; /* for the arena and the kernels */
+    pthread_mutex_t lock; /* for the arena, the kernels and what is compiled */
     ww_arena arena;
     WW_VEC(ww_ptx_function *) functions; /* in address order */
     ww_map function_numbers, regions, kernels;
     WW_VEC(ww_region *) all_regions;
-    _Atomic uint64_t heap_used_bytes;
+    WW_VEC(ww_code_pages) compiled;
+ _Atomic uint64_t heap_used_bytes;
 };
 
 uint64_t ww_program_function_address(const ww_program *program, const ww_ptx_function *function);

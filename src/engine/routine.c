@@ -195,6 +195,7 @@ bool ww_decode_routine(ww_decoder *decoder, ww_routine *routine, ww_error *err) 
     describe_flow(decoder->kernel->sites.items, &flow, site_at);
     ww_trace_dataflow(&l);
     ww_simplify(&l);
+    ww_regroup(&l);
     bool packed = ww_pack_registers(&l);
     ww_arena_release(&l.scratch);
     return packed || ww_error_limit(err, routine->function->name, WW_LIMIT_LIVENESS_BYTES);

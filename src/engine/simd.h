@@ -78,6 +78,9 @@ WW_INLINE uint32_t ww_simd_select_bits(uint32_t *to, const uint32_t *a, const ui
 WW_INLINE void ww_simd_merge_bits(uint32_t *to, uint32_t held, const uint32_t *more,
                                   uint32_t wanted);
 
+/* Two bits for each wanted word: whether its lower half is not 0, and its upper. */
+WW_INLINE uint64_t ww_simd_half_warps(const uint32_t *words, uint32_t wanted);
+
 #if defined __AVX512F__
 #include "engine/simd/avx512.h"
 #elif defined __AVX2__

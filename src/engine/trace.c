@@ -2,6 +2,7 @@
  * can fail without consequence. */
 #include "engine/trace.h"
 
+#include "engine/compile/warming.h"
 #include "engine/grid.h"
 #include "engine/groups.h"
 
@@ -37,7 +38,7 @@ void ww_block_replay(const ww_block *original, const ww_replay *replay) {
            replay->before(replay->context, block, op);
          op = next) {
         bool skips = writes_global_memory(block, op);
-        next = skips ? op + 1 : op->run(block, op);
+        next = skips ? op + 1 : ww_plain_handler(op)(block, op);
         if (!next && block->outcome == WW_BLOCK_SPINNING && block->restless) {
             block->restless = false;
             next = ww_groups_next(block);

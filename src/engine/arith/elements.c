@@ -70,8 +70,8 @@ WW_BINARY(to_f32x2, uint64_t, uint32_t, a | (uint64_t)b << 32);
 WW_UNARY(flush_below, uint32_t, uint32_t,
          (int32_t)(a &INT32_MAX) < (int32_t)immediate ? a & 1U << 31 : a);
 WW_UNARY(flush, float, float, ww_float_canonical(ww_float_flush(a)));
-WW_UNARY(saturate32, float, float, a > 0 ? WW_MIN(a, 1) : 0);
-WW_UNARY(saturate64, double, double, a > 0 ? WW_MIN(a, 1) : 0);
+WW_UNARY(saturate32, float, float, a > 0 ? WW_MIN(a, 1) : 0, WW_AS(FLOAT_SATURATE));
+WW_UNARY(saturate64, double, double, a > 0 ? WW_MIN(a, 1) : 0, WW_AS(FLOAT_SATURATE));
 WW_UNARY(rectify, float, float, a <= 0 ? 0 : a);
 
 static bool is_half(const ww_float_form *form) {

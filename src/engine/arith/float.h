@@ -55,8 +55,8 @@ bool ww_float_lower(ww_lowering *lowering, const ww_ptx_instruction *in, const w
                     const ww_float_function *function);
 
 /* NAME and NAME_flushed, from an expression of floats. */
-#define WW_FLOAT_OPERATION(name, count, expression)                                                \
-    WW_OPERATION(name, count, float, float, float, float, ww_float_canonical(expression));         \
+#define WW_FLOAT_OPERATION(name, count, expression, ...)                                                \
+    WW_OPERATION(name, count, float, float, float, float, ww_float_canonical(expression), __VA_ARGS__);         \
     WW_OPERATION(                                                                                  \
         name##_flushed, count, float, float, float, float,                                         \
         ww_float_flush(name##_lane(ww_float_flush(a), ww_float_flush(b), ww_float_flush(c), 0)))
@@ -91,13 +91,13 @@ WW_INLINE __m256 ww_float_canonical8(__m256 values) {
 #endif
 
 /* As WW_FLOAT_OPERATION, for an expression that is one correctly rounded step. */
-#define WW_IEEE_OPERATION(name, count, expression, doubled)                                        \
-    WW_OPERATION(name, count, float, float, float, float, ww_float_canonical(expression));         \
+#define WW_IEEE_OPERATION(name, count, expression, doubled, ...)                                        \
+    WW_OPERATION(name, count, float, float, float, float, ww_float_canonical(expression), __VA_ARGS__);         \
     WW_LANE(name##_flushed, count, float, float, float, float,                                     \
             (a = ww_float_flush(a), b = ww_float_flush(b), c = ww_float_flush(c),                  \
              ww_float_flush_result(name##_lane(a, b, c, 0), doubled)))                             \
     WW_FLUSHED_LOOP(name, count)                                                                   \
-    WW_DESCRIBE(name##_flushed, count, WW_CLASS_32)
+    WW_DESCRIBE(name##_flushed, count, WW_CLASS_32, .flushes = true, __VA_ARGS__)
 
 /* Doubles keep a NaN's payload: the result is the first source that is a NaN, made quiet, or else
  * the default NaN. Hosts differ in both, so this is spelled out. */
@@ -110,7 +110,7 @@ WW_INLINE double ww_double_nan(double result, double first, double second, doubl
 
 /* An operation on doubles whose `expression` takes care over NaNs. The warps that make none take
  * the much shorter `plain`. */
-#define WW_DOUBLE_OPERATION(name, count, expression, plain)                                        \
+#define WW_DOUBLE_OPERATION(name, count, expression, plain, ...)                                        \
     WW_LANE(name, count, double, double, double, double, expression)                               \
     WW_INLINE double name##_plain(double a, WW_UNUSED double b, WW_UNUSED double c) {              \
         return plain;                                                                              \
@@ -119,7 +119,7 @@ WW_INLINE double ww_double_nan(double result, double first, double second, doubl
                  if (ww_double_try_warp(d, a, b, c, name##_plain)) continue;                       \
                  WW_INDEPENDENT_LANES for (int i = 0; i < WW_WARP_LANES; i++) d[i] =               \
                      name##_lane(a[i], b[i], c[i], 0))                                             \
-    WW_DESCRIBE(name, count, WW_CLASS_64)
+    WW_DESCRIBE(name, count, WW_CLASS_64, __VA_ARGS__)
 
 /* Writes nothing, and fails, when a result is a NaN. */
 WW_INLINE bool ww_double_try_warp(double *d, const double *a, const double *b, const double *c,

@@ -81,12 +81,12 @@ WW_INLINE double coarse_source(double a) {
     return upper_word(ww_double_of(ww_double_bits(a) & 0xffffffff00000000));
 }
 
-WW_IEEE_OPERATION(divide32, 2, a / b, 2 * a / b);
+WW_IEEE_OPERATION(divide32, 2, a / b, 2 * a / b, WW_AS(FLOAT_DIVIDE));
 /* The GPU multiplies by a reciprocal, which is zero when it would be subnormal. */
 WW_FLOAT_OPERATION(divide_quickly, 2, a / (__builtin_fabsf(b) > 0x1p126F ? b * 0x1p126F : b));
-WW_IEEE_OPERATION(reciprocal32, 1, 1 / a, 2 / a);
-WW_IEEE_OPERATION(root32, 1, __builtin_sqrtf(a), 2 * __builtin_sqrtf(a));
-WW_FLOAT_OPERATION(reciprocal_root32, 1, 1 / __builtin_sqrtf(a));
+WW_IEEE_OPERATION(reciprocal32, 1, 1 / a, 2 / a, WW_AS(FLOAT_RECIPROCAL));
+WW_IEEE_OPERATION(root32, 1, __builtin_sqrtf(a), 2 * __builtin_sqrtf(a), WW_AS(FLOAT_ROOT));
+WW_FLOAT_OPERATION(reciprocal_root32, 1, 1 / __builtin_sqrtf(a), WW_AS(FLOAT_RECIPROCAL_ROOT));
 WW_UNARY(exponential32, float, float, ww_float_canonical(exponential2(a)));
 WW_UNARY(exponential32_flushed, float, float, ww_float_flush(exponential32_lane(a, 0, 0, 0)));
 WW_FLOAT_OPERATION(logarithm32, 1, logarithm2(a));
@@ -94,10 +94,10 @@ WW_UNARY(sine32, float, float, ww_float_canonical(sine(a)));
 WW_UNARY(cosine32, float, float,
          ww_float_canonical(sine_of_turns(0.25F - __builtin_fabsf(turns_of(a)))));
 WW_UNARY(tanh32, float, float, ww_float_canonical(hyperbolic_tangent(a)));
-WW_DOUBLE_OPERATION(divide64, 2, ww_double_nan(a / b, a, b, 0), a / b);
-WW_UNARY(reciprocal64, double, double, ww_double_nan(1 / a, a, 0, 0));
-WW_UNARY(root64, double, double, ww_double_nan(__builtin_sqrt(a), a, 0, 0));
-WW_UNARY(reciprocal_root64, double, double, ww_double_nan(1 / __builtin_sqrt(a), a, 0, 0));
+WW_DOUBLE_OPERATION(divide64, 2, ww_double_nan(a / b, a, b, 0), a / b, WW_AS(FLOAT_DIVIDE));
+WW_UNARY(reciprocal64, double, double, ww_double_nan(1 / a, a, 0, 0), WW_AS(FLOAT_RECIPROCAL));
+WW_UNARY(root64, double, double, ww_double_nan(__builtin_sqrt(a), a, 0, 0), WW_AS(FLOAT_ROOT));
+WW_UNARY(reciprocal_root64, double, double, ww_double_nan(1 / __builtin_sqrt(a), a, 0, 0), WW_AS(FLOAT_RECIPROCAL_ROOT));
 WW_UNARY(coarse_reciprocal, double, double, upper_word(1 / coarse_source(a)));
 WW_UNARY(coarse_reciprocal_root, double, double, upper_word(1 / __builtin_sqrt(coarse_source(a))));
 

@@ -35,16 +35,16 @@ WW_BINARY(subtract64, uint64_t, uint64_t, a - b, IS(SUBTRACT));
 WW_BINARY(subtract_saturated, uint32_t, uint32_t, ~saturated_sum(~a, b));
 WW_UNARY(negate32, uint32_t, uint32_t, -a, IS(NEGATE));
 WW_UNARY(negate64, uint64_t, uint64_t, -a, IS(NEGATE));
-WW_UNARY(absolute32, uint32_t, uint32_t, magnitude32(a));
-WW_UNARY(absolute64, uint64_t, uint64_t, (int64_t)a < 0 ? -a : a);
+WW_UNARY(absolute32, uint32_t, uint32_t, magnitude32(a), WW_AS(ABSOLUTE));
+WW_UNARY(absolute64, uint64_t, uint64_t, (int64_t)a < 0 ? -a : a, WW_AS(ABSOLUTE));
 
 WW_BINARY(multiply32, uint32_t, uint32_t, (a * b), IS(MULTIPLY));
 WW_BINARY(multiply64, uint64_t, uint64_t, (a * b), IS(MULTIPLY));
 WW_TERNARY(multiply_add32, uint32_t, uint32_t, (a * b) + c, IS(MULTIPLY_ADD));
 WW_TERNARY(multiply_add64, uint64_t, uint64_t, (a * b) + c, IS(MULTIPLY_ADD));
 WW_BINARY(high16, uint32_t, uint32_t, (a * b) >> 16);
-WW_BINARY(high_u32, uint32_t, uint32_t, ((uint64_t)a * b) >> 32);
-WW_BINARY(high_s32, int32_t, int32_t, ((int64_t)a * b) >> 32);
+WW_BINARY(high_u32, uint32_t, uint32_t, ((uint64_t)a * b) >> 32, WW_AS(MULTIPLY_HIGH));
+WW_BINARY(high_s32, int32_t, int32_t, ((int64_t)a * b) >> 32, WW_AS(MULTIPLY_HIGH), .is_signed=true);
 WW_BINARY(high_u64, uint64_t, uint64_t, ((unsigned __int128)a * b) >> 64);
 WW_BINARY(high_s64, int64_t, int64_t, ((__int128)a * b) >> 64);
 WW_BINARY(wide_u32, uint64_t, uint32_t, ((uint64_t)a * b), IS(MULTIPLY_WIDE));
@@ -103,7 +103,7 @@ WW_BINARY(maximum_halves, uint32_t, uint32_t, ON_HALVES(WW_MAX, (uint32_t)immedi
 
 WW_BINARY(keep_bits, uint32_t, uint32_t, (a & b), IS(AND));
 WW_UNARY(extend_sign, int32_t, uint32_t,
-         (int32_t)(a << (uint32_t)immediate) >> (uint32_t)immediate);
+         (int32_t)(a << (uint32_t)immediate) >> (uint32_t)immediate, WW_AS(EXTEND_SIGN));
 
 /* By ww_integer_variant. */
 typedef const ww_operation *const variants[4];

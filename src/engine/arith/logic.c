@@ -2,7 +2,7 @@
 #include "engine/arith/integer.h"
 #include "engine/arith/predicate.h"
 
-#define ON_PREDICATES(name, count, expression)                                                     \
+#define ON_PREDICATES(name, count, expression, what)                                                     \
     WW_LANE(name, count, uint32_t, uint32_t, uint32_t, uint32_t, expression)                       \
     WW_WARP_LOOP(name, count, uint32_t, uint32_t, uint32_t,                                        \
                  ((uint32_t *)row)[warp] = name##_lane(*a, *b, *c, 0))                             \
@@ -10,18 +10,18 @@
         return name##_scalar(sources, immediate) & 1;                                              \
     }                                                                                              \
     static const ww_operation name = {                                                             \
-        WW_CLASS_PRED, count, {.loop = name##_loop, .scalar = name##_bit}}
+        WW_CLASS_PRED, count, {.loop = name##_loop, .scalar = name##_bit, what}}
 
-ON_PREDICATES(and1, 2, (a & b));
-ON_PREDICATES(or1, 2, a | b);
-ON_PREDICATES(xor1, 2, a ^ b);
-ON_PREDICATES(not1, 1, ~a);
+ON_PREDICATES(and1, 2, (a & b), WW_AS(AND));
+ON_PREDICATES(or1, 2, a | b, WW_AS(OR));
+ON_PREDICATES(xor1, 2, a ^ b, WW_AS(XOR));
+ON_PREDICATES(not1, 1, ~a, WW_AS(NOT));
 WW_BINARY(and32, uint32_t, uint32_t, (a & b), .algebra = WW_ALGEBRA_AND);
 WW_BINARY(and64, uint64_t, uint64_t, (a & b), .algebra = WW_ALGEBRA_AND);
 WW_BINARY(or32, uint32_t, uint32_t, a | b, .algebra = WW_ALGEBRA_OR);
 WW_BINARY(or64, uint64_t, uint64_t, a | b, .algebra = WW_ALGEBRA_OR);
-WW_BINARY(xor32, uint32_t, uint32_t, a ^ b);
-WW_BINARY(xor64, uint64_t, uint64_t, a ^ b);
+WW_BINARY(xor32, uint32_t, uint32_t, a ^ b, WW_AS(XOR));
+WW_BINARY(xor64, uint64_t, uint64_t, a ^ b, WW_AS(XOR));
 WW_UNARY(not32, uint32_t, uint32_t, ~a, .algebra = WW_ALGEBRA_NOT);
 WW_UNARY(not64, uint64_t, uint64_t, ~a, .algebra = WW_ALGEBRA_NOT);
 WW_UNARY(is_zero32, uint32_t, uint32_t, (a & (uint32_t)immediate) == 0);
@@ -39,7 +39,7 @@ WW_INLINE uint32_t look_up2(uint32_t b, uint32_t c, uint32_t table) {
 
 WW_TERNARY(look_up3, uint32_t, uint32_t,
            choose_bits(a, look_up2(b, c, (uint32_t)immediate >> 4),
-                       look_up2(b, c, (uint32_t)immediate)));
+                       look_up2(b, c, (uint32_t)immediate)), WW_AS(LOOK_UP));
 
 WW_INLINE uint64_t shift_right_signed64(uint64_t value, uint32_t amount) {
     uint64_t sign = -(value >> 63);
@@ -78,8 +78,8 @@ WW_INLINE uint32_t funnel(uint32_t low, uint32_t high, uint32_t right) {
 }
 
 /* The immediate masks the amount. */
-WW_TERNARY(funnel_left, uint32_t, uint32_t, funnel(a, b, 32 - WW_MIN(c & (uint32_t)immediate, 32)));
-WW_TERNARY(funnel_right, uint32_t, uint32_t, funnel(a, b, WW_MIN(c &(uint32_t)immediate, 32)));
+WW_TERNARY(funnel_left, uint32_t, uint32_t, funnel(a, b, 32 - WW_MIN(c & (uint32_t)immediate, 32)), WW_AS(FUNNEL_LEFT));
+WW_TERNARY(funnel_right, uint32_t, uint32_t, funnel(a, b, WW_MIN(c &(uint32_t)immediate, 32)), WW_AS(FUNNEL_RIGHT));
 
 const ww_operation *ww_predicate_take_combination(ww_lowering *lowering) {
     static const ww_operation *const combinations[] = {NULL, &and1, &or1, &xor1};

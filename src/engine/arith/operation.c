@@ -7,11 +7,6 @@
 
 #include <fenv.h>
 
-typedef struct {
-    const ww_lanewise *plain;
-    ww_rounding rounding;
-} rounded_call;
-
 static void set_rounding(ww_rounding rounding) {
 #ifdef __AVX2__
     /* Several times quicker than fesetround, which also sets the x87 unit. */
@@ -25,7 +20,7 @@ static void set_rounding(ww_rounding rounding) {
 }
 
 static const ww_lanewise *begin_rounded(uint64_t immediate) {
-    const rounded_call *call = (const void *)(uintptr_t)immediate;
+    const ww_rounded *call = (const void *)(uintptr_t)immediate;
     set_rounding(call->rounding);
     return call->plain;
 }
@@ -43,7 +38,7 @@ static uint64_t rounded_scalar(const uint64_t *sources, uint64_t immediate) {
     return result;
 }
 
-static const ww_lanewise rounded = {.loop = rounded_loop, .scalar = rounded_scalar};
+static const ww_lanewise rounded = {.loop = rounded_loop, .scalar = rounded_scalar, .formula = WW_FORMULA_ROUNDED};
 
 /* From a result rounded down and up. Of two zeros, the upper has the sign that is wanted. */
 WW_BINARY(odd_one, uint32_t, uint32_t, a & 1 ? a : b);
@@ -63,8 +58,8 @@ ww_reg ww_arith_emit_rounded(ww_lowering *lowering, ww_reg dst, const ww_operati
                              const ww_reg *src, ww_rounding rounding) {
     if (rounding == WW_ROUND_NEAREST)
         return ww_arith_emit(lowering, dst, operation, src, 0);
-    rounded_call *call = ww_arena_alloc(ww_lowering_arena(lowering), sizeof *call);
-    *call = (rounded_call){&operation->lanewise, rounding};
+    ww_rounded *call = ww_arena_alloc(ww_lowering_arena(lowering), sizeof *call);
+    *call = (ww_rounded){&operation->lanewise, rounding};
     dst = or_new(lowering, dst, operation->result);
     ww_emit_lanewise(lowering, &rounded, dst, src, operation->source_count, (uintptr_t)call);
     return dst;

@@ -78,6 +78,8 @@ typedef struct {
 #define WW_VECTOR_LOOP(name, count, D, A, B, C, vector) WW_LOOP(name, count, D, A, B, C)
 #endif
 
+#define WW_AS(what) .formula = WW_FORMULA_##what
+
 /* The operation NAME. Further arguments initialise its ww_lanewise. */
 #define WW_DESCRIBE(name, count, class, ...)                                                       \
     static const ww_operation name = {                                                             \

@@ -185,3 +185,10 @@ WW_INLINE void ww_simd_merge_bits(uint32_t *to, uint32_t held, const uint32_t *m
                          _mm512_mask_or_epi32(old, wanted >> 16 * i, old, ww_simd_half(more, i)));
     }
 }
+
+WW_INLINE uint64_t ww_simd_half_warps(const uint32_t *words, uint32_t wanted) {
+    uint64_t halves = 0;
+    for (int i = 0; i <= (wanted >> 16 != 0); i++)
+        halves |= (uint64_t)_mm512_test_epi16_mask(ww_simd_half(words, i), ww_simd_half(words, i)) << 32 * i;
+    return halves & _pdep_u64(wanted, UINT64_MAX / 3) * 3;
+}

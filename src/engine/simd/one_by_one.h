@@ -35,3 +35,10 @@ WW_INLINE void ww_simd_merge_bits(uint32_t *to, uint32_t held, const uint32_t *m
     WW_EACH_BIT (i, wanted)
         to[i] = (to[i] & -(held >> i & 1)) | more[i];
 }
+
+WW_INLINE uint64_t ww_simd_half_warps(const uint32_t *words, uint32_t wanted) {
+    uint64_t halves = 0;
+    WW_EACH_BIT (i, wanted)
+        halves |= (uint64_t)((words[i] & UINT16_MAX ? 1 : 0) | (words[i] >> 16 ? 2 : 0)) << 2 * i;
+    return halves;
+}
