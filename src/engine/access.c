@@ -178,7 +178,8 @@ static uint64_t address_of_thread(const ww_access_spec *spec, ww_lanes addresses
 static bool miss(ww_block *block, ww_access access, unsigned thread, uint64_t address,
                  ww_mover *move, void *context) {
     static const ww_window no_window = {.space = WW_SPACE_GLOBAL};
-    bool ok = ww_raise_fault(block, access.op, access.spec, thread, address, access.spec->width_bytes, false);
+    bool ok = ww_raise_fault(block, access.op, access.spec, thread, address,
+                             access.spec->width_bytes, false);
     ww_mask alone = {.warps = 0};
     ww_mask_add_thread(&alone, thread);
     block->worker->offsets[thread] = 0;
@@ -202,13 +203,16 @@ bool ww_access_lanes(ww_block *block, const ww_op *op, const ww_access_spec *spe
             address & (spec->width_bytes - 1)) {
             ok &= miss(block, access, thread, address, move, context);
             left = *lanes;
-            ww_mask_set(&left, thread / WW_WARP_LANES, left.lanes[thread / WW_WARP_LANES] & ~(1U << thread % WW_WARP_LANES));
+            ww_mask_set(&left, thread / WW_WARP_LANES,
+                        left.lanes[thread / WW_WARP_LANES] & ~(1U << thread % WW_WARP_LANES));
             continue;
         }
         if (ww_space_is_narrow(spec->space))
-            check_lanes(block, bounds_in(access.window, spec, offset), false, addresses, lanes, &bad);
+            check_lanes(block, bounds_in(access.window, spec, offset), false, addresses, lanes,
+                        &bad);
         else
-            check_lanes(block, bounds_in(access.window, spec, offset), true, addresses, lanes, &bad);
+            check_lanes(block, bounds_in(access.window, spec, offset), true, addresses, lanes,
+                        &bad);
         access.lanes = bad.warps ? &piece : lanes;
         if (bad.warps) {
             piece = *lanes;

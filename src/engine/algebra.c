@@ -73,10 +73,16 @@ WW_INLINE const ww_op *run_rows(ww_block *block, const ww_op *op, unsigned count
 }
 
 #define HANDLER(name) WW_NOINLINE const ww_op *name(ww_block *block, const ww_op *op)
-#define DEFINE_GENERAL(count) \
-    HANDLER(run_scalar_##count) { return run_scalar(block, op, count); } \
-    HANDLER(run_lanes_##count) { return run_lanes(block, op, count); } \
-    HANDLER(run_##count) { return run_rows(block, op, count, run_scalar_##count, run_lanes_##count); }
+#define DEFINE_GENERAL(count)                                                                      \
+    HANDLER(run_scalar_##count) {                                                                  \
+        return run_scalar(block, op, count);                                                       \
+    }                                                                                              \
+    HANDLER(run_lanes_##count) {                                                                   \
+        return run_lanes(block, op, count);                                                        \
+    }                                                                                              \
+    HANDLER(run_##count) {                                                                         \
+        return run_rows(block, op, count, run_scalar_##count, run_lanes_##count);                  \
+    }
 DEFINE_GENERAL(1)
 DEFINE_GENERAL(2)
 DEFINE_GENERAL(3)

@@ -170,7 +170,8 @@ bool ww_pack_registers(ww_lowering *l) {
         uint64_t *live = WW_NEW(l->decoder->arena, uint64_t, l->routine->written_count / 64 + 1);
         EACH_LIVE (reg, &a.liveness, stretch->live_in)
             ww_bit_set(live, a.final[*reg]);
-        op_at[stretch->first]->live = live; }
- ww_warming_prepare(l->decoder->arena, op_at[0], op_at[l->drafts.count - 1] + 1 - op_at[0]);
+        op_at[stretch->first]->live = live;
+    }
+    ww_warming_prepare(l->decoder->arena, op_at[0], op_at[l->drafts.count - 1] + 1 - op_at[0]);
     return true;
 }

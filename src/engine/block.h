@@ -152,7 +152,7 @@ struct ww_block {
     ww_frame **idle_frames; /* by routine */
     ww_arena arena;
     ww_geometry geometry;
-    };
+};
 
 /* A block ready for this grid, from the worker's idle ones when it has one of the same shape. */
 ww_block *ww_block_acquire(ww_worker *worker, struct ww_grid *grid);

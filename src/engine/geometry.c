@@ -72,26 +72,29 @@ ww_box ww_geometry_box(const ww_geometry *geometry, uint32_t warps) {
 }
 
 /* In a regular block the first warp's pattern serves all; each warp adds its own start. */
-#define DEFINE_FILL(name, lane_type) \
-    WW_INLINE void name##_warp(lane_type *restrict lanes, const ww_affine *value, const ww_geometry *g, size_t first, lane_type base) { \
-        const lane_type x = value->term[1], y = value->term[2], z = value->term[3]; \
-        for (size_t at = first, lane = 0; lane < WW_WARP_LANES; at++, lane++) \
-            lanes[lane] = base + x * g->coordinate[0][at] + y * g->coordinate[1][at] + z * g->coordinate[2][at]; \
-    } \
-    void name(lane_type row[], const ww_affine *affine, const ww_geometry *g, uint32_t warps) { \
-        const ww_affine value = *affine; \
-        if (!g->regular || !(warps & (warps - 1))) { \
-            WW_EACH_BIT (warp, warps) \
-                name##_warp(row + (size_t)warp * WW_WARP_LANES, &value, g, (size_t)warp * WW_WARP_LANES, value.term[0]); \
-            return; \
-        } \
-        lane_type pattern[WW_WARP_LANES]; \
-        name##_warp(pattern, &value, g, 0, 0); \
-        WW_EACH_BIT (warp, warps) { \
-            lane_type start = ww_affine_at_warp(&value, g, warp); \
-            for (size_t lane = 0; lane < WW_WARP_LANES; lane++) \
-                row[(size_t)warp * WW_WARP_LANES + lane] = start + pattern[lane]; \
-        } \
+#define DEFINE_FILL(name, lane_type)                                                               \
+    WW_INLINE void name##_warp(lane_type *restrict lanes, const ww_affine *value,                  \
+                               const ww_geometry *g, size_t first, lane_type base) {               \
+        const lane_type x = value->term[1], y = value->term[2], z = value->term[3];                \
+        for (size_t at = first, lane = 0; lane < WW_WARP_LANES; at++, lane++)                      \
+            lanes[lane] = base + x * g->coordinate[0][at] + y * g->coordinate[1][at] +             \
+                          z * g->coordinate[2][at];                                                \
+    }                                                                                              \
+    void name(lane_type row[], const ww_affine *affine, const ww_geometry *g, uint32_t warps) {    \
+        const ww_affine value = *affine;                                                           \
+        if (!g->regular || !(warps & (warps - 1))) {                                               \
+            WW_EACH_BIT (warp, warps)                                                              \
+                name##_warp(row + (size_t)warp * WW_WARP_LANES, &value, g,                         \
+                            (size_t)warp * WW_WARP_LANES, value.term[0]);                          \
+            return;                                                                                \
+        }                                                                                          \
+        lane_type pattern[WW_WARP_LANES];                                                          \
+        name##_warp(pattern, &value, g, 0, 0);                                                     \
+        WW_EACH_BIT (warp, warps) {                                                                \
+            lane_type start = ww_affine_at_warp(&value, g, warp);                                  \
+            for (size_t lane = 0; lane < WW_WARP_LANES; lane++)                                    \
+                row[(size_t)warp * WW_WARP_LANES + lane] = start + pattern[lane];                  \
+        }                                                                                          \
     }
 
 DEFINE_FILL(ww_affine_fill32, uint32_t)

@@ -56,7 +56,8 @@ static inline uint64_t ww_affine_at(const ww_affine *value, const ww_geometry *g
 }
 
 /* At the warp's first lane. */
-static inline uint64_t ww_affine_at_warp(const ww_affine *value, const ww_geometry *geometry, size_t warp) {
+static inline uint64_t ww_affine_at_warp(const ww_affine *value, const ww_geometry *geometry,
+                                         size_t warp) {
     return value->term[0] + value->term[1] * geometry->half_warp_at[0][2 * warp] +
            value->term[2] * geometry->half_warp_at[1][2 * warp] +
            value->term[3] * geometry->half_warp_at[2][2 * warp];

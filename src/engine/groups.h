@@ -27,7 +27,8 @@ const ww_op *ww_groups_exit(ww_block *block);
 static inline const ww_op *ww_go(ww_block *block, const ww_op *to) {
     if (__builtin_expect((uintptr_t)to < (uintptr_t)block->next_stop, 1))
         return to;
-    return to == block->next_stop ? ww_groups_join(block, to) : ww_groups_switch(block, to, WW_READY, 0);
+    return to == block->next_stop ? ww_groups_join(block, to)
+                                  : ww_groups_switch(block, to, WW_READY, 0);
 }
 
 /* Release the groups that can go on now; true if there were any. With `force`, threads that wait

@@ -24,7 +24,8 @@ static uint64_t predicate_scalar(const uint64_t *sources, uint64_t immediate) {
     return (sources[0] ^ immediate) & 1;
 }
 
-static const ww_lanewise copy_predicate = {predicate_loop, predicate_scalar, .algebra = WW_ALGEBRA_MOVE};
+static const ww_lanewise copy_predicate = {predicate_loop, predicate_scalar,
+                                           .algebra = WW_ALGEBRA_MOVE};
 static const ww_lanewise invert_predicate = {predicate_loop, predicate_scalar, WW_AS(NOT)};
 
 void ww_emit_move(ww_lowering *l, ww_reg dst, ww_reg src, bool is_signed) {

@@ -103,8 +103,8 @@ void ww_program_destroy(ww_program *program) {
     for (size_t i = 0; i < program->all_regions.count; i++)
         ww_memory_free(program->memory, program->all_regions.items[i]);
     for (size_t i = 0; i < program->compiled.count; i++)
- munmap(program->compiled.items[i].start, program->compiled.items[i].size_bytes);
- pthread_mutex_destroy(&program->lock);
+        munmap(program->compiled.items[i].start, program->compiled.items[i].size_bytes);
+    pthread_mutex_destroy(&program->lock);
     ww_arena_release(&program->arena);
     free(program);
 }

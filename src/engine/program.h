@@ -6,8 +6,8 @@
 #include <pthread.h>
 
 typedef struct {
- void *start;
- size_t size_bytes;
+    void *start;
+    size_t size_bytes;
 } ww_code_pages;
 
 struct ww_program {
@@ -18,7 +18,7 @@ struct ww_program {
     ww_map function_numbers, regions, kernels;
     WW_VEC(ww_region *) all_regions;
     WW_VEC(ww_code_pages) compiled;
- _Atomic uint64_t heap_used_bytes;
+    _Atomic uint64_t heap_used_bytes;
 };
 
 uint64_t ww_program_function_address(const ww_program *program, const ww_ptx_function *function);

@@ -35,10 +35,12 @@ static void move_back(ww_draft *drafts, size_t from, size_t to) {
 }
 
 void ww_regroup(ww_lowering *l) {
-    group g = {WW_NEW(&l->scratch, uint32_t, l->registers.count), WW_NEW(&l->scratch, uint32_t, l->registers.count), .number = 1};
+    group g = {WW_NEW(&l->scratch, uint32_t, l->registers.count),
+               WW_NEW(&l->scratch, uint32_t, l->registers.count), .number = 1};
     ww_draft *drafts = l->drafts.items;
     for (size_t i = 0; WW_COMPILES && i < l->drafts.count; i++) {
-        bool ends = !(drafts[i].dead || ww_may_compile(&drafts[i].op)) || drafts[i].stop || drafts[i].stop_after;
+        bool ends = !(drafts[i].dead || ww_may_compile(&drafts[i].op)) || drafts[i].stop ||
+                    drafts[i].stop_after;
         if (!ends && !drafts[i].dead && can_move(&g, &drafts[i].op)) {
             g.moved += i != g.front;
             move_back(drafts, i, g.front++);

@@ -9,8 +9,8 @@ static ww_motion motion_of(const ww_route *route, const ww_affine *address) {
     if (!(uint32_t)(address->term[1] | address->term[2] | address->term[3]))
         return WW_MOTION_UNIFORM;
     if (pattern->sweep.low < INT32_MIN / 2 || pattern->sweep.high > INT32_MAX / 2)
- return WW_MOTION_SCATTERED; /* so that the others have signed offsets */
- if (pattern->is_linear && (uint32_t)address->term[1] == spec->width_bytes)
+        return WW_MOTION_SCATTERED; /* so that the others have signed offsets */
+    if (pattern->is_linear && (uint32_t)address->term[1] == spec->width_bytes)
         return WW_MOTION_LINEAR;
     return pattern->run_step == spec->width_bytes ? WW_MOTION_RUNS
            : pattern->run_step == 0               ? WW_MOTION_BROADCAST
@@ -30,7 +30,7 @@ static void describe(ww_route *route, ww_block *block, const ww_op *op, const ww
                                 .pattern = &route->pattern,
                                 .notes = &route->notes};
     route->origin = ww_access_origin(&route->access);
-    
+
     route->global = region != NULL;
     route->special = !block->observer || (region && (region->fill || spec->order != WW_ORDER_WEAK));
 }
@@ -59,7 +59,7 @@ ww_route *ww_route_make(ww_block *block, const ww_op *op, const ww_value *value)
     ww_pattern_fill(&route->pattern, address, &block->geometry, sweep);
     route->lowest = (ww_affine){address->term - (ww_affine){{before_bytes}}.term};
     route->lowest_offset = (int32_t)(route->lowest.term[0] + op->immediate - route->access.origin);
- route->room_bytes = window->size_bytes - start - size_bytes + before_bytes;
+    route->room_bytes = window->size_bytes - start - size_bytes + before_bytes;
     route->tag = block->route_tag + op->access;
     route->warps = block->active.warps;
     route->narrow = narrow;

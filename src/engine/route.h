@@ -22,7 +22,7 @@ typedef struct ww_route {
     uint64_t tag;                  /* the block's `route_tag`, plus the access's number */
     uint8_t *origin;               /* on the host */
     uint32_t room_bytes;           /* how much more than `lowest` the address may be */
-    int32_t lowest_offset; /* the base of `access.affine` when the address is `lowest` */
+    int32_t lowest_offset;         /* the base of `access.affine` when the address is `lowest` */
     uint32_t warps;
     uint8_t motion;
     bool narrow;  /* the register has 32 bits */

@@ -150,7 +150,8 @@ WW_INLINE void ww_move_scattered(ww_shape shape, const ww_data *data, size_t war
     }
 }
 
-/* Whether the chosen lanes of each half of a warp are `step` apart; then, where its first would be. */
+/* Whether the chosen lanes of each half of a warp are `step` apart; then, where its first would be.
+ */
 WW_INLINE bool ww_find_runs(const uint32_t *offsets, uint32_t lanes, uint32_t step,
                             int64_t starts[2]) {
     uint32_t astray = 0;
@@ -170,7 +171,8 @@ WW_INLINE void ww_move_by_offsets(ww_shape shape, const ww_data *data, const ww_
         uint32_t mask = lanes->lanes[warp];
         int64_t starts[2];
         if (divisible && ww_find_runs(offsets, mask, shape.element_bytes * shape.count, starts)) {
-            ww_move_run_of(shape, data, warp, WW_RUN_LANES, origin + starts[1], mask >> WW_RUN_LANES);
+            ww_move_run_of(shape, data, warp, WW_RUN_LANES, origin + starts[1],
+                           mask >> WW_RUN_LANES);
             ww_move_run_of(shape, data, warp, 0, origin + starts[0], mask & UINT16_MAX);
         } else if (divisible && !shape.stores && ww_find_runs(offsets, mask, 0, starts)) {
             for (size_t half = 0; half < 2; half++)
@@ -185,8 +187,8 @@ WW_INLINE void ww_move_by_offsets(ww_shape shape, const ww_data *data, const ww_
 WW_INLINE void ww_move_runs(ww_shape shape, const ww_data *data, uint32_t warps, uint8_t *origin,
                             uint32_t base, const uint32_t *starts, size_t step_bytes) {
     WW_EACH_WARP (warp, warps) {
-        ww_move_run(shape, data, warp, WW_RUN_LANES,
-                    origin + (base + starts[2 * (size_t)warp + 1]), step_bytes);
+        ww_move_run(shape, data, warp, WW_RUN_LANES, origin + (base + starts[2 * (size_t)warp + 1]),
+                    step_bytes);
         ww_move_run(shape, data, warp, 0, origin + (base + starts[2 * (size_t)warp]), step_bytes);
     }
 }
@@ -214,7 +216,8 @@ WW_INLINE uint32_t ww_move_whole_warps(ww_shape shape, const ww_data *data, cons
     if (route->motion == WW_MOTION_LINEAR)
         ww_move_linear(shape, data, warps, route->origin, base);
     else if (route->motion == WW_MOTION_RUNS)
-        ww_move_runs(shape, data, warps, route->origin, base, starts, (size_t)shape.element_bytes * shape.count);
+        ww_move_runs(shape, data, warps, route->origin, base, starts,
+                     (size_t)shape.element_bytes * shape.count);
     else if (route->motion == WW_MOTION_BROADCAST && !shape.stores)
         ww_move_runs(shape, data, warps = active, route->origin, base, starts, 0);
     else
@@ -252,7 +255,8 @@ WW_INLINE void ww_move_other_warps(ww_shape shape, const ww_data *data, ww_block
         WW_EACH_BIT (warp, warps)
             for (size_t half = 2; half-- > 0;)
                 ww_move_run_of(shape, data, warp, half * WW_RUN_LANES,
-                               route->origin + (base + route->pattern.at_half_warp[2 * (size_t)warp + half]),
+                               route->origin +
+                                   (base + route->pattern.at_half_warp[2 * (size_t)warp + half]),
                                block->active.lanes[warp] >> half * WW_RUN_LANES & UINT16_MAX);
         return;
     }

@@ -12,6 +12,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import engines
 import pytest
 import sanitizers
 
@@ -90,6 +91,13 @@ def pytest_collection_modifyitems(config, items):
 def toolkit():
     """The folder of the CUDA toolkit that warpwise was built with."""
     return Path(cmake_setting("WARPWISE_TOOLKIT"))
+
+
+def engine_environment(name):
+    """Skips the test where the engine of this name, in tests/fuzz/engines.py, cannot run."""
+    if name and not engines.can_run(BUILD, name):
+        pytest.skip(f"the {name} engine was not built, or this CPU cannot run it")
+    return engines.environment(name)
 
 
 def words_for(argument):

@@ -1,7 +1,8 @@
 """The engine's core: against an H100's results, the host's, and its own plainest route."""
 
+import compare
 import pytest
-from conftest import BUILD, REFERENCE, ROOT
+from conftest import REFERENCE, ROOT, engine_environment
 
 RECORDED = (REFERENCE / "h100-engine.txt").read_text().splitlines()
 NEED_LINKING = {"child_launches", "copies_from_kernels"}
@@ -28,14 +29,14 @@ def recorded(without=()):
         (["--threads=2"], ""),
         (["--threads=2", "--no-fast-paths"], ""),
         (["--threads=2"], "portable"),
+        (["--threads=2"], "avx2"),
+        (["--threads=2"], "compiled"),
     ],
-    ids=["one-thread", "two-threads", "no-fast-paths", "portable"],
+    ids=["one-thread", "two-threads", "no-fast-paths", "portable", "avx2", "compiled"],
 )
 def test_every_case_matches_the_hardware(warpwise, compile_cuda, options, simd):
-    if simd and not any(BUILD.glob("lib*/**/portable/libcudart.so.13")):
-        pytest.skip("the portable engine was not built")
     program = compile_cuda("engine.cu", flags=["-rdc=true"])
-    run = warpwise("exec", "--gpu=h100", *options, program, env={"WARPWISE_SIMD": simd})
+    run = warpwise("exec", "--gpu=h100", *options, program, env=engine_environment(simd))
     assert run.stdout.splitlines() == RECORDED, run.stderr
 
 
@@ -68,6 +69,19 @@ def test_a_failed_assertion_names_its_thread_and_fails_the_launch(warpwise, comp
     run = warpwise("exec", compile_cuda("engine.cu", flags=["-rdc=true"]), "assertion")
     assert run.stdout == "cudaErrorAssert\n"
     assert "block: [1,0,0], thread: [3,2,0] Assertion `place() != 1035` failed." in run.stderr
+
+
+def test_compiled_pieces_change_no_result_count_or_finding(analyse, compile_cuda):
+    program = compile_cuda("compiled.cu")
+    compiled = analyse("--threads=1", program, env=engine_environment("compiled"))
+    plain = analyse("--threads=1", "--no-fast-paths", program)
+    assert "generated code: yes" in compiled.stderr
+    assert "generated code: no" in plain.stderr
+    assert len(plain.stdout.splitlines()) == 4
+    errors = {(f["rule"], f["kernel"]) for f in plain.findings() if f["severity"] == "error"}
+    assert errors == {("out-of-bounds", "overrun"), ("uninitialized-read", "unwritten")}
+    wanted, got = (compare.outcome(run.stdout, run.report) for run in (plain, compiled))
+    assert compare.differences(wanted, got) == []
 
 
 def test_programs_that_overrun_harmlessly_get_their_results(analyse, compile_cuda):

@@ -7,7 +7,8 @@ import re
 import sys
 
 import pytest
-from conftest import BUILD, REFERENCE, ROOT
+from conftest import BUILD, REFERENCE, ROOT, engine_environment
+from engines import ENGINES
 
 sys.path.append(str(ROOT / "tests" / "conformance"))
 
@@ -24,11 +25,11 @@ UNFUSED = list(forms.unfused_forms())
 FORMS = [*RECORDED, *MICROSCALED, *UNFUSED, forms.shared_product_form()]
 DIGESTS = recording.read_digests(REFERENCE / "h100-instructions.txt")
 
-# The engine's build, the threads in a block, and options. With one thread every value is uniform,
+# The engine, the threads in a block, and options. With one thread every value is uniform,
 # so operations take their scalar form; with 16, half of each warp is inactive.
 ROUTES = {
-    "avx2": ("avx2", 256, []),
-    "portable": ("portable", 256, []),
+    **{name: (name, 256, []) for name in ENGINES},
+    "compiled-half-warps": ("compiled", 16, []),
     "no-fast-paths": (None, 128, ["--no-fast-paths"]),
     "half-warps": (None, 16, []),
     "scalar": (None, 1, []),
@@ -50,9 +51,7 @@ def run_forms(compile_cuda, warpwise, tmp_path_factory):
 
     def run(route):
         variant, threads, options = ROUTES[route]
-        if variant and not any(BUILD.glob(f"lib*/**/{variant}/libcudart.so.13")):
-            pytest.skip(f"the {variant} engine was not built")
-        environment = {"WARPWISE_SIMD": variant or ""}
+        environment = engine_environment(variant)
         done = warpwise("exec", *options, binary, operands, results, threads, env=environment)
         assert done.status == 0, done.stderr
         data = results.read_bytes()

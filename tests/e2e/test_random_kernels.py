@@ -5,7 +5,7 @@ import subprocess
 
 import compare
 import pytest
-from conftest import BUILD
+from conftest import BUILD, engine_environment
 
 USUAL = ["cooperating-1", "cooperating-2", "faulty-1", "flow-1"]
 RECORDED = list(compare.recording())
@@ -31,7 +31,7 @@ def test_every_route_agrees(analyse, build, name):
     program = build(name)
 
     def emulate(options, variant):
-        run = analyse("--gpu=h100", *options, program, env={"WARPWISE_SIMD": variant})
+        run = analyse("--gpu=h100", *options, program, env=engine_environment(variant))
         return run.stdout, run.report
 
     assert name in RECORDED or not name.startswith("cooperating")

@@ -1,7 +1,7 @@
 """Textures, surfaces and matrix instructions, against results recorded on an H100."""
 
 import pytest
-from conftest import BUILD, REFERENCE
+from conftest import REFERENCE, engine_environment
 
 DETAIL_TOLERANCE = 2  # in 256ths of a mipmap level
 
@@ -14,13 +14,11 @@ def format_cases():
     return [line for line in recorded("texel-formats") if not line.startswith("#")]
 
 
-@pytest.fixture(scope="module", params=["fast", "no-fast-paths", "portable"])
+@pytest.fixture(scope="module", params=["fast", "no-fast-paths", "portable", "avx2"])
 def printed(request, warpwise, compile_cuda):
     """printed(source) -> its lines of output, by each of the engine's routes."""
     options = ["--no-fast-paths"] if request.param == "no-fast-paths" else []
-    env = {"WARPWISE_SIMD": "portable"} if request.param == "portable" else {}
-    if env and not any(BUILD.glob("lib*/**/portable/libcudart.so.13")):
-        pytest.skip("the portable engine was not built")
+    env = engine_environment(request.param if request.param in ("portable", "avx2") else "")
 
     def run(source, stdin=""):
         result = warpwise(

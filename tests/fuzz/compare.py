@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import cooperating
+import engines
 import kernels
 
 RECORDING = Path(__file__).resolve().parents[1] / "reference" / "h100-random.txt"
@@ -26,8 +27,6 @@ GENERATORS = {
     "flow": partial(kernels.program, count=40),
 }
 PLAINEST = ["--threads=1", "--no-fast-paths"]
-# What a processor needs for each variant of the engine.
-CPU_FLAGS = {"portable": "", "avx2": "avx2", "avx512": "avx512vl"}
 
 
 def source(name: str) -> str:
@@ -46,10 +45,8 @@ def recording() -> dict[str, list[str]]:
 
 
 def routes(build: Path, name: str) -> list[tuple[list[str], str]]:
-    """Options and a variant. Only one thread runs a race in a repeatable order."""
-    cpu = Path("/proc/cpuinfo").read_text()
-    built = [path.parent.name for path in sorted(build.glob("lib*/warpwise/*/libcudart.so.13"))]
-    found = [(["--threads=1"], each) for each in built if CPU_FLAGS[each] in cpu]
+    """Options and an engine. Only one thread runs a race in a repeatable order."""
+    found = [(["--threads=1"], each) for each in engines.ENGINES if engines.can_run(build, each)]
     if not name.startswith("faulty"):
         found += [(["--threads=3"], ""), (["--threads=2", "--no-checks"], "")]
     return found
@@ -112,7 +109,7 @@ def check(name: str, given: argparse.Namespace) -> tuple[list[str], list[str] | 
 
     def emulate(options: list[str], variant: str) -> tuple[str, dict]:
         command = [given.build / "bin/warpwise", "run", "--gpu=h100", "--json", report, *options]
-        ours = {"WARPWISE_SIMD": variant, "WARPWISE_BACKEND": "cpu", "WARPWISE_HISTORY": "off"}
+        ours = engines.environment(variant) | {"WARPWISE_BACKEND": "cpu", "WARPWISE_HISTORY": "off"}
         stdout = run([*command, program], env=os.environ | ours).stdout
         document = json.loads(report.read_text())
         report.unlink()

@@ -23,19 +23,20 @@
     TEST(at_most_s##bits, 2, bits, int##bits##_t, a <= b, .algebra = WW_ALGEBRA_LESS_EQUAL,        \
          .is_signed = true)
 
-#define FLOAT_TEST(name, bits, T, expression, holds) \
- TEST(name##bits, 2, bits, T, expression, WW_AS(FLOAT_COMPARE), .detail = (holds))
+#define FLOAT_TEST(name, bits, T, expression, holds)                                               \
+    TEST(name##bits, 2, bits, T, expression, WW_AS(FLOAT_COMPARE), .detail = (holds))
 
 #define FLOAT_TESTS(bits, T)                                                                       \
-    FLOAT_TEST(equal_f, bits, T, a == b, WW_IF_EQUAL);                                                       \
-    FLOAT_TEST(unequal_f, bits, T, (a < b) | (a > b), WW_IF_LESS | WW_IF_GREATER);                                          \
-    FLOAT_TEST(less_f, bits, T, a < b, WW_IF_LESS);                                                         \
-    FLOAT_TEST(at_most_f, bits, T, a <= b, WW_IF_LESS | WW_IF_EQUAL);                                                     \
-    FLOAT_TEST(equal_or_nan, bits, T, !((a < b) | (a > b)), WW_IF_EQUAL | WW_IF_UNORDERED);                                    \
-    FLOAT_TEST(unequal_or_nan, bits, T, a != b, WW_IF_LESS | WW_IF_GREATER | WW_IF_UNORDERED);                                                \
-    FLOAT_TEST(less_or_nan, bits, T, !(a >= b), WW_IF_LESS | WW_IF_UNORDERED);                                                \
-    FLOAT_TEST(at_most_or_nan, bits, T, !(a > b), WW_IF_LESS | WW_IF_EQUAL | WW_IF_UNORDERED);                                              \
-    FLOAT_TEST(numbers, bits, T, !__builtin_isunordered(a, b), WW_IF_LESS | WW_IF_EQUAL | WW_IF_GREATER);                                 \
+    FLOAT_TEST(equal_f, bits, T, a == b, WW_IF_EQUAL);                                             \
+    FLOAT_TEST(unequal_f, bits, T, (a < b) | (a > b), WW_IF_LESS | WW_IF_GREATER);                 \
+    FLOAT_TEST(less_f, bits, T, a < b, WW_IF_LESS);                                                \
+    FLOAT_TEST(at_most_f, bits, T, a <= b, WW_IF_LESS | WW_IF_EQUAL);                              \
+    FLOAT_TEST(equal_or_nan, bits, T, !((a < b) | (a > b)), WW_IF_EQUAL | WW_IF_UNORDERED);        \
+    FLOAT_TEST(unequal_or_nan, bits, T, a != b, WW_IF_LESS | WW_IF_GREATER | WW_IF_UNORDERED);     \
+    FLOAT_TEST(less_or_nan, bits, T, !(a >= b), WW_IF_LESS | WW_IF_UNORDERED);                     \
+    FLOAT_TEST(at_most_or_nan, bits, T, !(a > b), WW_IF_LESS | WW_IF_EQUAL | WW_IF_UNORDERED);     \
+    FLOAT_TEST(numbers, bits, T, !__builtin_isunordered(a, b),                                     \
+               WW_IF_LESS | WW_IF_EQUAL | WW_IF_GREATER);                                          \
     FLOAT_TEST(any_nan, bits, T, __builtin_isunordered(a, b), WW_IF_UNORDERED)
 
 INTEGER_TESTS(32);

@@ -17,14 +17,15 @@ WW_INLINE double exact_double(uint32_t a) {
 
 WW_UNARY(u32_to_f32, float, uint32_t,
          (float)(int32_t)(a >> 16) * 0x1p16F + (float)(int32_t)(a & 0xffff), WW_AS(FROM_INTEGER));
-WW_UNARY(s32_to_f32, float, int32_t, a, WW_AS(FROM_INTEGER), .is_signed=true);
+WW_UNARY(s32_to_f32, float, int32_t, a, WW_AS(FROM_INTEGER), .is_signed = true);
 WW_UNARY(u64_to_f32, float, uint64_t, a);
 WW_UNARY(s64_to_f32, float, int64_t, a);
 WW_UNARY(u32_to_f64, double, uint32_t, exact_double(a), WW_AS(FROM_INTEGER));
-WW_UNARY(s32_to_f64, double, int32_t, a, WW_AS(FROM_INTEGER), .is_signed=true);
+WW_UNARY(s32_to_f64, double, int32_t, a, WW_AS(FROM_INTEGER), .is_signed = true);
 WW_UNARY(u64_to_f64, double, uint64_t,
-         exact_double((uint32_t)(a >> 32)) * 0x1p32 + exact_double((uint32_t)a), WW_AS(FROM_INTEGER));
-WW_UNARY(s64_to_f64, double, int64_t, a, WW_AS(FROM_INTEGER), .is_signed=true);
+         exact_double((uint32_t)(a >> 32)) * 0x1p32 + exact_double((uint32_t)a),
+         WW_AS(FROM_INTEGER));
+WW_UNARY(s64_to_f64, double, int64_t, a, WW_AS(FROM_INTEGER), .is_signed = true);
 WW_UNARY(f32_to_f64, double, float, a, WW_AS(FLOAT_RESIZE));
 WW_UNARY(f64_to_f32, float, double, a, WW_AS(FLOAT_RESIZE));
 WW_UNARY(f64_to_f32_flushed, float, double, ww_float_flush_result((float)a, (float)(2 * a)));
@@ -71,14 +72,22 @@ WW_UNARY(f64_to_s32, int32_t, double, a > INT32_MIN ? WW_MIN(a, INT32_MAX) : INT
 WW_UNARY(f64_to_u64, uint64_t, double, double_to_u64(a));
 WW_UNARY(f64_to_s64, int64_t, double, double_to_s64(a));
 
-WW_UNARY(nearest32, float, float, ww_float_canonical(__builtin_rintf(a)), WW_AS(FLOAT_TO_WHOLE), .detail=WW_ROUND_NEAREST);
-WW_UNARY(inward32, float, float, ww_float_canonical(__builtin_truncf(a)), WW_AS(FLOAT_TO_WHOLE), .detail=WW_ROUND_ZERO);
-WW_UNARY(floor32, float, float, ww_float_canonical(__builtin_floorf(a)), WW_AS(FLOAT_TO_WHOLE), .detail=WW_ROUND_DOWN);
-WW_UNARY(ceiling32, float, float, ww_float_canonical(__builtin_ceilf(a)), WW_AS(FLOAT_TO_WHOLE), .detail=WW_ROUND_UP);
-WW_UNARY(nearest64, double, double, ww_double_nan(__builtin_rint(a), a, 0, 0), WW_AS(FLOAT_TO_WHOLE), .detail=WW_ROUND_NEAREST);
-WW_UNARY(inward64, double, double, ww_double_nan(__builtin_trunc(a), a, 0, 0), WW_AS(FLOAT_TO_WHOLE), .detail=WW_ROUND_ZERO);
-WW_UNARY(floor64, double, double, ww_double_nan(__builtin_floor(a), a, 0, 0), WW_AS(FLOAT_TO_WHOLE), .detail=WW_ROUND_DOWN);
-WW_UNARY(ceiling64, double, double, ww_double_nan(__builtin_ceil(a), a, 0, 0), WW_AS(FLOAT_TO_WHOLE), .detail=WW_ROUND_UP);
+WW_UNARY(nearest32, float, float, ww_float_canonical(__builtin_rintf(a)), WW_AS(FLOAT_TO_WHOLE),
+         .detail = WW_ROUND_NEAREST);
+WW_UNARY(inward32, float, float, ww_float_canonical(__builtin_truncf(a)), WW_AS(FLOAT_TO_WHOLE),
+         .detail = WW_ROUND_ZERO);
+WW_UNARY(floor32, float, float, ww_float_canonical(__builtin_floorf(a)), WW_AS(FLOAT_TO_WHOLE),
+         .detail = WW_ROUND_DOWN);
+WW_UNARY(ceiling32, float, float, ww_float_canonical(__builtin_ceilf(a)), WW_AS(FLOAT_TO_WHOLE),
+         .detail = WW_ROUND_UP);
+WW_UNARY(nearest64, double, double, ww_double_nan(__builtin_rint(a), a, 0, 0),
+         WW_AS(FLOAT_TO_WHOLE), .detail = WW_ROUND_NEAREST);
+WW_UNARY(inward64, double, double, ww_double_nan(__builtin_trunc(a), a, 0, 0),
+         WW_AS(FLOAT_TO_WHOLE), .detail = WW_ROUND_ZERO);
+WW_UNARY(floor64, double, double, ww_double_nan(__builtin_floor(a), a, 0, 0), WW_AS(FLOAT_TO_WHOLE),
+         .detail = WW_ROUND_DOWN);
+WW_UNARY(ceiling64, double, double, ww_double_nan(__builtin_ceil(a), a, 0, 0),
+         WW_AS(FLOAT_TO_WHOLE), .detail = WW_ROUND_UP);
 
 static bool is_wide(ww_ptx_type type) {
     return ww_ptx_type_bits(type) == 64;

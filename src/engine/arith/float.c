@@ -4,7 +4,8 @@
 WW_IEEE_OPERATION(add32, 2, a + b, 2 * (a + b), WW_AS(FLOAT_ADD));
 WW_IEEE_OPERATION(subtract32, 2, a - b, 2 * (a - b), WW_AS(FLOAT_SUBTRACT));
 WW_IEEE_OPERATION(multiply32, 2, (a * b), (2 * a * b), WW_AS(FLOAT_MULTIPLY));
-WW_IEEE_OPERATION(fuse32, 3, __builtin_fmaf(a, b, c), __builtin_fmaf(2 * a, b, 2 * c), WW_AS(FLOAT_FUSE));
+WW_IEEE_OPERATION(fuse32, 3, __builtin_fmaf(a, b, c), __builtin_fmaf(2 * a, b, 2 * c),
+                  WW_AS(FLOAT_FUSE));
 WW_DOUBLE_OPERATION(add64, 2, ww_double_nan(a + b, b, a, 0), a + b, WW_AS(FLOAT_ADD));
 WW_DOUBLE_OPERATION(subtract64, 2, ww_double_nan(a - b, b, a, 0), a - b, WW_AS(FLOAT_SUBTRACT));
 WW_DOUBLE_OPERATION(multiply64, 2, ww_double_nan((a * b), b, a, 0), (a * b), WW_AS(FLOAT_MULTIPLY));
@@ -72,7 +73,8 @@ static bool read_sources(ww_lowering *lowering, const ww_ptx_instruction *in, un
 
 static ww_reg negated(ww_lowering *lowering, const ww_float_form *form, ww_reg value) {
     if (form->type == WW_TYPE_F64 || form->type == WW_TYPE_F32)
- return WW_APPLY(lowering, WW_FRESH, form->type == WW_TYPE_F64 ? &flip_number : &flip_float, value);
+        return WW_APPLY(lowering, WW_FRESH, form->type == WW_TYPE_F64 ? &flip_number : &flip_float,
+                        value);
     unsigned bits = ww_ptx_type_bits(form->type);
     uint64_t signs = 1ULL << (bits - 1) | 1ULL << (ww_ptx_type_bits(form->element) - 1);
     return WW_APPLY_WITH(lowering, WW_FRESH, bits == 64 ? &flip64 : &flip32, signs, value);

@@ -55,8 +55,9 @@ bool ww_float_lower(ww_lowering *lowering, const ww_ptx_instruction *in, const w
                     const ww_float_function *function);
 
 /* NAME and NAME_flushed, from an expression of floats. */
-#define WW_FLOAT_OPERATION(name, count, expression, ...)                                                \
-    WW_OPERATION(name, count, float, float, float, float, ww_float_canonical(expression), __VA_ARGS__);         \
+#define WW_FLOAT_OPERATION(name, count, expression, ...)                                           \
+    WW_OPERATION(name, count, float, float, float, float, ww_float_canonical(expression),          \
+                 __VA_ARGS__);                                                                     \
     WW_OPERATION(                                                                                  \
         name##_flushed, count, float, float, float, float,                                         \
         ww_float_flush(name##_lane(ww_float_flush(a), ww_float_flush(b), ww_float_flush(c), 0)))
@@ -77,22 +78,23 @@ WW_INLINE __m256 ww_float_canonical8(__m256 values) {
 
 /* Runs NAME_loop in the host's own flushing mode, which on x86 is the GPU's. The compiler must not
  * see the arithmetic, or it may move it across the change of mode. */
-#define WW_FLUSHED_LOOP(name, count) \
-    WW_LANE_LOOP(name##_flushed_loop) { \
-        ww_lane_loop *volatile hidden = name##_loop; \
-        unsigned mode = _mm_getcsr(); \
-        _mm_setcsr(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); \
-        op = hidden(row, first, second, third, active, op); \
-        _mm_setcsr(mode); \
-        return op; \
+#define WW_FLUSHED_LOOP(name, count)                                                               \
+    WW_LANE_LOOP(name##_flushed_loop) {                                                            \
+        ww_lane_loop *volatile hidden = name##_loop;                                               \
+        unsigned mode = _mm_getcsr();                                                              \
+        _mm_setcsr(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);                              \
+        op = hidden(row, first, second, third, active, op);                                        \
+        _mm_setcsr(mode);                                                                          \
+        return op;                                                                                 \
     }
 #else
 #define WW_FLUSHED_LOOP(name, count) WW_LOOP(name##_flushed, count, float, float, float, float)
 #endif
 
 /* As WW_FLOAT_OPERATION, for an expression that is one correctly rounded step. */
-#define WW_IEEE_OPERATION(name, count, expression, doubled, ...)                                        \
-    WW_OPERATION(name, count, float, float, float, float, ww_float_canonical(expression), __VA_ARGS__);         \
+#define WW_IEEE_OPERATION(name, count, expression, doubled, ...)                                   \
+    WW_OPERATION(name, count, float, float, float, float, ww_float_canonical(expression),          \
+                 __VA_ARGS__);                                                                     \
     WW_LANE(name##_flushed, count, float, float, float, float,                                     \
             (a = ww_float_flush(a), b = ww_float_flush(b), c = ww_float_flush(c),                  \
              ww_float_flush_result(name##_lane(a, b, c, 0), doubled)))                             \
@@ -110,7 +112,7 @@ WW_INLINE double ww_double_nan(double result, double first, double second, doubl
 
 /* An operation on doubles whose `expression` takes care over NaNs. The warps that make none take
  * the much shorter `plain`. */
-#define WW_DOUBLE_OPERATION(name, count, expression, plain, ...)                                        \
+#define WW_DOUBLE_OPERATION(name, count, expression, plain, ...)                                   \
     WW_LANE(name, count, double, double, double, double, expression)                               \
     WW_INLINE double name##_plain(double a, WW_UNUSED double b, WW_UNUSED double c) {              \
         return plain;                                                                              \

@@ -97,7 +97,8 @@ WW_UNARY(tanh32, float, float, ww_float_canonical(hyperbolic_tangent(a)));
 WW_DOUBLE_OPERATION(divide64, 2, ww_double_nan(a / b, a, b, 0), a / b, WW_AS(FLOAT_DIVIDE));
 WW_UNARY(reciprocal64, double, double, ww_double_nan(1 / a, a, 0, 0), WW_AS(FLOAT_RECIPROCAL));
 WW_UNARY(root64, double, double, ww_double_nan(__builtin_sqrt(a), a, 0, 0), WW_AS(FLOAT_ROOT));
-WW_UNARY(reciprocal_root64, double, double, ww_double_nan(1 / __builtin_sqrt(a), a, 0, 0), WW_AS(FLOAT_RECIPROCAL_ROOT));
+WW_UNARY(reciprocal_root64, double, double, ww_double_nan(1 / __builtin_sqrt(a), a, 0, 0),
+         WW_AS(FLOAT_RECIPROCAL_ROOT));
 WW_UNARY(coarse_reciprocal, double, double, upper_word(1 / coarse_source(a)));
 WW_UNARY(coarse_reciprocal_root, double, double, upper_word(1 / __builtin_sqrt(coarse_source(a))));
 

@@ -44,7 +44,8 @@ WW_TERNARY(multiply_add32, uint32_t, uint32_t, (a * b) + c, IS(MULTIPLY_ADD));
 WW_TERNARY(multiply_add64, uint64_t, uint64_t, (a * b) + c, IS(MULTIPLY_ADD));
 WW_BINARY(high16, uint32_t, uint32_t, (a * b) >> 16);
 WW_BINARY(high_u32, uint32_t, uint32_t, ((uint64_t)a * b) >> 32, WW_AS(MULTIPLY_HIGH));
-WW_BINARY(high_s32, int32_t, int32_t, ((int64_t)a * b) >> 32, WW_AS(MULTIPLY_HIGH), .is_signed=true);
+WW_BINARY(high_s32, int32_t, int32_t, ((int64_t)a * b) >> 32, WW_AS(MULTIPLY_HIGH),
+          .is_signed = true);
 WW_BINARY(high_u64, uint64_t, uint64_t, ((unsigned __int128)a * b) >> 64);
 WW_BINARY(high_s64, int64_t, int64_t, ((__int128)a * b) >> 64);
 WW_BINARY(wide_u32, uint64_t, uint32_t, ((uint64_t)a * b), IS(MULTIPLY_WIDE));
@@ -102,8 +103,8 @@ WW_BINARY(maximum_s64, int64_t, int64_t, WW_MAX(a, b), IS(MAXIMUM), SIGNED);
 WW_BINARY(maximum_halves, uint32_t, uint32_t, ON_HALVES(WW_MAX, (uint32_t)immediate));
 
 WW_BINARY(keep_bits, uint32_t, uint32_t, (a & b), IS(AND));
-WW_UNARY(extend_sign, int32_t, uint32_t,
-         (int32_t)(a << (uint32_t)immediate) >> (uint32_t)immediate, WW_AS(EXTEND_SIGN));
+WW_UNARY(extend_sign, int32_t, uint32_t, (int32_t)(a << (uint32_t)immediate) >> (uint32_t)immediate,
+         WW_AS(EXTEND_SIGN));
 
 /* By ww_integer_variant. */
 typedef const ww_operation *const variants[4];

@@ -2,7 +2,7 @@
 #include "engine/arith/integer.h"
 #include "engine/arith/predicate.h"
 
-#define ON_PREDICATES(name, count, expression, what)                                                     \
+#define ON_PREDICATES(name, count, expression, what)                                               \
     WW_LANE(name, count, uint32_t, uint32_t, uint32_t, uint32_t, expression)                       \
     WW_WARP_LOOP(name, count, uint32_t, uint32_t, uint32_t,                                        \
                  ((uint32_t *)row)[warp] = name##_lane(*a, *b, *c, 0))                             \
@@ -39,7 +39,8 @@ WW_INLINE uint32_t look_up2(uint32_t b, uint32_t c, uint32_t table) {
 
 WW_TERNARY(look_up3, uint32_t, uint32_t,
            choose_bits(a, look_up2(b, c, (uint32_t)immediate >> 4),
-                       look_up2(b, c, (uint32_t)immediate)), WW_AS(LOOK_UP));
+                       look_up2(b, c, (uint32_t)immediate)),
+           WW_AS(LOOK_UP));
 
 WW_INLINE uint64_t shift_right_signed64(uint64_t value, uint32_t amount) {
     uint64_t sign = -(value >> 63);
@@ -78,8 +79,10 @@ WW_INLINE uint32_t funnel(uint32_t low, uint32_t high, uint32_t right) {
 }
 
 /* The immediate masks the amount. */
-WW_TERNARY(funnel_left, uint32_t, uint32_t, funnel(a, b, 32 - WW_MIN(c & (uint32_t)immediate, 32)), WW_AS(FUNNEL_LEFT));
-WW_TERNARY(funnel_right, uint32_t, uint32_t, funnel(a, b, WW_MIN(c &(uint32_t)immediate, 32)), WW_AS(FUNNEL_RIGHT));
+WW_TERNARY(funnel_left, uint32_t, uint32_t, funnel(a, b, 32 - WW_MIN(c & (uint32_t)immediate, 32)),
+           WW_AS(FUNNEL_LEFT));
+WW_TERNARY(funnel_right, uint32_t, uint32_t, funnel(a, b, WW_MIN(c &(uint32_t)immediate, 32)),
+           WW_AS(FUNNEL_RIGHT));
 
 const ww_operation *ww_predicate_take_combination(ww_lowering *lowering) {
     static const ww_operation *const combinations[] = {NULL, &and1, &or1, &xor1};

@@ -38,7 +38,8 @@ static uint64_t rounded_scalar(const uint64_t *sources, uint64_t immediate) {
     return result;
 }
 
-static const ww_lanewise rounded = {.loop = rounded_loop, .scalar = rounded_scalar, .formula = WW_FORMULA_ROUNDED};
+static const ww_lanewise rounded = {
+    .loop = rounded_loop, .scalar = rounded_scalar, .formula = WW_FORMULA_ROUNDED};
 
 /* From a result rounded down and up. Of two zeros, the upper has the sign that is wanted. */
 WW_BINARY(odd_one, uint32_t, uint32_t, a & 1 ? a : b);

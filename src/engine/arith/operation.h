@@ -41,22 +41,22 @@ typedef struct {
     }
 
 /* The head of a ww_lane_loop. */
-#define WW_LANE_LOOP(name) \
-    static const ww_op *name(void *row, const ww_lanes *first, const ww_lanes *second, \
+#define WW_LANE_LOOP(name)                                                                         \
+    static const ww_op *name(void *row, const ww_lanes *first, const ww_lanes *second,             \
                              const ww_lanes *third, const ww_mask *active, const ww_op *op)
 
 /* NAME_loop, which runs the statements for each active `warp`, with a, b and c at its lanes. */
-#define WW_WARP_LOOP(name, count, A, B, C, ...) \
-    WW_LANE_LOOP(name##_loop) { \
-        const ww_lanes as = *first, bs = *second, cs = *third; \
-        WW_UNUSED const uint64_t immediate = op->immediate; \
-        WW_EACH_BIT (warp, active->warps) { \
-            const A *a = ww_warp_of(as, warp); \
-            WW_UNUSED const B *b = ww_warp_of((count) > 1 ? bs : as, warp); \
-            WW_UNUSED const C *c = ww_warp_of((count) > 2 ? cs : (count) > 1 ? bs : as, warp); \
-            __VA_ARGS__; \
-        } \
-        return op + 1; \
+#define WW_WARP_LOOP(name, count, A, B, C, ...)                                                    \
+    WW_LANE_LOOP(name##_loop) {                                                                    \
+        const ww_lanes as = *first, bs = *second, cs = *third;                                     \
+        WW_UNUSED const uint64_t immediate = op->immediate;                                        \
+        WW_EACH_BIT (warp, active->warps) {                                                        \
+            const A *a = ww_warp_of(as, warp);                                                     \
+            WW_UNUSED const B *b = ww_warp_of((count) > 1 ? bs : as, warp);                        \
+            WW_UNUSED const C *c = ww_warp_of((count) > 2 ? cs : (count) > 1 ? bs : as, warp);     \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+        return op + 1;                                                                             \
     }
 
 #define WW_WARP_ROW(D) ((D *)row + (size_t)warp * WW_WARP_LANES)

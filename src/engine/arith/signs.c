@@ -3,7 +3,8 @@
 
 WW_FLOAT_OPERATION(absolute32, 1, __builtin_fabsf(a), WW_AS(FLOAT_ABSOLUTE));
 WW_FLOAT_OPERATION(negate32, 1, -a, WW_AS(FLOAT_NEGATE));
-WW_UNARY(absolute64, double, double, ww_double_nan(__builtin_fabs(a), a, 0, 0), WW_AS(FLOAT_ABSOLUTE));
+WW_UNARY(absolute64, double, double, ww_double_nan(__builtin_fabs(a), a, 0, 0),
+         WW_AS(FLOAT_ABSOLUTE));
 WW_UNARY(negate64, double, double, ww_double_nan(-a, a, 0, 0), WW_AS(FLOAT_NEGATE));
 WW_BINARY(copy_sign32, uint32_t, uint32_t, (a & 1U << 31) | (b & INT32_MAX));
 WW_BINARY(copy_sign64, uint64_t, uint64_t, (a & 1ULL << 63) | (b & INT64_MAX));
@@ -38,7 +39,8 @@ WW_INLINE __m256i extreme32x8(const float *first, const float *second, bool maxi
 #define EXTREME32(name, maximum)                                                                   \
     WW_LANE(name, 2, float, float, float, float, ww_float_canonical(extreme32(a, b, maximum)))     \
     WW_VECTOR_LOOP(name, 2, float, float, float, float, extreme32x8(a + i, b + i, maximum))        \
-    WW_DESCRIBE(name, 2, WW_CLASS_32, .formula = (maximum) ? WW_FORMULA_FLOAT_MAXIMUM : WW_FORMULA_FLOAT_MINIMUM);                                                             \
+    WW_DESCRIBE(name, 2, WW_CLASS_32,                                                              \
+                .formula = (maximum) ? WW_FORMULA_FLOAT_MAXIMUM : WW_FORMULA_FLOAT_MINIMUM);       \
     WW_BINARY(name##_flushed, float, float, name##_lane(ww_float_flush(a), ww_float_flush(b), 0, 0))
 
 EXTREME32(minimum32, false);

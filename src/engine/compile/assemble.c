@@ -24,7 +24,7 @@ static const ww_x86_register run_registers[] = {WW_R11, WW_RBX, WW_RBP};
 
 typedef struct {
     ww_dag_id last_use; /* 0 for a node that nothing needs */
-    uint32_t slot;       /* in scratch space, plus one */
+    uint32_t slot;      /* in scratch space, plus one */
     uint8_t reg;
 } standing;
 
@@ -77,7 +77,8 @@ static ww_x86_register run_start(assembler *a, const ww_dag_node *node, size_t r
 }
 
 static ww_x86_address address_of(assembler *a, const ww_dag_node *node) {
-    size_t value = node->number * sizeof(ww_value), route = node->number % WW_ROUTES * sizeof(ww_route);
+    size_t value = node->number * sizeof(ww_value),
+           route = node->number % WW_ROUTES * sizeof(ww_route);
     ww_x86_address through = field_of(WW_RAX, node->displacement);
     switch (node->place) {
     case WW_AT_CONSTANT:
@@ -85,14 +86,18 @@ static ww_x86_address address_of(assembler *a, const ww_dag_node *node) {
     case WW_AT_UNIFORM:
         return field_of(VALUES, value + offsetof(ww_value, affine));
     case WW_AT_SCRATCH:
-        return field_of(SCRATCH, offsetof(ww_piece_scratch, slots) + (size_t)node->number * WW_SLOT_BYTES);
+        return field_of(SCRATCH,
+                        offsetof(ww_piece_scratch, slots) + (size_t)node->number * WW_SLOT_BYTES);
     case WW_AT_ROW:
         ww_x86_load(a->code, WW_RAX, field_of(VALUES, value + offsetof(ww_value, row)), false);
         through.index = node->detail == WW_CLASS_PRED ? HALF : HALF_32;
         through.scale = node->detail == WW_CLASS_64 ? 4 : 2;
         return through;
     default:
-        ww_x86_load(a->code, WW_RAX, field_of(SCRATCH, offsetof(ww_piece_scratch, thread_zero) + node->immediate * sizeof(void *)), false);
+        ww_x86_load(a->code, WW_RAX,
+                    field_of(SCRATCH, offsetof(ww_piece_scratch, thread_zero) +
+                                          node->immediate * sizeof(void *)),
+                    false);
         through.scale = node->place == WW_AT_RUN;
         through.index = through.scale ? run_start(a, node, route) : WW_RAX;
         return through;
@@ -101,8 +106,9 @@ static ww_x86_address address_of(assembler *a, const ww_dag_node *node) {
 
 static void emit_memory(assembler *a, ww_dag_node node, uint8_t reg) {
     ww_x86_address address = address_of(a, &node);
-    ww_x86_vector(a->code, &(ww_x86_instruction){node.opcode, reg, .mask = a->of[node.mask].reg,
-                                                 .zeroing = node.mask && !node.stores, .address = &address});
+    ww_x86_vector(a->code,
+                  &(ww_x86_instruction){node.opcode, reg, .mask = a->of[node.mask].reg,
+                                        .zeroing = node.mask && !node.stores, .address = &address});
 }
 
 /* Such a node is loaded only when it is needed, and again rather than saved. */
@@ -111,8 +117,12 @@ static bool is_fixed(const ww_dag_node *node) {
 }
 
 static void move_slot(assembler *a, ww_dag_id id, bool stores) {
-    static const ww_x86_opcode opcodes[2][2] = {{WW_VMOVDQU_LOAD, WW_VMOVDQU_STORE}, {WW_KMOVW_LOAD, WW_KMOVW_STORE}};
-    emit_memory(a, (ww_dag_node){opcodes[bank_of(a, id)][stores], .place = WW_AT_SCRATCH, .number = a->of[id].slot - 1}, a->of[id].reg);
+    static const ww_x86_opcode opcodes[2][2] = {{WW_VMOVDQU_LOAD, WW_VMOVDQU_STORE},
+                                                {WW_KMOVW_LOAD, WW_KMOVW_STORE}};
+    emit_memory(a,
+                (ww_dag_node){opcodes[bank_of(a, id)][stores], .place = WW_AT_SCRATCH,
+                              .number = a->of[id].slot - 1},
+                a->of[id].reg);
 }
 
 static void release(assembler *a, ww_dag_id id) {
@@ -181,11 +191,13 @@ static void place_result(assembler *a, ww_dag_id tied, uint8_t tied_reg) {
     }
     give_register(a, a->at);
     if (tied)
-        ww_x86_vector(a->code, &(ww_x86_instruction){WW_VMOVDQA, a->of[a->at].reg, .second = tied_reg});
+        ww_x86_vector(a->code,
+                      &(ww_x86_instruction){WW_VMOVDQA, a->of[a->at].reg, .second = tied_reg});
 }
 
 static void emit_node(assembler *a, const ww_dag_node *node) {
-    ww_x86_instruction in = {node->opcode, .immediate = node->immediate, .rounding = node->rounding};
+    ww_x86_instruction in = {node->opcode, .immediate = node->immediate,
+                             .rounding = node->rounding};
     in.first = fetch(a, node->first);
     in.second = fetch(a, node->second);
     in.mask = fetch(a, node->mask);
@@ -218,7 +230,8 @@ static void emit_loop(assembler *a) {
     ww_x86_address lanes = {ACTIVE, HALF, 2, 0};
     ww_x86_vector(a->code, &(ww_x86_instruction){WW_KMOVW_LOAD, ACTIVE_MASK, .address = &lanes});
     if (a->of[WW_UPPER_ACTIVE_LANES].last_use)
-        ww_x86_vector(a->code, &(ww_x86_instruction){WW_KSHIFTRW, UPPER_ACTIVE_MASK, .second = ACTIVE_MASK, .immediate = 8});
+        ww_x86_vector(a->code, &(ww_x86_instruction){WW_KSHIFTRW, UPPER_ACTIVE_MASK,
+                                                     .second = ACTIVE_MASK, .immediate = 8});
     for (a->at = WW_FIRST_NODE; a->at < a->dag->nodes.count; a->at++)
         if (a->of[a->at].last_use && !is_fixed(node_at(a, a->at)))
             emit_node(a, node_at(a, a->at));
@@ -228,7 +241,8 @@ static void emit_loop(assembler *a) {
 
 size_t ww_dag_assemble(ww_dag *dag, ww_x86_code *code) {
     assembler a = {dag, code, .of = WW_NEW(dag->arena, standing, dag->nodes.count)};
-    uint32_t flushing = ww_dag_intern(dag, PLAIN_MODE | FLUSHING), plain = ww_dag_intern(dag, PLAIN_MODE);
+    uint32_t flushing = ww_dag_intern(dag, PLAIN_MODE | FLUSHING),
+             plain = ww_dag_intern(dag, PLAIN_MODE);
     find_uses(&a);
     ww_x86_bytes(code, dag->constants.items, dag->constants.count * sizeof(uint64_t));
     size_t start = code->bytes.count;

@@ -11,7 +11,8 @@ ww_dag ww_dag_make(ww_arena *arena) {
 }
 
 ww_dag_id ww_dag_add(ww_dag *dag, ww_dag_node node) {
-    size_t count = dag->nodes.count, nearest = WW_MAX(count, WW_FIRST_NODE + NEAR_NODES) - NEAR_NODES;
+    size_t count = dag->nodes.count,
+           nearest = WW_MAX(count, WW_FIRST_NODE + NEAR_NODES) - NEAR_NODES;
     for (size_t id = count; !node.stores && id-- > nearest;)
         if (!memcmp(&dag->nodes.items[id], &node, sizeof node))
             return id;

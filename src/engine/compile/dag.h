@@ -64,7 +64,8 @@ static inline unsigned ww_part_count(ww_class class) {
 }
 
 /* formulas.c. False for an operation that has no formula at these classes. */
-bool ww_formula_apply(ww_dag *dag, const ww_op *op, const ww_dag_term *sources, ww_dag_term *result);
+bool ww_formula_apply(ww_dag *dag, const ww_op *op, const ww_dag_term *sources,
+                      ww_dag_term *result);
 /* The term's exact bits. */
 ww_dag_term ww_formula_settle(ww_dag *dag, ww_dag_term term);
 

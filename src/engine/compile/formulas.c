@@ -83,12 +83,14 @@ static ww_x86_opcode packed(ww_x86_opcode opcode, ww_class class) {
     return opcode | (class == WW_CLASS_64 ? WW_X86_W | WW_X86_66 : 0);
 }
 
-static ww_dag_id node(work *w, ww_x86_opcode opcode, ww_dag_id first, ww_dag_id second, unsigned immediate) {
+static ww_dag_id node(work *w, ww_x86_opcode opcode, ww_dag_id first, ww_dag_id second,
+                      unsigned immediate) {
     return ww_dag_add(w->dag, (ww_dag_node){opcode, first, second, .immediate = immediate});
 }
 
 /* The instruction, for each part of `second`. */
-static ww_dag_term each(work *w, ww_dag_node instruction, ww_dag_term tied, ww_dag_term first, ww_dag_term second) {
+static ww_dag_term each(work *w, ww_dag_node instruction, ww_dag_term tied, ww_dag_term first,
+                        ww_dag_term second) {
     ww_dag_term result = {.class = second.class};
     for (unsigned i = 0; i < ww_part_count(second.class); i++) {
         instruction.tied = tied.part[i];
@@ -100,7 +102,9 @@ static ww_dag_term each(work *w, ww_dag_node instruction, ww_dag_term tied, ww_d
 }
 
 static ww_dag_term integer(work *w, ww_x86_opcode opcode, ww_dag_term a, ww_dag_term b) {
-    return each(w, (ww_dag_node){.opcode = b.class == WW_CLASS_PRED ? opcode : sized(opcode, b.class)}, none, a, b);
+    return each(w,
+                (ww_dag_node){.opcode = b.class == WW_CLASS_PRED ? opcode : sized(opcode, b.class)},
+                none, a, b);
 }
 
 static ww_dag_term constant_like(work *w, ww_dag_term like, uint64_t bits) {
@@ -119,7 +123,8 @@ static ww_dag_term difference(work *w, ww_dag_term a, ww_dag_term b) {
     return integer(w, b.class == WW_CLASS_64 ? VPSUBQ : VPSUBD, a, b);
 }
 
-static ww_dag_term test(work *w, ww_x86_opcode opcode, unsigned immediate, ww_dag_term a, ww_dag_term b) {
+static ww_dag_term test(work *w, ww_x86_opcode opcode, unsigned immediate, ww_dag_term a,
+                        ww_dag_term b) {
     ww_dag_term truth = each(w, (ww_dag_node){opcode, .immediate = immediate}, none, a, b);
     if (truth.class == WW_CLASS_64)
         truth.part[0] = node(w, KUNPCKBW, truth.part[1], truth.part[0], 0);
@@ -130,8 +135,8 @@ static ww_dag_term choose(work *w, ww_dag_term truth, ww_dag_term set, ww_dag_te
     ww_dag_term result = {.class = set.class};
     for (unsigned i = 0; i < ww_part_count(set.class); i++) {
         ww_dag_id mask = i ? node(w, WW_KSHIFTRW, WW_NO_NODE, truth.part[0], 8) : truth.part[0];
-        result.part[i] = ww_dag_add(
-            w->dag, (ww_dag_node){sized(VPBLENDM, set.class), clear.part[i], set.part[i], .mask = mask});
+        result.part[i] = ww_dag_add(w->dag, (ww_dag_node){sized(VPBLENDM, set.class), clear.part[i],
+                                                          set.part[i], .mask = mask});
     }
     return result;
 }
@@ -139,7 +144,8 @@ static ww_dag_term choose(work *w, ww_dag_term truth, ww_dag_term set, ww_dag_te
 /* From 32-bit lanes to 64, by an instruction that reads eight of them. */
 static ww_dag_term widen_by(work *w, ww_x86_opcode opcode, ww_dag_term a) {
     ww_dag_id upper = a.uniform ? a.part[0] : node(w, VSHUFI64X2, a.part[0], a.part[0], 0xee);
-    return each(w, (ww_dag_node){.opcode = opcode}, none, none, (ww_dag_term){{a.part[0], upper}, .class = WW_CLASS_64});
+    return each(w, (ww_dag_node){.opcode = opcode}, none, none,
+                (ww_dag_term){{a.part[0], upper}, .class = WW_CLASS_64});
 }
 
 static ww_dag_term widen(work *w, ww_dag_term a, bool is_signed) {
@@ -148,7 +154,8 @@ static ww_dag_term widen(work *w, ww_dag_term a, bool is_signed) {
 
 static ww_dag_term narrow_by(work *w, ww_x86_opcode opcode, ww_dag_term a) {
     ww_dag_term parts = each(w, (ww_dag_node){opcode, .rounding = w->rounding}, none, none, a);
-    return (ww_dag_term){{node(w, VINSERTI64X4, parts.part[0], parts.part[1], 1)}, .class = WW_CLASS_32};
+    return (ww_dag_term){{node(w, VINSERTI64X4, parts.part[0], parts.part[1], 1)},
+                         .class = WW_CLASS_32};
 }
 
 static ww_dag_term fit(work *w, ww_dag_term a, ww_class class) {
@@ -168,8 +175,8 @@ static ww_dag_term shifted(work *w, ww_x86_opcode opcode) {
 
 static ww_dag_term by_algebra(work *w) {
     static const uint8_t relations[] = {
-        [WW_ALGEBRA_EQUAL] = 0,      [WW_ALGEBRA_LESS] = 1,          [WW_ALGEBRA_LESS_EQUAL] = 2,
-        [WW_ALGEBRA_NOT_EQUAL] = 4,  [WW_ALGEBRA_GREATER_EQUAL] = 5, [WW_ALGEBRA_GREATER] = 6};
+        [WW_ALGEBRA_EQUAL] = 0,     [WW_ALGEBRA_LESS] = 1,          [WW_ALGEBRA_LESS_EQUAL] = 2,
+        [WW_ALGEBRA_NOT_EQUAL] = 4, [WW_ALGEBRA_GREATER_EQUAL] = 5, [WW_ALGEBRA_GREATER] = 6};
     const ww_dag_term a = w->a, b = w->b;
     bool is_signed = w->operation->is_signed;
     switch (w->operation->algebra) {
@@ -207,7 +214,8 @@ static ww_dag_term by_algebra(work *w) {
     case WW_ALGEBRA_SELECT:
         return choose(w, w->c, a, b);
     case WW_ALGEBRA_EQUAL ... WW_ALGEBRA_GREATER_EQUAL:
-        return test(w, sized(is_signed ? VPCMP : VPCMPU, a.class), relations[w->operation->algebra], a, b);
+        return test(w, sized(is_signed ? VPCMP : VPCMPU, a.class), relations[w->operation->algebra],
+                    a, b);
     default:
         return none;
     }
@@ -257,7 +265,8 @@ static ww_dag_term on_bits(work *w) {
 }
 
 static ww_dag_term number_like(work *w, ww_dag_term like, float value) {
-    return constant_like(w, like, like.class == WW_CLASS_64 ? ww_double_bits(value) : ww_float_bits(value));
+    return constant_like(w, like,
+                         like.class == WW_CLASS_64 ? ww_double_bits(value) : ww_float_bits(value));
 }
 
 static ww_dag_term compare(work *w, unsigned holds, ww_dag_term a, ww_dag_term b) {
@@ -271,8 +280,10 @@ static ww_dag_term if_number(work *w, ww_dag_term value, ww_dag_term then, ww_da
     return choose(w, compare(w, ORDERED, value, value), then, otherwise);
 }
 
-static ww_dag_term rounding(work *w, ww_x86_opcode opcode, ww_dag_term tied, ww_dag_term first, ww_dag_term second) {
-    return each(w, (ww_dag_node){packed(opcode, second.class), .rounding = w->rounding}, tied, first, second);
+static ww_dag_term rounding(work *w, ww_x86_opcode opcode, ww_dag_term tied, ww_dag_term first,
+                            ww_dag_term second) {
+    return each(w, (ww_dag_node){packed(opcode, second.class), .rounding = w->rounding}, tied,
+                first, second);
 }
 
 /* Of two doubles that are NaNs x86 keeps the first, and the GPU keeps `b` before `c` before `a`. */
@@ -283,11 +294,13 @@ static ww_dag_term arithmetic(work *w) {
     case WW_FORMULA_FLOAT_ADD:
         return rounding(w, VADD, none, b, a);
     case WW_FORMULA_FLOAT_SUBTRACT:
-        return wide ? rounding(w, VFNMADD231, a, b, number_like(w, a, 1)) : rounding(w, VSUB, none, a, b);
+        return wide ? rounding(w, VFNMADD231, a, b, number_like(w, a, 1))
+                    : rounding(w, VSUB, none, a, b);
     case WW_FORMULA_FLOAT_MULTIPLY:
         return rounding(w, VMUL, none, b, a);
     case WW_FORMULA_FLOAT_FUSE:
-        return rounding(w, VFMADD231, c, b, wide && !a.no_nan && !c.no_nan ? if_number(w, c, a, c) : a);
+        return rounding(w, VFMADD231, c, b,
+                        wide && !a.no_nan && !c.no_nan ? if_number(w, c, a, c) : a);
     case WW_FORMULA_FLOAT_DIVIDE:
         return rounding(w, VDIV, none, a, b);
     case WW_FORMULA_FLOAT_RECIPROCAL:
@@ -297,9 +310,11 @@ static ww_dag_term arithmetic(work *w) {
     case WW_FORMULA_FLOAT_RECIPROCAL_ROOT:
         return rounding(w, VDIV, none, number_like(w, a, 1), rounding(w, VSQRT, none, none, a));
     case WW_FORMULA_FLOAT_NEGATE:
-        return wide ? rounding(w, VMUL, none, a, number_like(w, a, -1)) : with_bits(w, VPXOR, a, 1U << 31);
+        return wide ? rounding(w, VMUL, none, a, number_like(w, a, -1))
+                    : with_bits(w, VPXOR, a, 1U << 31);
     case WW_FORMULA_FLOAT_ABSOLUTE:
-        return wide ? if_number(w, a, with_bits(w, VPAND, a, INT64_MAX), rounding(w, VADD, none, a, a))
+        return wide ? if_number(w, a, with_bits(w, VPAND, a, INT64_MAX),
+                                rounding(w, VADD, none, a, a))
                     : with_bits(w, VPAND, a, INT32_MAX);
     default:
         return none;
@@ -317,7 +332,8 @@ static ww_dag_term extreme(work *w, bool maximum) {
 static ww_dag_term to_integer(work *w, ww_dag_term a) {
     ww_dag_term plain = each(w, (ww_dag_node){.opcode = VCVTTPS2DQ}, none, none, a);
     ww_dag_term too_large = compare(w, WW_IF_EQUAL | WW_IF_GREATER, a, number_like(w, a, 0x1p31F));
-    return if_number(w, a, choose(w, too_large, constant_like(w, a, INT32_MAX), plain), constant_like(w, a, 0));
+    return if_number(w, a, choose(w, too_large, constant_like(w, a, INT32_MAX), plain),
+                     constant_like(w, a, 0));
 }
 
 static ww_dag_term from_integer(work *w, ww_dag_term a) {
@@ -343,7 +359,8 @@ static ww_dag_term on_floats(work *w) {
     case WW_FORMULA_FLOAT_COMPARE:
         return compare(w, w->operation->detail, a, w->b);
     case WW_FORMULA_FLOAT_SATURATE:
-        return rounding(w, VMIN, none, rounding(w, VMAX, none, a, number_like(w, a, 0)), number_like(w, a, 1));
+        return rounding(w, VMIN, none, rounding(w, VMAX, none, a, number_like(w, a, 0)),
+                        number_like(w, a, 1));
     case WW_FORMULA_FLOAT_TO_INTEGER:
         return to_integer(w, a);
     case WW_FORMULA_FLOAT_RESIZE:
@@ -354,8 +371,11 @@ static ww_dag_term on_floats(work *w) {
         result = extreme(w, w->operation->formula == WW_FORMULA_FLOAT_MAXIMUM);
         break;
     case WW_FORMULA_FLOAT_TO_WHOLE:
-        result = each(w, (ww_dag_node){sized(a.class == WW_CLASS_64 ? VRNDSCALEPD : VRNDSCALEPS, a.class),
-                                   .immediate = rounding_code(w->operation->detail)}, none, none, a);
+        result =
+            each(w,
+                 (ww_dag_node){sized(a.class == WW_CLASS_64 ? VRNDSCALEPD : VRNDSCALEPS, a.class),
+                               .immediate = rounding_code(w->operation->detail)},
+                 none, none, a);
         break;
     default:
         result = arithmetic(w);
@@ -376,9 +396,11 @@ ww_dag_term ww_formula_settle(ww_dag *dag, ww_dag_term term) {
 static ww_dag_term apply(work *w) {
     ww_formula formula = w->operation->formula;
     if (formula >= WW_FORMULA_FIRST_FLOAT) {
-        bool on_sign = w->class == WW_CLASS_32 && (formula == WW_FORMULA_FLOAT_NEGATE || formula == WW_FORMULA_FLOAT_ABSOLUTE);
+        bool on_sign = w->class == WW_CLASS_32 &&
+                       (formula == WW_FORMULA_FLOAT_NEGATE || formula == WW_FORMULA_FLOAT_ABSOLUTE);
         if (!on_sign)
-            w->dag->subnormals |= w->operation->flushes ? WW_FLUSHES_SUBNORMALS : WW_KEEPS_SUBNORMALS;
+            w->dag->subnormals |=
+                w->operation->flushes ? WW_FLUSHES_SUBNORMALS : WW_KEEPS_SUBNORMALS;
         return on_floats(w);
     }
     if (w->operation->algebra == WW_ALGEBRA_MOVE && w->a.class == w->class)
@@ -386,10 +408,13 @@ static ww_dag_term apply(work *w) {
     w->a = ww_formula_settle(w->dag, w->a);
     w->b = ww_formula_settle(w->dag, w->b);
     w->c = ww_formula_settle(w->dag, w->c);
-    return formula == WW_FORMULA_FROM_INTEGER ? from_integer(w, w->a) : formula ? on_bits(w) : by_algebra(w);
+    return formula == WW_FORMULA_FROM_INTEGER ? from_integer(w, w->a)
+           : formula                          ? on_bits(w)
+                                              : by_algebra(w);
 }
 
-bool ww_formula_apply(ww_dag *dag, const ww_op *op, const ww_dag_term *sources, ww_dag_term *result) {
+bool ww_formula_apply(ww_dag *dag, const ww_op *op, const ww_dag_term *sources,
+                      ww_dag_term *result) {
     work w = {dag, op->data, op->immediate, 0, result->class, sources[0], sources[1], sources[2]};
     if (w.operation->formula == WW_FORMULA_ROUNDED) {
         const ww_rounded *rounded = (const void *)(uintptr_t)op->immediate;

@@ -6,7 +6,8 @@
 
 enum { FIRST_SCRATCH_ROW = 1 }; /* of the worker's staging, since writing a result uses row 0 */
 
-_Static_assert(sizeof(ww_piece_scratch) <= sizeof(uint64_t) * WW_MAX_THREADS * (WW_MAX_DESTINATIONS - FIRST_SCRATCH_ROW),
+_Static_assert(sizeof(ww_piece_scratch) <=
+                   sizeof(uint64_t) * WW_MAX_THREADS * (WW_MAX_DESTINATIONS - FIRST_SCRATCH_ROW),
                "the slots fit in the staging rows");
 
 WW_INLINE bool sources_suit(ww_block *block, const ww_piece *piece) {
@@ -25,7 +26,8 @@ WW_INLINE bool sources_suit(ww_block *block, const ww_piece *piece) {
     return !wrong;
 }
 
-static void ignore_access(ww_observer *observer, const ww_block_view *block, const ww_access *access) {
+static void ignore_access(ww_observer *observer, const ww_block_view *block,
+                          const ww_access *access) {
     (void)observer, (void)block, (void)access;
 }
 
@@ -45,16 +47,17 @@ WW_NOINLINE const ww_op *catch_up(ww_block *block, const ww_op *op, const ww_op 
 WW_INLINE void compute(ww_block *block, const ww_piece *piece, ww_piece_scratch *scratch) {
     for (size_t i = 0; i < piece->results.count; i++)
         ww_value_begin(block, piece->results.items[i], 0);
-    
-    piece->code(block->values, block->routes, ww_simd_half_warps(block->active.lanes, block->active.warps),
-                block->active.lanes, scratch);
+
+    piece->code(block->values, block->routes,
+                ww_simd_half_warps(block->active.lanes, block->active.warps), block->active.lanes,
+                scratch);
     for (size_t i = 0; i < piece->uniform_results.count; i++)
         ww_value_set_uniform(block, piece->uniform_results.items[i], scratch->slots[i][0]);
 }
 
 const ww_op *ww_piece_run(ww_block *block, const ww_op *op, const ww_piece *piece) {
     ww_piece_scratch *scratch = (void *)block->worker->staging[FIRST_SCRATCH_ROW];
- if (!sources_suit(block, piece))
+    if (!sources_suit(block, piece))
         return op;
     for (size_t i = 0; i < piece->loads.count; i++) {
         const ww_piece_load *load = &piece->loads.items[i];
@@ -62,8 +65,9 @@ const ww_op *ww_piece_run(ww_block *block, const ww_op *op, const ww_piece *piec
         if (!route || !(load->motions >> route->motion & 1))
             return catch_up(block, op, load->op);
         ww_route_show(block, load->op, route);
-        scratch->thread_zero[i] = route->origin + route->lowest_offset +
-                                  ww_route_further(route, &ww_source_value(block, load->op, 0)->affine);
+        scratch->thread_zero[i] =
+            route->origin + route->lowest_offset +
+            ww_route_further(route, &ww_source_value(block, load->op, 0)->affine);
         if (__builtin_expect(block->traced, 0))
             return catch_up(block, op, load->op + 1);
     }

@@ -52,7 +52,8 @@ static ww_dag_term move_lanes(translator *t, ww_dag_node node, ww_dag_term term)
 }
 
 static ww_dag_node row_of(const translator *t, ww_reg reg, ww_x86_opcode opcode, bool stores) {
-    return (ww_dag_node){opcode, .place = WW_AT_ROW, .number = reg, .detail = class_of(t, reg), .stores = stores};
+    return (ww_dag_node){opcode, .place = WW_AT_ROW, .number = reg, .detail = class_of(t, reg),
+                         .stores = stores};
 }
 
 static ww_dag_term load_row(translator *t, ww_reg reg) {
@@ -67,9 +68,11 @@ static ww_dag_term read_source(translator *t, ww_reg reg, unsigned form, bool by
     if (input_of(t, reg) == WW_INPUT_CONSTANT)
         return ww_dag_constant(&t->dag, class_of(t, reg), t->block->values[reg].affine.term[0]);
     if (!held_in(t, reg)) {
-        ww_dag_term term = form == WW_FORM_UNIFORM
-                           ? ww_dag_broadcast(&t->dag, class_of(t, reg), (ww_dag_node){.place = WW_AT_UNIFORM, .number = reg})
-                           : load_row(t, reg);
+        ww_dag_term term =
+            form == WW_FORM_UNIFORM
+                ? ww_dag_broadcast(&t->dag, class_of(t, reg),
+                                   (ww_dag_node){.place = WW_AT_UNIFORM, .number = reg})
+                : load_row(t, reg);
         WW_PUSH(t->dag.arena, &t->held, (holding){reg, term, .form = form});
     }
     holding *held = held_in(t, reg);
@@ -85,7 +88,8 @@ static bool translate_lanewise(translator *t, const ww_op *op, const ww_seen *se
     ww_dag_term sources[WW_LANEWISE_SOURCES] = {0}, result = {.class = class_of(t, op->dst[0])};
     ww_algebra algebra = ((const ww_lanewise *)op->data)->algebra;
     for (unsigned i = 0; i < op->src_count; i++)
-        sources[i] = read_source(t, op->src[i], seen->source_forms[i], algebra && algebra != WW_ALGEBRA_SELECT);
+        sources[i] = read_source(t, op->src[i], seen->source_forms[i],
+                                 algebra && algebra != WW_ALGEBRA_SELECT);
     if (!ww_formula_apply(&t->dag, op, sources, &result) ||
         (seen->result_form != WW_FORM_LANES && !result.uniform))
         return false;
@@ -109,9 +113,12 @@ static bool translate_load(translator *t, const ww_op *op, const ww_seen *seen) 
     bool runs = seen->motion == WW_MOTION_LINEAR || seen->motion == WW_MOTION_RUNS;
     uint32_t element_bytes = spec->width_bytes / op->dst_count;
     if (!seen->has_route || (address && address->writer) ||
-        (runs ? op->dst_count > 1 : element_bytes < 4 || !(uniform || seen->motion == WW_MOTION_BROADCAST)))
+        (runs ? op->dst_count > 1
+              : element_bytes < 4 || !(uniform || seen->motion == WW_MOTION_BROADCAST)))
         return false;
-    ww_dag_node load = {run_opcode(spec), .place = uniform ? WW_AT_ROUTE : WW_AT_RUN, .immediate = t->piece.loads.count, .number = op->access, .detail = op->src[0]};
+    ww_dag_node load = {run_opcode(spec), .place = uniform ? WW_AT_ROUTE : WW_AT_RUN,
+                        .immediate = t->piece.loads.count, .number = op->access,
+                        .detail = op->src[0]};
     for (unsigned e = 0; e < op->dst_count; e++, load.displacement += element_bytes) {
         ww_dag_term term = {.class = class_of(t, op->dst[e])};
         term = runs ? move_lanes(t, load, term) : ww_dag_broadcast(&t->dag, term.class, load);
@@ -155,8 +162,10 @@ static void store_result(translator *t, ww_reg reg, ww_dag_term term) {
     term = ww_formula_settle(&t->dag, term);
     WW_PUSH(t->dag.arena, term.uniform ? &t->piece.uniform_results : &t->piece.results, reg);
     if (term.uniform) {
-        ww_dag_add(&t->dag, (ww_dag_node){term.class == WW_CLASS_PRED ? WW_KMOVW_STORE : WW_VMOVQ_STORE, .tied = term.part[0],
-                                          .place = WW_AT_SCRATCH, .number = t->dag.scratch_slots++, .stores = true});
+        ww_dag_add(&t->dag,
+                   (ww_dag_node){term.class == WW_CLASS_PRED ? WW_KMOVW_STORE : WW_VMOVQ_STORE,
+                                 .tied = term.part[0], .place = WW_AT_SCRATCH,
+                                 .number = t->dag.scratch_slots++, .stores = true});
     } else if (term.class == WW_CLASS_PRED) {
         ww_dag_node store = row_of(t, reg, WW_KMOVW_STORE, true);
         store.tied = on_masks(t, WW_KORW, on_masks(t, WW_KANDW, WW_ACTIVE_LANES, term.part[0]),
@@ -187,7 +196,7 @@ static void list_sources(translator *t) {
         if (held->writer || input_of(t, held->reg) == WW_INPUT_PARAMETER)
             continue;
         WW_PUSH(t->dag.arena,
-                held->form == WW_FORM_UNIFORM                          ? &t->piece.uniforms
+                held->form == WW_FORM_UNIFORM                        ? &t->piece.uniforms
                 : held->form == WW_FORM_LANES && held->feeds_algebra ? &t->piece.lanes
                                                                      : &t->piece.rows,
                 held->reg);
@@ -198,21 +207,27 @@ static void list_sources(translator *t) {
 static uint8_t *map_code(ww_program *program, const ww_x86_code *code) {
     size_t skipped = program->compiled.count * STAGGER_BYTES % (PAGE_BYTES / 2);
     ww_code_pages mapping = {.size_bytes = skipped + code->bytes.count};
-    mapping.start = mmap(NULL, mapping.size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mapping.start =
+        mmap(NULL, mapping.size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping.start == MAP_FAILED)
         return NULL;
     WW_PUSH(&program->arena, &program->compiled, mapping);
-    uint8_t *start = memcpy((uint8_t *)mapping.start + skipped, code->bytes.items, code->bytes.count);
+    uint8_t *start =
+        memcpy((uint8_t *)mapping.start + skipped, code->bytes.items, code->bytes.count);
     return mprotect(mapping.start, mapping.size_bytes, PROT_READ | PROT_EXEC) ? NULL : start;
 }
 
-#define KEEP(arena, vec) ((vec).items = (vec).count ? ww_arena_copy(arena, (vec).items, (vec).count * sizeof *(vec).items) : NULL)
+#define KEEP(arena, vec)                                                                           \
+    ((vec).items = (vec).count                                                                     \
+                       ? ww_arena_copy(arena, (vec).items, (vec).count * sizeof *(vec).items)      \
+                       : NULL)
 
 static ww_piece *finish(translator *t) {
     ww_program *program = t->block->view.launch->kernel->program;
     ww_x86_code code = {.arena = t->dag.arena};
     size_t entry = ww_dag_assemble(&t->dag, &code);
-    uint8_t *start = entry && program->compiled.count < MOST_MAPPINGS ? map_code(program, &code) : NULL;
+    uint8_t *start =
+        entry && program->compiled.count < MOST_MAPPINGS ? map_code(program, &code) : NULL;
     if (!start)
         return NULL;
     list_sources(t);
@@ -230,7 +245,8 @@ static ww_piece *finish(translator *t) {
 /* How many operations to take. Uniform ones at either end are quicker done once than in a loop. */
 static size_t measure(translator *t, const ww_op *ops, const ww_seen *seen, size_t count) {
     size_t taken = 0;
-    for (size_t i = 0; i < WW_MIN(count, WW_PIECE_OPERATIONS) && translate(t, &ops[i], &seen[i]); i++) {
+    for (size_t i = 0; i < WW_MIN(count, WW_PIECE_OPERATIONS) && translate(t, &ops[i], &seen[i]);
+         i++) {
         if (!held_in(t, ops[i].dst[0])->term.uniform)
             taken = i + 1;
         else if (!i && ops[i].role != WW_ROLE_LOAD)
@@ -242,7 +258,8 @@ static size_t measure(translator *t, const ww_op *ops, const ww_seen *seen, size
 size_t ww_piece_make(const ww_block *block, const ww_op *ops, const ww_seen *seen, size_t count,
                      ww_piece **piece) {
     ww_arena scratch = {0};
-    translator trial = {block, .dag = ww_dag_make(&scratch)}, t = {block, .dag = ww_dag_make(&scratch)};
+    translator trial = {block, .dag = ww_dag_make(&scratch)},
+               t = {block, .dag = ww_dag_make(&scratch)};
     count = measure(&trial, ops, seen, count);
     t.piece.end = ops + count;
     for (size_t i = 0; i < count; i++) {

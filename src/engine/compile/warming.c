@@ -37,10 +37,11 @@ static size_t run_length(const ww_op *op) {
 }
 
 void ww_warming_prepare(ww_arena *arena, ww_op *ops, size_t count) {
-    for (size_t at = WW_COMPILES && warm_passes() ? 0 : count, length; at < count; at += WW_MAX(length, 1)) {
+    for (size_t at = WW_COMPILES && warm_passes() ? 0 : count, length; at < count;
+         at += WW_MAX(length, 1)) {
         length = run_length(&ops[at]);
         if (length)
- enter(arena, &ops[at])->passes_left--;
+            enter(arena, &ops[at])->passes_left--;
     }
 }
 
@@ -50,7 +51,9 @@ static bool watch(ww_block *block, const ww_op **at, ww_seen *seen) {
     for (unsigned i = 0; i < op->src_count; i++)
         seen->source_forms[i] = ww_source_value(block, op, i)->form;
     const ww_route *route =
-        op->role == WW_ROLE_LOAD ? ww_route_of(block, op, ((const ww_access_spec *)op->data)->width_bytes) : NULL;
+        op->role == WW_ROLE_LOAD
+            ? ww_route_of(block, op, ((const ww_access_spec *)op->data)->width_bytes)
+            : NULL;
     seen->has_route = route != NULL;
     seen->motion = route ? route->motion : WW_MOTION_SCATTERED;
     *at = ww_plain_handler(op)(block, op);
@@ -63,7 +66,7 @@ static void install(const ww_block *block, ww_op *ops, const ww_seen *seen, size
     for (size_t at = 0, length; at < count; at += length) {
         ww_piece *piece;
         if (at && ops[at].head && ops[at].head->piece)
- break;
+            break;
         length = ww_piece_make(block, ops + at, seen + at, count - at, &piece);
         if (piece) {
             ww_head *head = enter(arena, &ops[at]);

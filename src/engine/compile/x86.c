@@ -39,7 +39,8 @@ void ww_x86_vector(ww_x86_code *code, const ww_x86_instruction *in) {
     bool reversed = in->opcode & WW_X86_REVERSED, is_short = in->opcode & WW_X86_SHORT;
     unsigned reg = reversed ? in->second : in->reg, second = reversed ? in->reg : in->second;
     unsigned upper = (~upper_bits(reg, second, in->address) & 7) << 5 | (in->opcode >> 8 & 3);
-    unsigned middle = !!(in->opcode & WW_X86_W) << 7 | (~in->first & 15) << 3 | (in->opcode >> 10 & 3);
+    unsigned middle =
+        !!(in->opcode & WW_X86_W) << 7 | (~in->first & 15) << 3 | (in->opcode >> 10 & 3);
     if (in->opcode & WW_X86_VEX) {
         put(code, 0xc4);
         put(code, upper);

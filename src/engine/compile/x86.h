@@ -47,8 +47,19 @@ enum {
 };
 
 typedef enum {
-    WW_RAX, WW_RCX, WW_RDX, WW_RBX, WW_RSP, WW_RBP, WW_RSI, WW_RDI,
-    WW_R8, WW_R9, WW_R10, WW_R11, WW_R12,
+    WW_RAX,
+    WW_RCX,
+    WW_RDX,
+    WW_RBX,
+    WW_RSP,
+    WW_RBP,
+    WW_RSI,
+    WW_RDI,
+    WW_R8,
+    WW_R9,
+    WW_R10,
+    WW_R11,
+    WW_R12,
     WW_X86_START = 16 /* as a base: the first byte of the code */
 } ww_x86_register;
 

@@ -97,13 +97,16 @@ WW_INLINE void ww_simd_fill(void *to, uint64_t bits, size_t lane_bytes, size_t s
 }
 
 WW_INLINE uint32_t ww_simd_off_step(const uint32_t *lanes, uint32_t first, uint32_t step) {
-__m256i further = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32((int)step));
-uint32_t on_step = 0;
-for (uint32_t i = 0; i < 16; i += 8) {
-__m256i due = _mm256_add_epi32(further, _mm256_set1_epi32((int)(first + i * step)));
-on_step |= (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(due, ww_simd_load(lanes + i)))) << i;
-}
-return on_step ^ UINT16_MAX;
+    __m256i further =
+        _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32((int)step));
+    uint32_t on_step = 0;
+    for (uint32_t i = 0; i < 16; i += 8) {
+        __m256i due = _mm256_add_epi32(further, _mm256_set1_epi32((int)(first + i * step)));
+        on_step |= (uint32_t)_mm256_movemask_ps(
+                       _mm256_castsi256_ps(_mm256_cmpeq_epi32(due, ww_simd_load(lanes + i))))
+                   << i;
+    }
+    return on_step ^ UINT16_MAX;
 }
 
 WW_INLINE uint32_t ww_simd_differences(const uint32_t *a, const uint32_t *b, uint32_t wanted) {

@@ -107,8 +107,9 @@ WW_INLINE uint32_t ww_simd_firsts(const uint32_t *keys) {
 }
 
 WW_INLINE uint32_t ww_simd_off_step(const uint32_t *lanes, uint32_t first, uint32_t step) {
-__m512i further = _mm512_mullo_epi32(WW_LANE_NUMBERS, _mm512_set1_epi32((int)step));
-return _mm512_cmpneq_epi32_mask(ww_simd_half(lanes, 0), _mm512_add_epi32(further, _mm512_set1_epi32((int)first)));
+    __m512i further = _mm512_mullo_epi32(WW_LANE_NUMBERS, _mm512_set1_epi32((int)step));
+    return _mm512_cmpneq_epi32_mask(ww_simd_half(lanes, 0),
+                                    _mm512_add_epi32(further, _mm512_set1_epi32((int)first)));
 }
 
 WW_INLINE void ww_simd_copy(void *to, const void *from, size_t size_bytes) {
@@ -189,6 +190,7 @@ WW_INLINE void ww_simd_merge_bits(uint32_t *to, uint32_t held, const uint32_t *m
 WW_INLINE uint64_t ww_simd_half_warps(const uint32_t *words, uint32_t wanted) {
     uint64_t halves = 0;
     for (int i = 0; i <= (wanted >> 16 != 0); i++)
-        halves |= (uint64_t)_mm512_test_epi16_mask(ww_simd_half(words, i), ww_simd_half(words, i)) << 32 * i;
+        halves |= (uint64_t)_mm512_test_epi16_mask(ww_simd_half(words, i), ww_simd_half(words, i))
+                  << 32 * i;
     return halves & _pdep_u64(wanted, UINT64_MAX / 3) * 3;
 }

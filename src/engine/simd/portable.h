@@ -57,10 +57,10 @@ WW_INLINE void ww_simd_fill(void *to, uint64_t bits, size_t lane_bytes, size_t s
 }
 
 WW_INLINE uint32_t ww_simd_off_step(const uint32_t *lanes, uint32_t first, uint32_t step) {
-uint32_t off = 0;
-for (uint32_t i = 0; i < 16; i++)
-off |= (uint32_t)(lanes[i] != first + i * step) << i;
-return off;
+    uint32_t off = 0;
+    for (uint32_t i = 0; i < 16; i++)
+        off |= (uint32_t)(lanes[i] != first + i * step) << i;
+    return off;
 }
 
 WW_INLINE bool ww_simd_same_tail(const void *a, const void *b) {
