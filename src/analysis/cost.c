@@ -2,6 +2,7 @@
 #include "analysis/cost.h"
 
 #include "base/bits.h"
+#include "engine/arith/formats.h"
 #include "engine/simd.h"
 
 enum { LANES = 32, BANKS = 32, SECTOR_BYTES = 32, WAVEFRONT_BYTES = 128 };
@@ -29,42 +30,57 @@ WW_INLINE void count_earlier(int32_t *counts, const uint32_t *keys, uint32_t lan
     }
 }
 
-/* The active lanes whose key differs from the one before, or from the first lane's if that one is
- * inactive; 0 if any is less. So it finds the firsts where keys are all equal or never fall. */
-WW_INLINE uint32_t firsts_if_sorted(const uint32_t *keys, uint32_t lanes, uint32_t first_key) {
-    uint32_t filled[LANES], before[LANES], changes[LANES], falls[LANES];
-    ww_simd_fill(filled, first_key, 4, sizeof filled);
-    ww_simd_blend32(filled, keys, filled, lanes);
-    ww_simd_shift_lanes(before, filled);
-    for (int lane = 0; lane < LANES; lane++) {
-        changes[lane] = filled[lane] ^ before[lane];
-        falls[lane] = filled[lane] ^ WW_MAX(filled[lane], before[lane]);
+/* The bits in which each lane's offset differs from that of the active lane before it. False if any
+ * is less than the one before: otherwise lanes that share anything are next to each other. */
+WW_INLINE bool find_changes(uint32_t *changes, const uint32_t *offsets, uint32_t lanes) {
+    uint32_t before[LANES], falls[LANES];
+    int32_t previous[LANES];
+    if (lanes == UINT32_MAX) {
+        ww_simd_shift_lanes(before, offsets);
+    } else {
+        /* The exponent of a float finds the top bit, once no carry can reach that. */
+        for (int lane = 0; lane < LANES; lane++) {
+            uint32_t earlier = lanes & ((1U << lane) - 1);
+            previous[lane] =
+                (int32_t)((ww_float_bits((float)(int32_t)(earlier & ~(earlier >> 1))) >> 23) + 1) &
+                31;
+        }
+        ww_simd_permute32(before, offsets, previous);
     }
-    uint32_t up_to_last = UINT32_MAX >> __builtin_clz(lanes);
-    if (ww_simd_test(falls, UINT32_MAX) & up_to_last)
-        return 0;
-    return (ww_simd_test(changes, UINT32_MAX) & lanes) | (lanes & -lanes);
+    for (int lane = 0; lane < LANES; lane++) {
+        changes[lane] = offsets[lane] ^ before[lane];
+        falls[lane] = offsets[lane] ^ WW_MAX(offsets[lane], before[lane]);
+    }
+    return !(ww_simd_test(falls, UINT32_MAX) & lanes & (lanes - 1));
+}
+
+WW_INLINE uint32_t firsts_by_changes(const uint32_t *changes, unsigned unit_shift, uint32_t lanes) {
+    return (ww_simd_test(changes, UINT32_MAX << unit_shift) | (lanes & -lanes)) & lanes;
 }
 
 /* The active lanes that are the first to hold their offset divided by `unit`. */
 WW_INLINE uint32_t firsts(const uint32_t *offsets, unsigned unit_shift, uint32_t lanes, bool fast) {
     uint32_t keys[LANES], found = 0;
     int32_t counts[LANES];
-    if (fast && !(lanes & (lanes - 1)))
-        return lanes;
     for (int lane = 0; lane < LANES; lane++)
         keys[lane] = offsets[lane] >> unit_shift;
-    if (!fast) {
-        count_earlier(counts, keys, lanes, false);
-        WW_EACH_BIT (lane, lanes)
-            found |= (uint32_t)!counts[lane] << lane;
-        return found;
+    if (fast) {
+        set_apart(keys, keys, lanes);
+        return ww_simd_firsts(keys) & lanes;
     }
-    found = firsts_if_sorted(keys, lanes, offsets[__builtin_ctz(lanes)] >> unit_shift);
-    if (found)
-        return found;
-    set_apart(keys, keys, lanes);
-    return ww_simd_firsts(keys) & lanes;
+    count_earlier(counts, keys, lanes, false);
+    WW_EACH_BIT (lane, lanes)
+        found |= (uint32_t)!counts[lane] << lane;
+    return found;
+}
+
+/* The same, quicker when the offsets never fall. */
+WW_INLINE uint32_t firsts_if_sorted(const uint32_t *offsets, unsigned unit_shift, uint32_t lanes,
+                                    bool fast) {
+    uint32_t changes[LANES];
+    return fast && find_changes(changes, offsets, lanes)
+               ? firsts_by_changes(changes, unit_shift, lanes)
+               : firsts(offsets, unit_shift, lanes, fast);
 }
 
 WW_INLINE uint32_t distinct(const uint32_t *offsets, unsigned unit_shift, uint32_t lanes,
@@ -74,8 +90,10 @@ WW_INLINE uint32_t distinct(const uint32_t *offsets, unsigned unit_shift, uint32
 
 WW_INLINE ww_cost global_cost(ww_cost_rule rule, const uint32_t *offsets, uint32_t lanes,
                               bool fast) {
-    uint32_t sectors, addresses = __builtin_popcount(lanes);
-    if (rule.kind == WW_ACCESS_ATOMIC) {
+    uint32_t sectors, addresses = __builtin_popcount(lanes), changes[LANES];
+    if (fast && addresses == 1) {
+        sectors = 1;
+    } else if (rule.kind == WW_ACCESS_ATOMIC) {
         /* Lanes that share an address take turns, and each turn counts its sectors again. */
         int32_t turns[LANES];
         uint32_t keys[LANES];
@@ -83,6 +101,9 @@ WW_INLINE ww_cost global_cost(ww_cost_rule rule, const uint32_t *offsets, uint32
         for (int lane = 0; lane < LANES; lane++)
             keys[lane] = offsets[lane] / SECTOR_BYTES * LANES + turns[lane];
         sectors = distinct(keys, 0, lanes, fast);
+    } else if (fast && find_changes(changes, offsets, lanes)) {
+        sectors = __builtin_popcount(firsts_by_changes(changes, 5, lanes));
+        addresses = __builtin_popcount(firsts_by_changes(changes, 0, lanes));
     } else {
         sectors = distinct(offsets, 5, lanes, fast);
         if (sectors == 1)
@@ -130,9 +151,16 @@ WW_INLINE uint32_t fullest_bank(const uint32_t *offsets, unsigned unit_shift, ui
 /* The most distinct words in any one bank. */
 WW_INLINE uint32_t deepest_bank(const uint32_t *offsets, unsigned unit_shift, uint32_t lanes,
                                 bool fast) {
-    lanes = firsts(offsets, unit_shift, lanes, fast);
+    uint32_t banks = 0;
+    for (uint32_t lane = 0; fast && lane < LANES; lane++)
+        banks |= (lanes >> lane & 1) << (offsets[lane] % WAVEFRONT_BYTES >> unit_shift);
+    if (fast && __builtin_popcount(banks) == __builtin_popcount(lanes))
+        return 1;
+    lanes = firsts_if_sorted(offsets, unit_shift, lanes, fast);
     if (fast)
-        return lanes & (lanes - 1) ? fullest_bank(offsets, unit_shift, lanes) : 1;
+        return __builtin_popcount(banks) == __builtin_popcount(lanes)
+                   ? 1
+                   : fullest_bank(offsets, unit_shift, lanes);
     uint32_t depth[BANKS] = {0}, deepest = 0;
     WW_EACH_BIT (lane, lanes) {
         uint32_t here = ++depth[offsets[lane] % WAVEFRONT_BYTES >> unit_shift];
@@ -176,7 +204,7 @@ WW_INLINE ww_cost cost_of(ww_cost_rule rule, const uint32_t *offsets, uint32_t l
     case WW_TRAFFIC_LOCAL:
         return local_cost(rule, offsets, lanes, fast);
     default:
-        return (ww_cost){distinct(offsets, 0, lanes, fast), 1};
+        return (ww_cost){__builtin_popcount(firsts_if_sorted(offsets, 0, lanes, fast)), 1};
     }
 }
 

@@ -145,16 +145,15 @@ static void count_affine(ww_traffic_counter *counter, const ww_block_view *block
 /* Addresses that are not affine over the block often still repeat from warp to warp. */
 static ww_cost irregular_cost(ww_traffic_counter *counter, const uint32_t *offsets,
                               uint32_t lanes) {
-    if (lanes != UINT32_MAX)
-        return ww_cost_fast(rule_of(&counter->totals), offsets, lanes);
-    uint32_t start = offsets[0] & ~counter->phase_bits, changes = 0;
+    uint32_t start = offsets[__builtin_ctz(lanes)] & ~counter->phase_bits, changes[WW_WARP_LANES];
     WW_INDEPENDENT_LANES
     for (int lane = 0; lane < WW_WARP_LANES; lane++) {
-        changes |= counter->last_offsets[lane] ^ (offsets[lane] - start);
+        changes[lane] = counter->last_offsets[lane] ^ (offsets[lane] - start);
         counter->last_offsets[lane] = offsets[lane] - start;
     }
-    if (changes || !counter->last_cost.cost)
+    if ((ww_simd_test(changes, UINT32_MAX) & lanes) | (lanes ^ counter->last_lanes))
         counter->last_cost = ww_cost_fast(rule_of(&counter->totals), offsets, lanes);
+    counter->last_lanes = lanes;
     return counter->last_cost;
 }
 

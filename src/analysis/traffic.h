@@ -25,9 +25,9 @@ typedef struct {
     ww_block_cost block_at[WW_COST_PHASES];
     uint32_t lanes_at[WW_COST_PHASES];
     ww_cost cost_at[WW_COST_PHASES];
-    /* The last full warp whose addresses were not affine: each lane's offset from the first's
+    /* The last warp whose addresses were not affine: each lane's offset from the first's
      * sector. */
-    uint32_t last_offsets[WW_WARP_LANES];
+    uint32_t last_offsets[WW_WARP_LANES], last_lanes;
     ww_cost last_cost;
 } ww_traffic_counter;
 

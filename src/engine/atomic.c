@@ -21,6 +21,7 @@ typedef struct {
     ww_access_spec spec;
     operation operation;
     unsigned count, element_bytes;
+    ww_mover *move;
 } atomic_spec;
 
 typedef struct {
@@ -146,10 +147,33 @@ WW_INLINE bool update_word(const atomic_run *run, operation op, ww_ptx_type type
     return value != old;
 }
 
+/* The same for lanes that each have a word, when no other worker can be at them. */
+WW_INLINE uint64_t update_alone(const atomic_run *run, operation op, ww_ptx_type type,
+                                unsigned bytes, bool global, uint8_t *origin,
+                                const uint32_t *offsets, unsigned warp, uint32_t lanes,
+                                unsigned e) {
+    const ww_lanes operands = {ww_warp_of(run->operands[e], warp), 0};
+    const ww_lanes replacements = {op == CAS ? ww_warp_of(run->operands[1], warp) : NULL, 0};
+    uint64_t changes = 0, unused[WW_WARP_LANES];
+    size_t lane_bytes = WW_MAX(bytes, 4);
+    uint8_t *results = run->results[e]
+                           ? (uint8_t *)run->results[e] + (size_t)warp * WW_WARP_LANES * lane_bytes
+                           : (uint8_t *)unused;
+    WW_EACH_BIT (lane, lanes) {
+        uint64_t old = 0;
+        memcpy(&old, origin + offsets[lane], bytes);
+        uint64_t value = combine(op, type, global, old, operand_of(operands, lane, bytes),
+                                 op == CAS ? operand_of(replacements, lane, bytes) : 0);
+        memcpy(origin + offsets[lane], &value, bytes);
+        memcpy(results + lane * lane_bytes, &old, lane_bytes);
+        changes |= old ^ value;
+    }
+    return changes << (64 - 8 * bytes);
+}
+
 WW_INLINE void update(ww_block *block, const ww_access *access, uint8_t *origin,
-                      const atomic_run *shared, operation op, ww_ptx_type type, unsigned bytes,
+                      const atomic_run *run, operation op, ww_ptx_type type, unsigned bytes,
                       unsigned count) {
-    const atomic_run run = *shared;
     const ww_region *region = access->window->region;
     bool contended = region && (!block->grid->alone || region->address == (uintptr_t)region->host);
     bool changed = false;
@@ -163,12 +187,16 @@ WW_INLINE void update(ww_block *block, const ww_access *access, uint8_t *origin,
         WW_EACH_BIT (warp, access->lanes->warps) {
             const uint32_t *of_lane = offsets + (size_t)warp * WW_WARP_LANES;
             uint32_t lanes = access->lanes->lanes[warp];
-            if (run.one_address)
-                changed |= update_word(&run, op, type, bytes, region, contended,
+            if (run->one_address)
+                changed |= update_word(run, op, type, bytes, region, contended,
                                        origin + of_lane[__builtin_ctz(lanes)], warp, lanes, e);
-            WW_EACH_BIT (lane, run.one_address ? 0 : lanes)
-                changed |= update_word(&run, op, type, bytes, region, contended,
-                                       origin + of_lane[lane], warp, 1U << lane, e);
+            else if (!contended)
+                changed |= update_alone(run, op, type, bytes, region, origin, of_lane, warp, lanes,
+                                        e) != 0;
+            else
+                WW_EACH_BIT (lane, lanes)
+                    changed |= update_word(run, op, type, bytes, true, true, origin + of_lane[lane],
+                                           warp, 1U << lane, e);
         }
     }
     block->effects += changed;
@@ -198,16 +226,11 @@ static void update_wide(ww_block *block, const ww_access *access, uint8_t *origi
     pthread_mutex_unlock(&lock);
 }
 
-static void move_atomic(ww_block *block, const ww_access *access, uint8_t *origin, void *context) {
+static void move_any(ww_block *block, const ww_access *access, uint8_t *origin, void *context) {
     const atomic_run *run = context;
     const atomic_spec *atomic = run->atomic;
     ww_ptx_type type = atomic->spec.type;
-    bool adds_one = atomic->operation == ADD && atomic->count == 1;
-    if (adds_one && (type == WW_TYPE_U32 || type == WW_TYPE_S32))
-        update(block, access, origin, run, ADD, WW_TYPE_U32, 4, 1);
-    else if (adds_one && type == WW_TYPE_F32)
-        update(block, access, origin, run, ADD, WW_TYPE_F32, 4, 1);
-    else if (type == WW_TYPE_B128)
+    if (type == WW_TYPE_B128)
         update_wide(block, access, origin, run);
     else if (atomic->element_bytes == 4)
         update(block, access, origin, run, atomic->operation, type, 4, atomic->count);
@@ -217,11 +240,41 @@ static void move_atomic(ww_block *block, const ww_access *access, uint8_t *origi
         update(block, access, origin, run, atomic->operation, type, 2, atomic->count);
 }
 
+/* The atomics that get loops of their own: operation, type, bytes. */
+// clang-format off
+#define COMMON_ATOMICS(X) \
+    X(ADD, U32, 4) X(ADD, S32, 4) X(ADD, F32, 4) X(ADD, U64, 8) X(ADD, F64, 8) X(CAS, B32, 4) \
+    X(CAS, B64, 8) X(EXCH, B32, 4) X(OR, B32, 4) X(MIN, S32, 4) X(MAX, S32, 4) X(MIN, U32, 4) X(MAX, U32, 4)
+// clang-format on
+
+#define DEFINE_MOVER(op, type, bytes)                                                              \
+    static void move_##op##_##type(ww_block *block, const ww_access *access, uint8_t *origin,      \
+                                   void *context) {                                                \
+        update(block, access, origin, context, op, WW_TYPE_##type, bytes, 1);                      \
+    }
+COMMON_ATOMICS(DEFINE_MOVER)
+
+static ww_mover *mover_for(operation op, ww_ptx_type type, unsigned count) {
+    static const struct {
+        operation op;
+        ww_ptx_type type;
+        ww_mover *move;
+    } movers[] = {
+#define AS_ROW(op, type, bytes) {op, WW_TYPE_##type, move_##op##_##type},
+        COMMON_ATOMICS(AS_ROW)};
+    for (size_t i = 0; count == 1 && i < WW_COUNT_OF(movers); i++)
+        if (movers[i].op == op && movers[i].type == type)
+            return movers[i].move;
+    return move_any;
+}
+
 static const ww_op *run_atomic(ww_block *block, const ww_op *op) {
     const atomic_spec *atomic = op->data;
     ww_value *address = ww_source_value(block, op, 0);
-    atomic_run run = {.atomic = atomic,
-                      .one_address = block->fast && address->form == WW_FORM_UNIFORM};
+    atomic_run run;
+    run.atomic = atomic;
+    run.one_address = block->fast && address->form == WW_FORM_UNIFORM;
+    memset((void *)run.results, 0, sizeof run.results);
     if (op->dst_count)
         ww_note_poll(block, op);
     const ww_route *route = ww_access_affine(block, op, atomic->spec.width_bytes);
@@ -231,9 +284,9 @@ static const ww_op *run_atomic(ww_block *block, const ww_op *op) {
     for (unsigned e = 0; e < op->dst_count; e++)
         run.results[e] = ww_write_begin(block, op, e);
     if (route)
-        move_atomic(block, &route->access, route->origin, &run);
+        atomic->move(block, &route->access, route->origin, &run);
     else if (!ww_access_lanes(block, op, &atomic->spec, &block->active, addresses,
-                              (int64_t)op->immediate, move_atomic, &run))
+                              (int64_t)op->immediate, atomic->move, &run))
         return NULL;
     for (unsigned e = 0; e < op->dst_count; e++)
         ww_write_end(block, op, e);
@@ -308,7 +361,8 @@ bool ww_lower_atomic(ww_lowering *l, const ww_ptx_instruction *in) {
     if (returns)
         elements_of(l, ww_operand(l, 0), type, count, ww_destination, dst);
     atomic_spec *atomic = WW_NEW(ww_lowering_arena(l), atomic_spec, 1);
-    *atomic = (atomic_spec){*ww_new_access(l, spec), choice, count, ww_ptx_type_bits(type) / 8};
+    *atomic = (atomic_spec){*ww_new_access(l, spec), choice, count, ww_ptx_type_bits(type) / 8,
+                            mover_for(choice, type, count)};
     ww_op *op =
         ww_emit(l, run_atomic, dst, returns ? registers : 0, src, 1 + operand_count * registers);
     ww_attach_access(op, &atomic->spec);

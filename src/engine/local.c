@@ -43,18 +43,28 @@ static void move_warp_at(ww_block *block, ww_shape shape, const ww_data *data, u
 
 static void move_lanes(ww_block *block, ww_shape shape, const ww_data *data, unsigned warp,
                        uint32_t mask, const uint32_t *addresses, unsigned e) {
-    size_t stride = ww_padded_threads(block);
-    uint32_t *column = block->local + (size_t)warp * WW_WARP_LANES;
-    void *lanes = (void *)ww_warp_of(data->elements[e], warp);
-    size_t words = shape.element_bytes == 8 ? 2 : 1;
-    WW_EACH_BIT (lane, mask) {
+    uint32_t row_bytes = 4 * ww_padded_threads(block), offsets[WW_WARP_LANES];
+    uint8_t *column = (uint8_t *)(block->local + (size_t)warp * WW_WARP_LANES);
+    const ww_data own = {{data->elements[e]}};
+    uint32_t *halves = (uint32_t *)ww_warp_of(own.elements[0], warp);
+    for (uint32_t lane = 0; lane < WW_WARP_LANES; lane++) {
         uint32_t address = addresses[lane] + e * shape.element_bytes;
-        uint32_t *at = column + address / 4 * stride + lane,
-                 *held = (uint32_t *)lanes + lane * words;
-        if (shape.element_bytes < 4)
-            ww_move_element(shape, lanes, lane, 1, (uint8_t *)at + address % 4, 0);
-        for (size_t w = 0; shape.element_bytes >= 4 && w < words; w++)
-            *(shape.stores ? &at[w * stride] : &held[w]) = shape.stores ? held[w] : at[w * stride];
+        offsets[lane] = address / 4 * row_bytes + 4 * lane + address % 4;
+    }
+    if (shape.element_bytes == 4 && shape.stores) {
+        ww_move_scattered((ww_shape){true, false, 4, 1}, &own, warp, mask, column, offsets, false);
+    } else if (shape.element_bytes == 4) {
+        ww_move_scattered((ww_shape){false, false, 4, 1}, &own, warp, mask, column, offsets, false);
+    } else {
+        WW_EACH_BIT (lane, mask) {
+            if (shape.element_bytes < 4)
+                ww_move_element(shape, halves, lane, 1, column + offsets[lane], 0);
+            for (size_t w = 0; shape.element_bytes == 8 && w < 2; w++) {
+                uint32_t *at = (uint32_t *)(column + offsets[lane] + w * row_bytes),
+                         *held = halves + 2 * (size_t)lane + w;
+                *(shape.stores ? at : held) = shape.stores ? *held : *at;
+            }
+        }
     }
 }
 

@@ -55,14 +55,11 @@ static inline bool ww_simd_has_step(const uint32_t *lanes, uint32_t step) {
 WW_INLINE void ww_simd_copy(void *to, const void *from, size_t size_bytes);
 WW_INLINE void ww_simd_fill(void *to, uint64_t bits, size_t lane_bytes, size_t size_bytes);
 
-/* These move lanes of 4 or 8 bytes between registers and memory, and touch no memory for a lane
- * outside the mask. A load may change all the lanes of its register. The first two move 16 lanes
- * that lie side by side. */
+/* These move 16 lanes of 4 or 8 bytes that lie side by side, and touch no memory for a lane outside
+ * the mask. A load may change all 16. */
 WW_INLINE void ww_simd_load_some(void *lanes, const void *memory, uint32_t mask, size_t lane_bytes);
 WW_INLINE void ww_simd_store_some(void *memory, const void *lanes, uint32_t mask,
                                   size_t lane_bytes);
-WW_INLINE void ww_simd_gather(void *lanes, const uint8_t *origin, const uint32_t *offsets,
-                              uint32_t mask, size_t lane_bytes);
 
 /* Whether two vectors of four 64-bit words agree in all but the first. */
 WW_INLINE bool ww_simd_same_tail(const void *a, const void *b);

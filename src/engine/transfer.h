@@ -134,20 +134,27 @@ WW_INLINE void ww_move_run_of(ww_shape shape, const ww_data *data, size_t warp, 
             ww_move_lane(shape, data, warp, first + lane, bytes + lane * width);
 }
 
-/* Moves lanes that may lie anywhere. With `whole`, a load may change the warp's other lanes. */
+/* Moves lanes that may lie anywhere. With `whole`, a load may change the warp's other lanes: they
+ * then repeat an active one, which is quicker than a loop that the CPU cannot foresee. */
 WW_INLINE void ww_move_scattered(ww_shape shape, const ww_data *data, size_t warp, uint32_t lanes,
                                  uint8_t *origin, const uint32_t *offsets, bool whole) {
-    if (whole && !shape.stores && ww_shape_is_single(shape)) {
-        ww_simd_gather((void *)ww_warp_of(data->elements[0], warp), origin, offsets, lanes,
-                       shape.element_bytes);
-    } else if (lanes == UINT32_MAX) {
-#pragma GCC unroll 4
-        for (size_t lane = WW_WARP_LANES; lane-- > 0;)
-            ww_move_lane(shape, data, warp, lane, origin + offsets[lane]);
-    } else {
+    enum { FEW_LANES = 8 };
+    uint32_t harmless[WW_WARP_LANES];
+    if (whole && !shape.stores && shape.count == 1 && __builtin_popcount(lanes) > FEW_LANES) {
+        ww_simd_fill(harmless, offsets[__builtin_ctz(lanes)], 4, sizeof harmless);
+        ww_simd_blend32(harmless, offsets, harmless, lanes);
+        __asm__("" : "+m"(harmless)); /* or they are taken out of the vectors one by one */
+        offsets = harmless;
+        lanes = UINT32_MAX;
+    }
+    if (lanes != UINT32_MAX) {
         WW_EACH_LANE (lane, shape, lanes)
             ww_move_lane(shape, data, warp, lane, origin + offsets[lane]);
+        return;
     }
+#pragma GCC unroll 16
+    for (size_t lane = WW_WARP_LANES; lane-- > 0;)
+        ww_move_lane(shape, data, warp, lane, origin + offsets[lane]);
 }
 
 /* Whether the chosen lanes of each half of a warp are `step` apart; then, where its first would be.

@@ -6,13 +6,23 @@
 
 static void expand(const ww_block *block, void *row, ww_class class, const ww_affine *affine,
                    uint32_t warps) {
-    if (class == WW_CLASS_32) {
-        ww_affine_fill32(row, affine, &block->geometry, warps);
-    } else if (class == WW_CLASS_64) {
-        ww_affine_fill64(row, affine, &block->geometry, warps);
-    } else {
+    uint64_t bits = affine->term[0];
+    bool uniform = !(affine->term[1] | affine->term[2] | affine->term[3]);
+    if (class == WW_CLASS_PRED) {
         WW_EACH_BIT (warp, warps)
-            ((uint32_t *)row)[warp] = -(affine->term[0] & 1);
+            ((uint32_t *)row)[warp] = -(bits & 1);
+    } else if (uniform) {
+        size_t warp_bytes = ww_warp_bytes(class), half_bytes = ww_warp_bytes(WW_CLASS_32);
+        bits = class == WW_CLASS_32 ? (uint32_t)bits * 0x100000001ULL : bits;
+        WW_EACH_BIT (warp, warps) {
+            ww_simd_fill((char *)row + warp * warp_bytes, bits, 8, half_bytes);
+            if (class == WW_CLASS_64)
+                ww_simd_fill((char *)row + warp * warp_bytes + half_bytes, bits, 8, half_bytes);
+        }
+    } else if (class == WW_CLASS_32) {
+        ww_affine_fill32(row, affine, &block->geometry, warps);
+    } else {
+        ww_affine_fill64(row, affine, &block->geometry, warps);
     }
 }
 

@@ -90,20 +90,22 @@ WW_INLINE void ww_simd_count_earlier(int32_t *counts, const uint32_t *keys) {
     ww_simd_set_half(counts, 1, count);
 }
 
-/* The upper half is compared with each rotation of the lower, in four chains. */
+/* The upper half is compared with each rotation of the lower. */
 WW_INLINE uint32_t ww_simd_firsts(const uint32_t *keys) {
     __m512i low = ww_simd_half(keys, 0), high = ww_simd_half(keys, 1);
     __m512i turned[] = {low, _mm512_alignr_epi32(low, low, 4), _mm512_alignr_epi32(low, low, 8),
                         _mm512_alignr_epi32(low, low, 12)};
+    for (int i = 0; i < 4; i++)
+        turned[i] = _mm512_min_epu32(
+            _mm512_min_epu32(high ^ turned[i], high ^ _mm512_shuffle_epi32(turned[i], 0x39)),
+            _mm512_min_epu32(high ^ _mm512_shuffle_epi32(turned[i], 0x4e),
+                             high ^ _mm512_shuffle_epi32(turned[i], 0x93)));
+    __m512i nearest = _mm512_min_epu32(_mm512_min_epu32(turned[0], turned[1]),
+                                       _mm512_min_epu32(turned[2], turned[3]));
     __m512i in_low = _mm512_conflict_epi32(low), in_high = _mm512_conflict_epi32(high);
-    __mmask16 fresh = _mm512_testn_epi32_mask(in_high, in_high);
-    for (int i = 0; i < 4; i++) {
-        __mmask16 part = _mm512_cmpneq_epi32_mask(high, turned[i]);
-        part = _mm512_mask_cmpneq_epi32_mask(part, high, _mm512_shuffle_epi32(turned[i], 0x39));
-        part = _mm512_mask_cmpneq_epi32_mask(part, high, _mm512_shuffle_epi32(turned[i], 0x4e));
-        fresh &= _mm512_mask_cmpneq_epi32_mask(part, high, _mm512_shuffle_epi32(turned[i], 0x93));
-    }
-    return _mm512_kunpackw(fresh, _mm512_testn_epi32_mask(in_low, in_low));
+    return _mm512_kunpackw(
+        _mm512_mask_testn_epi32_mask(_mm512_test_epi32_mask(nearest, nearest), in_high, in_high),
+        _mm512_testn_epi32_mask(in_low, in_low));
 }
 
 WW_INLINE uint32_t ww_simd_off_step(const uint32_t *lanes, uint32_t first, uint32_t step) {
@@ -139,25 +141,6 @@ WW_INLINE void ww_simd_store_some(void *memory, const void *lanes, uint32_t mask
         _mm512_mask_storeu_epi32(memory, mask, ww_simd_half(lanes, 0));
     for (size_t i = 0; lane_bytes == 8 && i < 2; i++)
         _mm512_mask_storeu_epi64((char *)memory + 64 * i, mask >> 8 * i, ww_simd_half(lanes, i));
-}
-
-/* The instructions take signed offsets. */
-WW_INLINE void ww_simd_gather(void *lanes, const uint8_t *origin, const uint32_t *offsets,
-                              uint32_t mask, size_t lane_bytes) {
-    const uint8_t *middle = origin + (1ULL << 31);
-    const __m512i zero = _mm512_setzero_si512();
-    for (size_t i = 0; lane_bytes == 4 && i < 2; i++) {
-        __m512i at = ww_simd_half(offsets, i) ^ _mm512_set1_epi32(INT32_MIN);
-        if ((uint16_t)(mask >> 16 * i))
-            ww_simd_set_half(lanes, i,
-                             _mm512_mask_i32gather_epi32(zero, mask >> 16 * i, at, middle, 1));
-    }
-    for (size_t i = 0; lane_bytes == 8 && i < 4; i++) {
-        __m256i at = ww_simd_load(offsets + 8 * i) ^ _mm256_set1_epi32(INT32_MIN);
-        if ((uint8_t)(mask >> 8 * i))
-            ww_simd_set_half(lanes, i,
-                             _mm512_mask_i32gather_epi64(zero, mask >> 8 * i, at, middle, 1));
-    }
 }
 
 WW_INLINE uint32_t ww_simd_differences(const uint32_t *a, const uint32_t *b, uint32_t wanted) {

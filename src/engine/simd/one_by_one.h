@@ -22,14 +22,6 @@ WW_INLINE void ww_simd_store_some(void *memory, const void *lanes, uint32_t mask
         memcpy((char *)memory + i * lane_bytes, (const char *)lanes + i * lane_bytes, lane_bytes);
 }
 
-WW_INLINE void ww_simd_gather(void *lanes, const uint8_t *origin, const uint32_t *offsets,
-                              uint32_t mask, size_t lane_bytes) {
-    for (size_t i = 0; mask == UINT32_MAX && i < 32; i++)
-        memcpy((char *)lanes + i * lane_bytes, origin + offsets[i], lane_bytes);
-    WW_EACH_BIT (i, mask == UINT32_MAX ? 0 : mask)
-        memcpy((char *)lanes + i * lane_bytes, origin + offsets[i], lane_bytes);
-}
-
 WW_INLINE void ww_simd_merge_bits(uint32_t *to, uint32_t held, const uint32_t *more,
                                   uint32_t wanted) {
     WW_EACH_BIT (i, wanted)
