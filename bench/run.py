@@ -20,7 +20,7 @@ SIZES = {
     "gather": 2**18,
 }
 # Large enough for a launch to take 100 ms or more.
-LONG_SIZES = {"matmul_naive": 768, "matmul_tiled": 768, "reduction": 2**25, "mandelbrot": 2048}
+LONG_SIZES = {"matmul_naive": 1024, "matmul_tiled": 1024, "reduction": 2**26, "mandelbrot": 4096}
 APPLICATION_SIZES = {
     "alignment": 128,
     "bfs": 2**16,
@@ -35,6 +35,21 @@ APPLICATION_SIZES = {
     "softmax": 2048,
     "spmv": 2**16,
 }
+LONG_APPLICATIONS = {
+    "alignment": 1024,
+    "bfs": 2**19,
+    "bitonic": 2048,
+    "black_scholes": 4_000_000,
+    "heat": 200,
+    "histogram": 2**26,
+    "kmeans": 2**19,
+    "monte_carlo": 2**17,
+    "nbody": 20_000,
+    "raytrace": 512,
+    "softmax": 16384,
+    "spmv": 2**20,
+}
+LONG_ROUNDS = 5
 OCLGRIND_ROUNDS = 2  # one round of it takes longer than all the others together
 
 Times = dict[str, dict[str, float]]
@@ -75,23 +90,23 @@ class Emulated(Runner):
         super().__init__(warpwise, "run", "--threads", str(threads), *flags, program, env=env)
 
 
-class Pair(Runner):
-    """Two runners at once, timed per launch: what this machine's second core is worth."""
+class Crowd(Runner):
+    """Runners that all work at once, timed per launch: what this machine's cores are worth."""
 
-    def __init__(self, first: Runner, second: Runner) -> None:
-        self.runners = (first, second)
+    def __init__(self, runners: list[Runner]) -> None:
+        self.runners = runners
 
     def time(self, kernel: str, size: int) -> tuple[float, str]:
-        with ThreadPoolExecutor(2) as pool:
-            first, second = pool.map(lambda runner: runner.time(kernel, size), self.runners)
-        return (first[0] + second[0]) / 4, first[1]
+        with ThreadPoolExecutor(len(self.runners)) as pool:
+            answers = list(pool.map(lambda runner: runner.time(kernel, size), self.runners))
+        return sum(time for time, _ in answers) / len(answers) ** 2, answers[0][1]
 
     def close(self) -> None:
         for runner in self.runners:
             runner.close()
 
 
-def build(folder: Path, toolkit: Path) -> None:
+def build(folder: Path, toolkit: Path, with_opencl: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     fma = ["-mfma"] if platform.machine() == "x86_64" else []
     nvcc: list[str | Path] = [toolkit / "bin/nvcc", "-O3", "-lineinfo", "-arch=sm_90"]
@@ -101,6 +116,8 @@ def build(folder: Path, toolkit: Path) -> None:
         "cuda": [*nvcc, HERE / "cuda.cu"],
         "applications": [*nvcc, HERE / "applications/main.cu"],
     }
+    if not with_opencl:
+        del commands["opencl"]
     changed = max(source.stat().st_mtime for source in HERE.rglob("*.[ch]*"))
     for name, command in commands.items():
         if not (folder / name).exists() or (folder / name).stat().st_mtime < changed:
@@ -200,19 +217,20 @@ def time_applications(folder: Path, rounds: int) -> None:
     print_row("scalar C on the six kernels", [f"{geometric_mean(rates['scalar C'].values()):.2f}"])
 
 
-def time_two_cores(folder: Path, rounds: int) -> None:
-    print("Long launches under warpwise.\n")
-    program = folder / "cuda"
+def time_all_cores(program: Path, sizes: dict[str, int], rounds: int) -> None:
+    cores = len(os.sched_getaffinity(0))
     runners = {
         "1 thread": Emulated(program),
-        "2 threads": Emulated(program, threads=2),
-        "2 processes": Pair(Emulated(program), Emulated(program)),
+        f"{cores} threads": Emulated(program, threads=cores),
+        f"{cores} processes": Crowd([Emulated(program) for _ in range(cores)]),
     }
-    best = race(runners, LONG_SIZES, rounds)
-    print_times(best, list(LONG_SIZES))
-    for name in list(runners)[1:]:
-        gains = [best["1 thread"][kernel] / best[name][kernel] for kernel in LONG_SIZES]
-        print_row(f"gain of {name}", [f"{gain:.2f}" for gain in gains])
+    one, *others = race(runners, sizes, rounds).values()
+    print_row("long launches, gain (measured)", ["1 thread, ms", *list(runners)[1:]])
+    for kernel in sizes:
+        gains = [f"{one[kernel] / times[kernel]:.2f}" for times in others]
+        print_row(kernel, [f"{one[kernel] / 1e6:.0f}", *gains])
+    means = [geometric_mean(one[kernel] / times[kernel] for kernel in sizes) for times in others]
+    print_row("geometric mean", ["", *(f"{mean:.2f}" for mean in means)])
 
 
 def main() -> None:
@@ -223,19 +241,22 @@ def main() -> None:
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--quick", action="store_true", help="only the six kernels beside plain C")
     only.add_argument("--applications", action="store_true", help="only the dozen applications")
+    only.add_argument("--cores", action="store_true", help="only the gain from all the cores")
     options = parser.parse_args()
     folder = options.build.resolve() / "bench"
-    build(folder, options.toolkit.resolve())
-    if options.quick:
-        compare_with_peers(folder, options.rounds, quick=True)
-    elif options.applications:
-        time_applications(folder, options.rounds)
-    else:
-        compare_with_peers(folder, options.rounds, quick=False)
+    everything = not (options.quick or options.applications or options.cores)
+    build(folder, options.toolkit.resolve(), everything)
+    if everything or options.quick:
+        compare_with_peers(folder, options.rounds, options.quick)
         print()
+    if everything or options.applications:
         time_applications(folder, options.rounds)
         print()
-        time_two_cores(folder, options.rounds)
+    if everything or options.cores:
+        time_all_cores(folder / "cuda", LONG_SIZES, min(options.rounds, LONG_ROUNDS))
+        print()
+    if options.cores:
+        time_all_cores(folder / "applications", LONG_APPLICATIONS, min(options.rounds, LONG_ROUNDS))
 
 
 if __name__ == "__main__":
