@@ -85,7 +85,8 @@ static bool is_beyond_doubt(const ww_analysis *analysis, const ww_access *access
     return access->spec->kind == WW_ACCESS_LOAD && access->spec->order == WW_ORDER_WEAK &&
            !analysis->launch->wants_footprint && !region->fill && region->kind != WW_REGION_HEAP &&
            region->written.prefix_bytes >= region->size_bytes &&
-           (region->kind == WW_REGION_CONSTANT || !ww_races_may_store_to(analysis->races, region));
+           (region->kind == WW_REGION_CONSTANT ||
+            !ww_races_may_reach(analysis->races, WW_USE_WRITING, region));
 }
 
 static void on_checked_access(ww_observer *observer, const ww_block_view *view,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/faults.h"
+#include "analysis/shared_memo.h"
 #include "engine/trace.h"
 
 /* The number of an origin fits in the spare bits of a word's state. 0 is none. */
@@ -20,12 +21,18 @@ typedef struct {
     ww_mask lanes;
 } ww_taint;
 
+typedef struct {
+    ww_written written;
+    uint64_t history; /* see shared_memo.h */
+} ww_shared_state;
+
 /* A block's state. */
 typedef struct {
     uint64_t generation;
     ww_origin origins[WW_ORIGINS];
     unsigned origin_count;
-    ww_written *shared; /* by variable */
+    ww_shared_state *shared; /* by variable */
+    ww_shared_memo *memo;    /* NULL when there is none of those */
 } ww_tainting;
 
 /* The number of this origin, which replaces an older one of its site; 0 when there are too many to

@@ -2,7 +2,7 @@
  * costs one comparison, and contiguous lanes one vector a half-warp. */
 #include "analysis/unwritten.h"
 
-#include "analysis/taint.h"
+#include "engine/pattern.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -19,26 +19,30 @@ typedef struct {
     ww_written *written;
     uint8_t *states;
     uint64_t shift;
-    bool shared;
+    ww_shared_state *shared; /* NULL for global memory */
 } buffer;
 
 void ww_unwritten_begin(ww_block *block) {
     ww_tainting *state = block->view.durable;
     if (!state) {
         state = block->view.durable = WW_NEW(&block->arena, ww_tainting, 1);
-        state->shared = WW_NEW(&block->arena, ww_written, block->shared_window_count);
+        state->shared = WW_NEW(&block->arena, ww_shared_state, block->shared_window_count);
+        state->memo = block->shared_window_count ? WW_NEW(&block->arena, ww_shared_memo, 1) : NULL;
         for (uint32_t i = 0; i < block->shared_window_count; i++)
-            state->shared[i].states = ww_arena_alloc(
+            state->shared[i].written.states = ww_arena_alloc(
                 &block->arena, block->shared_windows[i].size_bytes / 4 + WW_WRITTEN_SLACK);
     }
     state->generation++;
     state->origin_count = 1;
+    if (state->memo)
+        state->memo->epoch++;
     for (uint32_t i = 0; i < block->shared_window_count; i++) {
         const ww_window *window = &block->shared_windows[i];
+        state->shared[i].history = WW_HISTORY_EMPTY;
         /* What the system reserves is the libraries' to manage. */
-        atomic_init(&state->shared[i].prefix_bytes,
+        atomic_init(&state->shared[i].written.prefix_bytes,
                     window->variable->name ? 0 : window->size_bytes);
-        memset(state->shared[i].states, 0, window->size_bytes / 4 + 1);
+        memset(state->shared[i].written.states, 0, window->size_bytes / 4 + 1);
     }
 }
 
@@ -55,9 +59,9 @@ static inline bool is_run_written(const uint8_t *states, size_t count) {
  * word, and returns the other warps. */
 static inline __attribute__((always_inline)) uint32_t
 handle_runs(const ww_block *block, const ww_access *access, buffer b, bool stores, size_t width) {
-    uint32_t step = access->affine.term[1], base = access->affine.term[0],
+    uint32_t step = access->pattern->run_step, base = access->affine.term[0],
              left = access->lanes->warps;
-    if (block->geometry.run_lanes < HALF_WARP || (step != width && (step || stores)) || b.shift % 4)
+    if ((step != width && (step || stores)) || b.shift % 4)
         return left;
     const uint32_t *starts = access->pattern->at_half_warp;
     WW_EACH_BIT (warp, left & ~(stores ? block->partial_warps : block->geometry.ragged_warp)) {
@@ -91,25 +95,34 @@ static const uint32_t *offsets_of(ww_block *block, const ww_access *access, uint
     return access->offsets ? access->offsets : row;
 }
 
-static inline void mark_lane(buffer b, uint64_t offset, uint32_t width) {
-    uint8_t *state = &b.states[offset / 4], bytes = ((1U << width % 4) - 1) << offset % 4;
-    if (width == 4)
-        *state = WW_WORD_WRITTEN;
-    else if (width > 4)
-        memset(state, WW_WORD_WRITTEN, width / 4);
-    else if (b.shared)
-        *state = (*state & WW_WORD_WRITTEN) | bytes;
-    else if (~*state & bytes)
-        __atomic_fetch_or(state, bytes, __ATOMIC_RELAXED);
+/* `width` is a constant. */
+WW_INLINE void mark_lanes(const ww_mask *lanes, uint32_t warps, const uint32_t *offsets, buffer b,
+                          uint32_t width) {
+    WW_EACH_BIT (warp, warps) {
+        const uint32_t *row = offsets + (size_t)warp * WW_WARP_LANES;
+        WW_EACH_BIT (lane, lanes->lanes[warp]) {
+            uint64_t offset = b.shift + row[lane];
+            uint8_t *state = &b.states[offset / 4], bytes = ((1U << width % 4) - 1) << offset % 4;
+            if (width >= 4)
+                memset(state, WW_WORD_WRITTEN, width / 4);
+            else if (b.shared)
+                *state = (*state & WW_WORD_WRITTEN) | bytes;
+            else if (~*state & bytes)
+                __atomic_fetch_or(state, bytes, __ATOMIC_RELAXED);
+        }
+    }
 }
 
 static void mark(ww_block *block, const ww_access *access, buffer b) {
-    uint32_t warps = irregular_warps(block, access, b, true), row[WW_MAX_THREADS],
-             width = access->spec->width_bytes;
+    uint32_t warps = irregular_warps(block, access, b, true), width = access->spec->width_bytes;
+    _Alignas(64) uint32_t row[WW_MAX_THREADS];
     const uint32_t *offsets = warps ? offsets_of(block, access, warps, row) : NULL;
-    WW_EACH_BIT (warp, warps)
-        WW_EACH_BIT (lane, access->lanes->lanes[warp])
-            mark_lane(b, b.shift + offsets[warp * WW_WARP_LANES + lane], width);
+    if (width == 4)
+        mark_lanes(access->lanes, warps, offsets, b, 4);
+    else if (width == 8)
+        mark_lanes(access->lanes, warps, offsets, b, 8);
+    else
+        mark_lanes(access->lanes, warps, offsets, b, width);
     if (!b.shared && !b.written->touched)
         b.written->touched = true;
 }
@@ -147,20 +160,38 @@ static unsigned origin_of(ww_block *block, const ww_access *access, buffer b, un
     return ww_origin_number(block->view.durable, &origin);
 }
 
+/* The lanes of a warp that are past the prefix, and whose word is not wholly written. */
+WW_INLINE uint32_t doubtful_lanes(buffer b, uint64_t shift, const uint32_t *offsets,
+                                  uint32_t lanes) {
+    const int64_t known = (int64_t)(b.written->prefix_bytes - shift);
+    const uint32_t least = WW_MIN(WW_MAX(known, 0), UINT32_MAX);
+    uint32_t words[WW_WARP_LANES], states[WW_WARP_LANES] = {0};
+    int32_t is_past[WW_WARP_LANES];
+    for (int lane = 0; lane < WW_WARP_LANES; lane++) {
+        is_past[lane] = -(offsets[lane] >= least);
+        words[lane] = (offsets[lane] + (uint32_t)shift % 4) / 4;
+    }
+    lanes &= ww_simd_mask32(is_past);
+    ww_simd_gather(states, b.states + ((int64_t)shift >> 2), words, lanes, sizeof *states);
+    for (int lane = 0; lane < WW_WARP_LANES; lane++)
+        states[lane] ^= WW_WORD_WRITTEN;
+    return lanes & ww_simd_test(states, UINT8_MAX);
+}
+
 /* The lanes for which no byte of one element has been written. */
 static ww_taint find_unwritten(ww_block *block, const ww_access *access, buffer b, uint32_t warps,
                                uint32_t skip_bytes, uint32_t size_bytes) {
-    uint32_t row[WW_MAX_THREADS];
+    _Alignas(64) uint32_t row[WW_MAX_THREADS];
     const uint32_t *offsets = offsets_of(block, access, warps, row);
-    const uint64_t prefix = b.written->prefix_bytes;
+    const uint64_t shift = b.shift + skip_bytes;
     ww_taint found;
     found.origin = found.lanes.warps = 0;
     WW_EACH_BIT (warp, warps) {
-        WW_EACH_BIT (lane, access->lanes->lanes[warp]) {
+        WW_EACH_BIT (lane, doubtful_lanes(b, shift, offsets + (size_t)warp * WW_WARP_LANES,
+                                          access->lanes->lanes[warp])) {
             unsigned thread = warp * WW_WARP_LANES + lane;
-            uint64_t offset = b.shift + offsets[thread] + skip_bytes;
-            if (offset < prefix || b.states[offset / 4] == WW_WORD_WRITTEN ||
-                ww_written_any(b.written, offset, size_bytes))
+            uint64_t offset = shift + offsets[thread];
+            if (ww_written_any(b.written, offset, size_bytes))
                 continue;
             if (!found.lanes.warps)
                 found.origin = origin_of(block, access, b, thread, offset);
@@ -170,13 +201,17 @@ static ww_taint find_unwritten(ww_block *block, const ww_access *access, buffer 
     return found;
 }
 
-static void check_load(ww_block *block, const ww_access *access, buffer b) {
+/* Returns whether all was written. */
+static bool check_load(ww_block *block, const ww_access *access, buffer b) {
+    bool is_written = true;
     uint32_t warps = irregular_warps(block, access, b, false),
              size_bytes = ww_ptx_type_bits(access->spec->type) / 8;
     for (unsigned e = 0; warps && e < access->op->dst_count; e++) {
         ww_taint found = find_unwritten(block, access, b, warps, e * size_bytes, size_bytes);
         ww_taint_add(block, access->op->dst[e], found.origin, &found.lanes);
+        is_written &= !found.lanes.warps;
     }
+    return is_written;
 }
 
 /* Exchanging a word, or setting and clearing its bits, can be how it gets its first value. */
@@ -210,6 +245,8 @@ static void store_tainted(ww_faults *faults, ww_block *block, const ww_access *a
             ww_taint_report(faults, block, access->op, taint);
         if (!taint || !b.shared || size_bytes < 4)
             continue;
+        state->memo->epoch++;
+        b.shared->history = WW_HISTORY_UNIQUE;
         WW_EACH_BIT (warp, access->lanes->warps & taint->lanes.warps) {
             WW_EACH_BIT (lane, access->lanes->lanes[warp] & taint->lanes.lanes[warp]) {
                 uint64_t offset =
@@ -225,12 +262,36 @@ static void store_tainted(ww_faults *faults, ww_block *block, const ww_access *a
     }
 }
 
-__attribute__((noinline)) static void check_access(ww_faults *faults, ww_block *block,
-                                                   const ww_access *access, ww_written *written,
-                                                   uint64_t size_bytes) {
-    const ww_region *region = access->window->region;
+/* For a buffer that is not wholly written. Returns whether each byte of the access now is. */
+static bool check_open(ww_faults *faults, ww_block *block, const ww_access *access, buffer b) {
     ww_role role = access->op ? access->op->role : WW_ROLE_OTHER;
-    bool loads = access->spec->kind == WW_ACCESS_LOAD;
+    if (access->spec->kind == WW_ACCESS_LOAD)
+        return role == WW_ROLE_LOAD && check_load(block, access, b);
+    if (role == WW_ROLE_ATOMIC)
+        check_atomic(faults, block, access, b);
+    mark(block, access, b);
+    return true;
+}
+
+static void check_open_shared(ww_faults *faults, ww_block *block, const ww_access *access,
+                              buffer b) {
+    ww_shared_memo *memo = ((ww_tainting *)block->view.durable)->memo;
+    const bool loads = access->spec->kind == WW_ACCESS_LOAD, is_affine = !access->offsets;
+    const uint64_t key = is_affine || !loads ? ww_memo_key(access) : 0;
+    uint64_t *history = &b.shared->history;
+    if (is_affine && ww_memo_knows(memo, key, loads ? *history : WW_HISTORY_UNIQUE))
+        return;
+    if (check_open(faults, block, access, b) && is_affine)
+        ww_memo_learn(memo, key, *history);
+    if (!loads && *history != WW_HISTORY_UNIQUE)
+        *history = ww_memo_mix(*history, key);
+}
+
+void ww_unwritten_check(ww_faults *faults, ww_block *block, const ww_access *access,
+                        ww_shared_state *shared) {
+    ww_region *region = access->window->region;
+    ww_written *written = region ? &region->written : &shared->written;
+    uint64_t size_bytes = region ? region->size_bytes : access->window->size_bytes;
     if (access->spec->kind != WW_ACCESS_STORE ||
         (region && block->view.index % BLOCKS_PER_ADVANCE == 0))
         ww_written_advance(written, size_bytes);
@@ -239,26 +300,12 @@ __attribute__((noinline)) static void check_access(ww_faults *faults, ww_block *
                               ? ww_written_states(written, size_bytes)
                               : NULL,
                 .shift = access->origin - (region ? region->address : access->window->address),
-                .shared = !region};
-    bool open = b.states && written->prefix_bytes < size_bytes;
-    if (open && role == WW_ROLE_LOAD)
-        check_load(block, access, b);
-    if (open && role == WW_ROLE_ATOMIC)
-        check_atomic(faults, block, access, b);
-    if (open && !loads)
-        mark(block, access, b);
-    if (block->traced && role == WW_ROLE_STORE)
+                .shared = shared};
+    bool is_open = b.states && written->prefix_bytes < size_bytes;
+    if (is_open && shared)
+        check_open_shared(faults, block, access, b);
+    else if (is_open)
+        check_open(faults, block, access, b);
+    if (block->traced && access->op && access->op->role == WW_ROLE_STORE)
         store_tainted(faults, block, access, b);
-}
-
-void ww_unwritten_access(ww_faults *faults, ww_block *block, const ww_access *access) {
-    const ww_window *window = access->window;
-    const ww_tainting *state = block->view.durable;
-    if (!window->region && !window->variable)
-        return;
-    ww_written *written =
-        window->region ? &window->region->written : &state->shared[window - block->shared_windows];
-    uint64_t size_bytes = window->region ? window->region->size_bytes : window->size_bytes;
-    if (written->prefix_bytes < size_bytes || block->traced)
-        check_access(faults, block, access, written, size_bytes);
 }

@@ -5,13 +5,13 @@
  * a lost update can hide a race but not make one up. */
 #include "analysis/race/between.h"
 
-#include "engine/simd.h"
+#include "analysis/race/runs.h"
+#include "hardware/sizes.h"
 
 #include <sched.h>
 #include <stdlib.h>
 
-enum { WORD_BYTES = 4, CHUNK_WORDS = WW_CHUNK_BYTES / WORD_BYTES, HALF_WARP = WW_WARP_LANES / 2 };
-enum { WHOLE_WORD = (1 << WORD_BYTES) - 1 };
+enum { CHUNK_WORDS = WW_CHUNK_BYTES / WW_WORD_BYTES, WHOLE_WORD = (1 << WW_WORD_BYTES) - 1 };
 enum { LAST_PHASE = 63, NUMBER_BITS = 15, BLOCK_BITS = 26, YIELDS_FOR_A_STORE = 200 };
 
 /* A stamp's rank. Of two that do not race, the higher is kept. */
@@ -20,14 +20,15 @@ enum { PLAIN = 1, WRITES = 2 };
 typedef union {
     uint64_t bits; /* 0 for none */
     struct {
-        uint64_t thread : 10, bytes : 4, rank : 2, phase : 6;
+        uint64_t thread : 10; /* first, so that it can be added to `bits` */
+        uint64_t bytes : 4, rank : 2, phase : 6;
         uint64_t agreed : 1; /* several blocks stored this value */
         uint64_t number : NUMBER_BITS, block : BLOCK_BITS;
     };
 } stamp;
 
-/* In place of a chunk's stamp: its words have their own. */
-static const stamp SPLIT = {.agreed = 1};
+/* A split chunk has, in place of a stamp, the address of its words' stamps, above `bytes`. */
+enum { WORDS_SHIFT = 14 };
 
 typedef struct {
     ww_between *between;
@@ -36,6 +37,8 @@ typedef struct {
     const ww_trait *trait;
     ww_pages *pages;
     stamp mine; /* but for the thread */
+    /* The ranks, a bit each, of other blocks' stamps that neither race with it nor give way. */
+    unsigned calm_ranks;
     unsigned yields;
 } visit;
 
@@ -89,8 +92,10 @@ static void synchronise(ww_standing *standing, ww_released *released, const ww_t
         ww_between_fence(standing, trait->spec->scope);
     if (!plain && standing->has_loaded)
         end_phase(standing);
-    atomic_store_explicit(&released->loads, standing->phase, memory_order_release);
-    atomic_store_explicit(&released->stores, standing->fenced_phases, memory_order_release);
+    if (released->loads != standing->phase) /* neighbouring blocks share the cache line */
+        atomic_store_explicit(&released->loads, standing->phase, memory_order_release);
+    if (released->stores != standing->fenced_phases)
+        atomic_store_explicit(&released->stores, standing->fenced_phases, memory_order_release);
 }
 
 static stamp read_stamp(const ww_stamp *cell) {
@@ -126,12 +131,12 @@ static bool settle_with_other_block(const visit *v, ww_stamp *cell, stamp old, s
 }
 
 /* Updates the stamp, unless the two race. */
-static inline bool settle(const visit *v, ww_stamp *cell, stamp old, stamp mine) {
+WW_INLINE bool settle(const visit *v, ww_stamp *cell, stamp old, stamp mine) {
+    const uint64_t rank = (stamp){.rank = PLAIN | WRITES}.bits, agreed = (stamp){.agreed = 1}.bits;
     if (old.bits && old.block != mine.block)
-        return settle_with_other_block(v, cell, old, mine);
-    mine.agreed = old.agreed;
-    if (mine.rank >= old.rank)
-        write_stamp(cell, mine);
+        return v->calm_ranks >> old.rank & 1 || settle_with_other_block(v, cell, old, mine);
+    if ((mine.bits & rank) >= (old.bits & rank))
+        write_stamp(cell, (stamp){mine.bits | (old.bits & agreed)});
     return true;
 }
 
@@ -167,44 +172,45 @@ __attribute__((noinline)) static void tell(visit *v, ww_stamp *cell, stamp old, 
         write_stamp(cell, mine);
 }
 
-static ww_stamp *chunk_at(ww_page *page, uint64_t address) {
-    return &page->chunks[address % WW_PAGE_BYTES / WW_CHUNK_BYTES];
+static bool is_split(stamp chunk) {
+    return chunk.bits && !chunk.bytes;
 }
 
-__attribute__((noinline)) static void split(const visit *v, ww_stamp *chunk, stamp whole,
-                                            ww_stamp *words) {
-    const ww_trait *trait = &v->between->traits->of[whole.number];
-    for (unsigned i = 0; whole.bits && i < CHUNK_WORDS; i++) {
-        stamp word = whole;
-        word.thread += trait->spec->bulk ? 0 : i * WORD_BYTES / trait->spec->width_bytes;
-        write_stamp(&words[i], word);
-    }
-    write_stamp(chunk, SPLIT);
+/* Gives each word of a chunk a stamp of its own, unless another worker does so first. */
+__attribute__((noinline)) static stamp split(const visit *v, ww_stamp *chunk, stamp whole) {
+    uint64_t *words = ww_pages_take(v->pages, CHUNK_WORDS * sizeof(ww_stamp));
+    stamp pointer = {(uintptr_t)words << WORDS_SHIFT};
+    do {
+        const ww_access_spec *spec = v->between->traits->of[whole.number].spec;
+        unsigned shift = !whole.bits || spec->bulk ? 31 : __builtin_ctz(spec->width_bytes);
+        for (unsigned i = 0; i < CHUNK_WORDS; i++)
+            words[i] = whole.bits + (i * WW_WORD_BYTES >> shift);
+        if (atomic_compare_exchange_strong(chunk, &whole.bits, pointer.bits))
+            return pointer;
+    } while (!is_split(whole));
+    return whole;
 }
 
 /* The stamps of the words from this address to the end of its chunk. */
-static inline ww_stamp *words_at(visit *v, uint64_t address) {
-    ww_page *page = ww_page_of(v->pages, address);
-    ww_stamp *words =
-        ww_pages_follow(v->pages, &page->words, WW_PAGE_BYTES / WORD_BYTES * sizeof(ww_stamp));
-    size_t index = address % WW_PAGE_BYTES / WORD_BYTES;
-    stamp whole = read_stamp(chunk_at(page, address));
-    if (whole.bits != SPLIT.bits)
-        split(v, chunk_at(page, address), whole, words + (index - index % CHUNK_WORDS));
-    return words + index;
+WW_INLINE ww_stamp *words_at(const visit *v, uint64_t address) {
+    ww_stamp *chunk = ww_chunk_at(v->pages, address);
+    stamp held = read_stamp(chunk);
+    if (!is_split(held))
+        held = split(v, chunk, held);
+    return (ww_stamp *)(uintptr_t)(held.bits >> WORDS_SHIFT) +
+           address % WW_CHUNK_BYTES / WW_WORD_BYTES;
 }
 
-static unsigned author_of(const visit *v, unsigned thread) {
-    return v->trait->spec->bulk ? v->sighting->access->issuer : thread;
+static stamp stamp_of(const visit *v, unsigned thread) {
+    return (stamp){v->mine.bits + (v->trait->spec->bulk ? v->sighting->access->issuer : thread)};
 }
 
-static inline void visit_lane(visit *v, unsigned thread, uint64_t address) {
+static void visit_lane(visit *v, unsigned thread, uint64_t address) {
     ww_stamp *cell = words_at(v, address);
-    stamp mine = v->mine;
-    mine.thread = author_of(v, thread);
-    int lane_byte = -(int)(address % WORD_BYTES);
+    stamp mine = stamp_of(v, thread);
+    int lane_byte = -(int)(address % WW_WORD_BYTES);
     for (uint64_t left = (uint64_t)v->trait->used_bytes << -lane_byte; left;
-         left >>= WORD_BYTES, cell++, lane_byte += WORD_BYTES) {
+         left >>= WW_WORD_BYTES, cell++, lane_byte += WW_WORD_BYTES) {
         stamp old = read_stamp(cell);
         mine.bytes = left;
         if (mine.bytes && !settle(v, cell, old, mine))
@@ -212,123 +218,113 @@ static inline void visit_lane(visit *v, unsigned thread, uint64_t address) {
     }
 }
 
-/* Threads that follow each other through memory. */
+/* The functions below take threads that follow each other through memory, and use all their bytes.
+ * `shift` is the logarithm of their width. */
 typedef struct {
     uint64_t address;
-    unsigned thread, count;
+    unsigned thread, count, shift;
 } run;
 
-static void visit_lanes(visit *v, run r) {
-    for (unsigned i = 0; i < r.count; i++)
-        visit_lane(v, r.thread + i, r.address + (uint64_t)i * v->trait->spec->width_bytes);
+WW_INLINE run after(run r, unsigned lanes) {
+    return (run){r.address + (lanes << r.shift), r.thread + lanes, r.count - lanes, r.shift};
+}
+
+/* Its first few lanes, which lie in one chunk. */
+WW_INLINE void visit_words(visit *v, run r, unsigned lanes) {
+    const unsigned width = 1U << r.shift;
+    if (width < WW_WORD_BYTES || v->trait->spec->bulk) {
+        for (unsigned i = 0; i < lanes; i++)
+            visit_lane(v, r.thread + i, r.address + (i << r.shift));
+        return;
+    }
+    const uint64_t anybody = v->mine.bits;
+    ww_stamp *cell = words_at(v, r.address);
+    for (unsigned byte = 0; byte < lanes << r.shift; byte += WW_WORD_BYTES, cell++) {
+        unsigned thread = r.thread + (byte >> r.shift);
+        stamp old = read_stamp(cell), mine = {anybody + thread};
+        if (!settle(v, cell, old, mine))
+            tell(v, cell, old, mine, thread, (int)(byte % width));
+    }
 }
 
 /* Returns the rest of a run that starts at a chunk, after the whole chunks of that page. */
-static run visit_chunks(visit *v, run r, unsigned chunk_lanes) {
-    ww_page *page = ww_page_of(v->pages, r.address);
-    const ww_stamp *end = page->chunks + WW_COUNT_OF(page->chunks);
-    const uint64_t step = v->trait->spec->bulk ? 0 : (stamp){.thread = chunk_lanes}.bits;
-    stamp mine = v->mine;
-    mine.thread = author_of(v, r.thread);
-    for (ww_stamp *chunk = chunk_at(page, r.address); chunk < end && r.count >= chunk_lanes;
-         chunk++) {
+WW_INLINE run visit_chunks(visit *v, run r) {
+    const unsigned chunk_lanes = WW_CHUNK_BYTES >> r.shift;
+    const uint64_t step = v->trait->spec->bulk ? 0 : chunk_lanes;
+    ww_stamp *chunk = ww_chunk_at(v->pages, r.address);
+    stamp mine = stamp_of(v, r.thread);
+    do {
         stamp old = read_stamp(chunk);
         if (!old.bits)
             write_stamp(chunk, mine);
-        else if (old.bits == SPLIT.bits || !settle(v, chunk, old, mine))
-            visit_lanes(v, (run){r.address, r.thread, chunk_lanes});
-        r = (run){r.address + WW_CHUNK_BYTES, r.thread + chunk_lanes, r.count - chunk_lanes};
+        else if (is_split(old) || !settle(v, chunk, old, mine))
+            visit_words(v, r, chunk_lanes);
+        r = after(r, chunk_lanes);
         mine.bits += step;
-    }
+        chunk++;
+    } while (r.count >= chunk_lanes && r.address % WW_PAGE_BYTES);
     return r;
 }
 
-static void visit_run(visit *v, run r) {
-    unsigned shift = __builtin_ctz(v->trait->spec->width_bytes),
-             chunk_lanes = WW_CHUNK_BYTES >> shift;
-    unsigned head = WW_MIN(-r.address % WW_CHUNK_BYTES >> shift, r.count);
-    if (head)
-        visit_lanes(v, (run){r.address, r.thread, head});
-    r = (run){r.address + (head << shift), r.thread + head, r.count - head};
-    while (r.count >= chunk_lanes)
-        r = visit_chunks(v, r, chunk_lanes);
-    if (r.count)
-        visit_lanes(v, r);
-}
-
-/* Whether all the threads of the block make one run. */
-static bool is_one_run(const ww_access *access, const ww_geometry *g) {
-    uint32_t width = access->spec->width_bytes;
-    if (access->offsets || access->lanes_key != g->all.warps)
-        return false;
-    for (int i = 1; i <= WW_AXES; i++) {
-        uint32_t threads =
-            g->tid[0].term[i] + g->size.x * (g->tid[1].term[i] + g->size.y * g->tid[2].term[i]);
-        if ((uint32_t)access->affine.term[i] != threads * width)
-            return false;
-    }
-    return true;
-}
-
-static void visit_warps(visit *v, const ww_access *access, const uint32_t *offsets, bool has_runs) {
-    uint32_t width = access->spec->width_bytes;
-    uint64_t last = 0;
-    run r = {0};
-    WW_EACH_BIT (warp, access->lanes->warps) {
-        for (unsigned first = warp * WW_WARP_LANES; first < (warp + 1) * WW_WARP_LANES;
-             first += HALF_WARP) {
-            uint16_t lanes = access->lanes->lanes[warp] >> first % WW_WARP_LANES;
-            if (has_runs && lanes == UINT16_MAX && ww_simd_has_step(offsets + first, width)) {
-                uint64_t address = access->origin + offsets[first];
-                if (first != r.thread + r.count ||
-                    address != r.address + (uint64_t)r.count * width) {
-                    visit_run(v, r);
-                    r = (run){address, first, 0};
-                }
-                r.count += HALF_WARP;
-                continue;
-            }
-            WW_EACH_BIT (lane, lanes) {
-                uint64_t address = access->origin + offsets[first + lane];
-                if (address != last)
-                    visit_lane(v, first + lane, last = address);
-            }
+WW_INLINE void visit_run(visit *v, run r) {
+    while (r.count) {
+        unsigned lanes = WW_MIN((WW_CHUNK_BYTES - r.address % WW_CHUNK_BYTES) >> r.shift, r.count);
+        if (lanes << r.shift == WW_CHUNK_BYTES) {
+            r = visit_chunks(v, r);
+        } else {
+            visit_words(v, r, lanes);
+            r = after(r, lanes);
         }
     }
-    visit_run(v, r);
 }
 
 static void visit_access(visit *v) {
     const ww_access *access = v->sighting->access;
-    const ww_geometry *g = v->sighting->block->geometry;
-    bool has_runs = v->trait->used_bytes == (1ULL << access->spec->width_bytes) - 1;
-    _Alignas(64) uint32_t row[WW_MAX_THREADS];
-    if (access->offsets) {
-        visit_warps(v, access, access->offsets, has_runs);
-    } else if (!(uint32_t)(access->affine.term[1] | access->affine.term[2] |
-                           access->affine.term[3])) {
-        visit_lane(v, ww_mask_first(access->lanes),
-                   access->origin + (uint32_t)access->affine.term[0]);
-    } else if (has_runs && is_one_run(access, g)) {
-        visit_run(v, (run){access->origin + (uint32_t)access->affine.term[0], 0, g->thread_count});
-    } else {
-        ww_affine_fill32(row, &access->affine, g, access->lanes->warps);
-        visit_warps(v, access, row, has_runs);
+    const unsigned width = access->spec->width_bytes, shift = __builtin_ctz(width);
+    const bool uses_all = v->trait->used_bytes == (1ULL << width) - 1;
+    const uint64_t origin = access->origin;
+    ww_lane_run runs[WW_MAX_THREADS];
+    size_t count = ww_lane_runs_of(access, v->sighting->block->geometry, runs);
+    for (const ww_lane_run *each = runs; each != runs + count; each++) {
+        run r = {origin + each->offset, each->thread, each->count, shift};
+        if (!uses_all)
+            for (; r.count; r = after(r, 1))
+                visit_lane(v, r.thread, r.address);
+        else if (r.count == 1 && width == WW_WORD_BYTES) /* the usual scattered lane, unrolled */
+            visit_words(v, (run){r.address, r.thread, 1, __builtin_ctz(WW_WORD_BYTES)}, 1);
+        else
+            visit_run(v, r);
     }
 }
 
-void ww_between_access(ww_between *between, ww_standing *standing, ww_sighting *sighting) {
+/* A block that has acquired may come after any plain access, and then takes its place. */
+static unsigned calm_ranks_of(unsigned rank, bool acquired) {
+    unsigned calm = 0;
+    for (unsigned other = rank; other <= (PLAIN | WRITES); other++)
+        if ((rank | other) != (PLAIN | WRITES) && !(acquired && (rank | other) & PLAIN))
+            calm |= 1U << other;
+    return calm;
+}
+
+static bool is_plain(const ww_trait *trait) {
+    return trait->strength == WW_STRENGTH_PLAIN || trait->spec->scope == WW_SCOPE_BLOCK;
+}
+
+void ww_between_order(ww_between *between, ww_standing *standing, uint64_t block,
+                      const ww_trait *trait) {
+    if (between->released)
+        synchronise(standing, &between->released[block], trait, is_plain(trait));
+}
+
+void ww_between_access(ww_between *between, const ww_standing *standing, ww_sighting *sighting) {
     const ww_access_spec *spec = sighting->access->spec;
     const ww_trait *trait = &between->traits->of[spec->number];
     ww_between_worker *worker = &between->workers[sighting->block->worker];
     uint64_t block = sighting->block->index;
-    bool writes = spec->kind != WW_ACCESS_LOAD;
-    bool plain = trait->strength == WW_STRENGTH_PLAIN || spec->scope == WW_SCOPE_BLOCK;
-    if (between->released)
-        synchronise(standing, &between->released[block], trait, plain);
+    unsigned rank = (is_plain(trait) ? PLAIN : 0) | (spec->kind != WW_ACCESS_LOAD ? WRITES : 0);
     if (spec->number >> NUMBER_BITS || !trait->used_bytes)
         return;
-    if (writes)
+    if (rank & WRITES)
         atomic_store_explicit(&worker->storing, block + 1, memory_order_release);
     visit_access(&(visit){.between = between,
                           .standing = standing,
@@ -336,8 +332,9 @@ void ww_between_access(ww_between *between, ww_standing *standing, ww_sighting *
                           .trait = trait,
                           .pages = &worker->pages,
                           .mine = {.bytes = WHOLE_WORD,
-                                   .rank = (plain ? PLAIN : 0) | (writes ? WRITES : 0),
+                                   .rank = rank,
                                    .phase = standing->phase,
                                    .number = spec->number,
-                                   .block = block}});
+                                   .block = block},
+                          .calm_ranks = calm_ranks_of(rank, standing->acquired)});
 }

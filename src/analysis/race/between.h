@@ -10,8 +10,8 @@
 #include "analysis/race/sighting.h"
 
 typedef struct {
-    _Alignas(
-        64) _Atomic uint64_t storing; /* the block, plus one, whose store may not have landed */
+    /* The block, plus one, whose store may not have landed. */
+    _Alignas(64) _Atomic uint64_t storing;
     ww_pages pages;
 } ww_between_worker;
 
@@ -41,7 +41,10 @@ void ww_between_begin(ww_between *between, const ww_launch *launch);
 void ww_between_end(ww_between *between);
 
 void ww_between_fence(ww_standing *standing, ww_scope scope);
-void ww_between_access(ww_between *between, ww_standing *standing, ww_sighting *sighting);
+/* Notes what an access releases and acquires, before it is checked. */
+void ww_between_order(ww_between *between, ww_standing *standing, uint64_t block,
+                      const ww_trait *trait);
+void ww_between_access(ww_between *between, const ww_standing *standing, ww_sighting *sighting);
 
 /* At each event of a worker: the data of the one before has moved. */
 static inline void ww_between_landed(ww_between *between, unsigned worker) {

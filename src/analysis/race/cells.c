@@ -2,6 +2,8 @@
  * out another: that can hide a race, but never make one up. */
 #include "analysis/race/cells.h"
 
+#include "analysis/race/privacy.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +29,7 @@ typedef struct {
     uint32_t oldest;       /* entries below this are void */
     unsigned shift;
     ww_verdict verdict;
+    bool is_crowded;
 } play;
 
 static cell *new_cells(size_t count) {
@@ -53,7 +56,7 @@ void ww_cells_release(ww_cells *cells) {
 
 void ww_cells_forget(ww_cells *cells) {
     cells->start_time += cells->played;
-    cells->played = cells->agreeing.warps = 0;
+    cells->wanted = cells->crowded = cells->played = cells->agreeing.warps = 0;
     if (cells->start_time < LAST_START_TIME)
         return;
     cells->start_time = 0;
@@ -76,8 +79,7 @@ static uint32_t depth_of(const play *p, uint32_t entry) {
 }
 
 static const ww_trait *trait_of(const play *p, uint32_t entry) {
-    return &p->cells->traits
-                ->of[p->cells->path[depth_of(p, entry)]->key.what - WW_STEP_FIRST_ACCESS];
+    return ww_trait_of_step(p->cells->traits, p->cells->path[depth_of(p, entry)]);
 }
 
 static inline bool is_unordered(const play *p, uint32_t entry, unsigned thread) {
@@ -146,13 +148,26 @@ __attribute__((noinline)) static void check_storing(play *p, const cell *c, unsi
     }
 }
 
+/* Not 0 when the entry is another thread's, and is not void. Data decides that, so no branch. */
+WW_INLINE uint32_t foreign(uint32_t entry, unsigned thread, uint32_t oldest) {
+    return thread_of(entry ^ thread) & -(uint32_t)(entry >= oldest);
+}
+
 /* Keeps two threads, and of two warps if it can. */
-static inline void remember_reader(cell *c, uint32_t entry, uint32_t oldest) {
+WW_INLINE void remember_reader(cell *c, uint32_t entry, uint32_t oldest) {
     uint32_t last = c->others[0], before = c->others[1];
-    if (last >= oldest && thread_of(last ^ entry) &&
-        (before < oldest || in_one_warp(before, entry) || !in_one_warp(last, entry)))
-        c->others[1] = last;
+    int moves = (foreign(last, entry, oldest) != 0) &
+                ((before < oldest) | in_one_warp(before, entry) | !in_one_warp(last, entry));
+    c->others[1] = before ^ ((before ^ last) & -moves);
     c->others[0] = entry;
+}
+
+WW_INLINE void check_load(play *p, const cell *c, unsigned thread, bool others_matter) {
+    if (is_unordered(p, c->store, thread))
+        check_reading(p, c->store, thread);
+    for (int i = 0; others_matter && i < 2; i++)
+        if (is_unordered(p, c->others[i], thread))
+            check_reading(p, c->others[i], thread);
 }
 
 static inline cell *global_cell(cell *table, uint32_t area, uint32_t unit) {
@@ -163,71 +178,103 @@ static inline cell *global_cell(cell *table, uint32_t area, uint32_t unit) {
     return c;
 }
 
-/* Plays the unit at `byte` of each lane of a warp. */
-static inline __attribute__((always_inline)) void
-play_warp(play *p, unsigned warp, const uint32_t *places, unsigned byte, bool stores) {
+/* Of neighbours that read one place, only the first and the last two leave a trace. */
+WW_INLINE uint32_t without_traceless(const uint32_t *places, uint32_t lanes) {
+    uint32_t before[WW_WARP_LANES];
+    ww_simd_shift_lanes(before, places);
+    uint32_t repeats = lanes & lanes << 1 & ~ww_simd_differences(before, places, UINT32_MAX);
+    return lanes & ~(repeats & repeats >> 1 & repeats >> 2);
+}
+
+/* Plays the unit at `byte` of each lane of a warp. `global` and `stores` are constants. */
+WW_INLINE void play_warp(play *p, unsigned warp, const uint32_t *places, unsigned byte, bool global,
+                         bool stores) {
     const ww_step *step = p->step;
     const uint32_t now = (p->cells->start_time + step->depth) << THREAD_BITS, oldest = p->oldest;
-    const uint32_t area = step->key.area, shift = p->shift;
-    const bool bulk = p->trait->spec->bulk;
-    const bool others_matter = p->trait->kind == WW_ACCESS_LOAD ? step->touched.by[WW_ACCESS_ATOMIC]
-                                                                : step->touched.by[WW_ACCESS_LOAD];
-    cell *table = area ? p->cells->global : p->cells->shared;
-    WW_EACH_BIT (lane, step->lanes.lanes[warp]) {
-        unsigned thread = bulk ? step->key.term[0] : warp * WW_WARP_LANES + lane;
+    const uint32_t area = step->key.area, shift = p->shift, lanes = step->lanes.lanes[warp];
+    const bool bulk = p->trait->spec->bulk, checks = p->sighting;
+    const unsigned first = bulk ? step->key.term[0] : warp * WW_WARP_LANES, own = bulk ? 0 : ~0U;
+    const bool others_matter =
+        checks &&
+        step->variable &
+            step->touched.by[p->trait->kind == WW_ACCESS_LOAD ? WW_ACCESS_ATOMIC : WW_ACCESS_LOAD];
+    cell *table = global ? p->cells->global : p->cells->shared;
+    WW_EACH_BIT (lane, stores || checks ? lanes : without_traceless(places, lanes)) {
+        unsigned thread = first + (lane & own);
         uint32_t unit = (places[lane] + byte) >> shift;
-        cell *c = area ? global_cell(table, area, unit) : &table[unit];
+        cell *c = global ? global_cell(table, area, unit) : &table[unit];
+        uint32_t meets = foreign(c->store, thread, oldest) | foreign(c->others[0], thread, oldest);
         if (stores) {
-            if (is_unordered(p, c->store, thread) || is_unordered(p, c->others[0], thread) ||
-                is_unordered(p, c->others[1], thread))
+            if (__builtin_expect(meets | foreign(c->others[1], thread, oldest), 0)) {
+                p->is_crowded = true;
                 check_storing(p, c, thread, byte);
+            }
             c->store = now | thread;
-            continue;
+        } else if (meets || others_matter) {
+            p->is_crowded |= meets != 0;
+            if (checks)
+                check_load(p, c, thread, others_matter);
+            remember_reader(c, now | thread, oldest);
+        } else {
+            c->others[0] = now | thread;
         }
-        if (p->sighting && is_unordered(p, c->store, thread))
-            check_reading(p, c->store, thread);
-        for (int i = 0; others_matter && p->sighting && i < 2; i++)
-            if (is_unordered(p, c->others[i], thread))
-                check_reading(p, c->others[i], thread);
-        remember_reader(c, now | thread, oldest);
     }
 }
 
-static void play_access(play *p, const ww_geometry *g) {
-    const ww_step *step = p->step;
-    const uint32_t *term = step->key.term, *places = step->places;
-    uint32_t unit_bytes = 1U << p->shift, row[WW_WARP_LANES];
-    if (step->key.area && !p->cells->global)
-        p->cells->global = new_cells(GLOBAL_CELLS);
-    WW_EACH_BIT (warp, step->lanes.warps) {
-        for (size_t lane = 0, at = (size_t)warp * WW_WARP_LANES; !places && lane < WW_WARP_LANES;
-             lane++, at++)
-            row[lane] = term[0] + term[1] * g->coordinate[0][at] + term[2] * g->coordinate[1][at] +
-                        term[3] * g->coordinate[2][at];
-        for (unsigned byte = 0; byte < p->trait->spec->width_bytes; byte += unit_bytes) {
-            if (!(p->trait->used_bytes >> byte & ((1U << unit_bytes) - 1)))
-                continue;
-            if (p->trait->kind == WW_ACCESS_STORE)
-                play_warp(p, warp, places ? places : row, byte, true);
-            else
-                play_warp(p, warp, places ? places : row, byte, false);
-        }
-        places += places ? WW_WARP_LANES : 0;
-    }
+static void play_unit(play *p, unsigned warp, const uint32_t *places, unsigned byte) {
+    bool stores = p->trait->kind == WW_ACCESS_STORE;
+    if (p->step->key.area && stores)
+        play_warp(p, warp, places, byte, true, true);
+    else if (p->step->key.area)
+        play_warp(p, warp, places, byte, true, false);
+    else if (stores)
+        play_warp(p, warp, places, byte, false, true);
+    else
+        play_warp(p, warp, places, byte, false, false);
 }
 
-static ww_verdict play_step(ww_cells *cells, const ww_step *step, const ww_geometry *geometry,
-                            ww_sighting *sighting) {
-    uint32_t what = step->key.what, now = cells->start_time + step->depth;
+static ww_verdict play_access(ww_cells *cells, ww_step *step, const ww_geometry *g,
+                              ww_sighting *sighting) {
     play p = {.cells = cells,
               .step = step,
+              .trait = ww_trait_of_step(cells->traits, step),
               .sighting = sighting,
               .oldest = (cells->start_time + 1) << THREAD_BITS,
               .shift = step->key.area ? cells->traits->global_shift : cells->traits->shared_shift};
+    const uint32_t *term = step->key.term, *places = step->places, unit_bytes = 1U << p.shift;
+    _Alignas(64) uint32_t row[WW_MAX_THREADS];
+    if (step->key.area && !cells->global)
+        cells->global = new_cells(GLOBAL_CELLS);
+    if (!places)
+        ww_affine_fill32(row, &(ww_affine){{term[0], term[1], term[2], term[3]}}, g,
+                         step->lanes.warps);
+    WW_EACH_BIT (warp, step->lanes.warps) {
+        for (unsigned byte = 0; byte < p.trait->spec->width_bytes; byte += unit_bytes)
+            if (p.trait->used_bytes >> byte & ((1U << unit_bytes) - 1))
+                play_unit(&p, warp, places ? places : row + (size_t)warp * WW_WARP_LANES, byte);
+        places = places ? places + WW_WARP_LANES : NULL;
+    }
+    cells->crowded |= p.is_crowded ? step->variable : 0;
+    if (!(cells->crowded & step->variable) && step->privacy == WW_PRIVACY_UNKNOWN)
+        step->privacy = WW_PRIVACY_FOUND;
+    return p.verdict;
+}
+
+/* Plays the variable's steps that were put off. What they leave does not depend on the clocks. */
+static void want(ww_cells *cells, const ww_step *step, const ww_geometry *geometry) {
+    cells->wanted |= step->variable;
+    if (!ww_step_is_first(step))
+        for (uint32_t depth = 1; depth < step->depth; depth++)
+            if (cells->path[depth]->variable == step->variable)
+                play_access(cells, cells->path[depth], geometry, NULL);
+}
+
+static void play_order(ww_cells *cells, const ww_step *step) {
+    uint32_t what = step->key.what, now = cells->start_time + step->depth;
     if (what >= WW_STEP_FIRST_ACCESS) {
-        p.trait = &cells->traits->of[what - WW_STEP_FIRST_ACCESS];
-        what = (p.trait->releases ? WW_STEP_RELEASE : 0) |
-               (p.trait->acquires && p.trait->strength == WW_STRENGTH_ATOMIC ? WW_STEP_ACQUIRE : 0);
+        const ww_trait *trait = ww_trait_of_step(cells->traits, step);
+        what = (trait->releases ? WW_STEP_RELEASE : 0) |
+               (trait->acquires && trait->strength == WW_STRENGTH_ATOMIC ? WW_STEP_ACQUIRE : 0);
     }
     if (what & WW_STEP_WARP_SYNC)
         ww_clocks_meet(&cells->clocks, &step->lanes, now);
@@ -235,14 +282,24 @@ static ww_verdict play_step(ww_cells *cells, const ww_step *step, const ww_geome
         ww_clocks_release(&cells->clocks, &step->lanes, now);
     if (what & WW_STEP_ACQUIRE)
         ww_clocks_acquire(&cells->clocks, &step->lanes, now);
-    cells->agreed[step->depth] = false;
-    if (p.trait)
-        play_access(&p, geometry);
-    return p.verdict;
 }
 
-ww_verdict ww_cells_check(ww_cells *cells, const ww_step *step, ww_sighting *sighting) {
-    for (const ww_step *at = step; at->depth > cells->played; at = at->parent)
+/* A store that may fall on another thread's cannot be put off: the clocks say whether they agree.
+ */
+static ww_verdict play_step(ww_cells *cells, ww_step *step, const ww_geometry *geometry,
+                            ww_sighting *sighting) {
+    play_order(cells, step);
+    cells->agreed[step->depth] = false;
+    if (step->variable & ~cells->wanted &&
+        (sighting || (step->privacy == WW_PRIVACY_UNKNOWN &&
+                      ww_trait_of_step(cells->traits, step)->kind == WW_ACCESS_STORE)))
+        want(cells, step, geometry);
+    return step->variable & cells->wanted ? play_access(cells, step, geometry, sighting)
+                                          : WW_VERDICT_CLEAN;
+}
+
+ww_verdict ww_cells_check(ww_cells *cells, ww_step *step, ww_sighting *sighting) {
+    for (ww_step *at = step; at->depth > cells->played; at = at->parent)
         cells->path[at->depth] = at;
     while (++cells->played < step->depth)
         play_step(cells, cells->path[cells->played], sighting->block->geometry, NULL);

@@ -2,7 +2,8 @@
  *
  * A cell stands for a unit of memory as wide as the kernel's narrowest store. It keeps the last
  * store, and two threads' loads or atomics. Nothing is cleared at a barrier: entries carry their
- * time, and those from before it are void. */
+ * time, and those from before it are void. A variable's steps are played only once one of them has
+ * to be checked. */
 #pragma once
 
 #include "analysis/race/clocks.h"
@@ -20,7 +21,9 @@ typedef struct {
     struct ww_cell *shared, *global;
     size_t shared_count;
     uint32_t start_time, played; /* a step's time is the start plus its depth */
-    const ww_step *path[WW_MAX_STEPS + 1];
+    /* Bits of variables: those whose steps are played, and those in which two threads have met. */
+    uint64_t wanted, crowded;
+    ww_step *path[WW_MAX_STEPS + 1];
     bool agreed[WW_MAX_STEPS + 1]; /* some store of that step fell on another thread's */
     ww_mask agreeing;              /* the threads of such stores */
     ww_clocks clocks;
@@ -32,4 +35,4 @@ void ww_cells_release(ww_cells *cells);
 /* Voids all that has been played. */
 void ww_cells_forget(ww_cells *cells);
 /* Plays what is left of the path to `step`, and checks that step, which is the access in sight. */
-ww_verdict ww_cells_check(ww_cells *cells, const ww_step *step, ww_sighting *sighting);
+ww_verdict ww_cells_check(ww_cells *cells, ww_step *step, ww_sighting *sighting);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEVEL_BITS = 9, LEVEL_SLOTS = 1 << LEVEL_BITS, LEVELS = 4 };
+enum { LEVELS_ABOVE_LEAVES = 3, TABLE_BYTES = WW_LEVEL_SLOTS * sizeof(ww_slot) };
 enum { SLAB_BYTES = 1 << 20, POOL_SLABS = 256 };
 
 static _Atomic(uint8_t *) pool[POOL_SLABS];
@@ -26,32 +26,29 @@ static void give_slab(uint8_t *slab) {
     free(slab);
 }
 
-void *ww_pages_grow(ww_pages *pages, ww_slot *slot, size_t size_bytes) {
-    if (!pages->next || size_bytes > (size_t)(pages->end - pages->next)) {
-        pages->next = take_slab();
-        pages->end = pages->next + SLAB_BYTES;
-        WW_PUSH(NULL, &pages->slabs, pages->next);
-    }
-    void *fresh = memset(pages->next, 0, size_bytes), *found = NULL;
-    if (!atomic_compare_exchange_strong(slot, &found, fresh))
-        return found;
-    pages->next += size_bytes;
-    return fresh;
+void ww_pages_add_slab(ww_pages *pages) {
+    pages->next = take_slab();
+    pages->end = pages->next + SLAB_BYTES;
+    WW_PUSH(NULL, &pages->slabs, pages->next);
 }
 
-ww_page *ww_pages_search(ww_pages *pages, uint64_t address) {
-    uint64_t number = address >> WW_PAGE_SHIFT;
-    ww_slot *slot = pages->root;
-#pragma GCC unroll 4
-    for (int level = LEVELS - 1; level >= 0; level--) {
-        ww_slot *table = ww_pages_follow(pages, slot, LEVEL_SLOTS * sizeof(ww_slot));
-        slot = &table[(number >> level * LEVEL_BITS) % LEVEL_SLOTS];
-    }
-    pages->last_number = number + 1;
-    return pages->last = ww_pages_follow(pages, slot, sizeof(ww_page));
+void *ww_pages_grow(ww_pages *pages, ww_slot *slot, size_t size_bytes) {
+    void *fresh = memset(ww_pages_take(pages, size_bytes), 0, size_bytes), *found = NULL;
+    return atomic_compare_exchange_strong(slot, &found, fresh) ? fresh : found;
+}
+
+void ww_pages_find_leaf(ww_pages *pages, ww_leaf *leaf, uint64_t number) {
+    ww_slot *table = ww_pages_follow(pages, pages->root, TABLE_BYTES);
+    for (int level = LEVELS_ABOVE_LEAVES - 1; level >= 0; level--)
+        table = ww_pages_follow(pages, &table[(number >> level * WW_LEVEL_BITS) % WW_LEVEL_SLOTS],
+                                TABLE_BYTES);
+    *leaf = (ww_leaf){number + 1, table};
+    pages->used = true;
 }
 
 void ww_pages_release(ww_pages *pages) {
+    if (!pages->used)
+        return;
     for (size_t i = 0; i < pages->slabs.count; i++)
         give_slab(pages->slabs.items[i]);
     free(pages->slabs.items);

@@ -1,5 +1,6 @@
 /* Gives each block a watch, and hands events to the checker within blocks and to that between
- * them. Loads from regions that the launch has no way to store to are shown to neither. */
+ * them. Neither checks loads from regions that the launch has no way to store to, or atomics in
+ * regions that it reaches in no other way. */
 #include "analysis/race/races.h"
 
 #include <stdlib.h>
@@ -30,30 +31,37 @@ void ww_races_destroy(ww_races *races) {
         destroy_watches(&races->workers[i].idle);
     ww_between_release(&races->between);
     ww_traits_release(&races->traits);
-    free(races->targets.items);
+    for (int use = 0; use < WW_USES; use++)
+        free(races->pointers[use].items);
     free(races->workers);
     free(races);
 }
 
-static void add_target(ww_races *races, uint64_t pointer) {
-    for (size_t i = 0; i < races->targets.count; i++)
-        if (races->targets.items[i] == pointer)
+static void add_pointer(ww_pointers *pointers, uint64_t pointer) {
+    for (size_t i = 0; i < pointers->count; i++)
+        if (pointers->items[i] == pointer)
             return;
-    WW_PUSH(NULL, &races->targets, pointer);
+    WW_PUSH(NULL, pointers, pointer);
+}
+
+static void list_pointers(ww_pointers *pointers, const ww_pointer_sources *sources,
+                          const ww_launch *launch) {
+    pointers->count = 0;
+    for (size_t i = 0; i < sources->parameters.count; i++) {
+        uint64_t pointer;
+        memcpy(&pointer, (const char *)launch->parameters + sources->parameters.items[i],
+               sizeof pointer);
+        add_pointer(pointers, pointer);
+    }
+    for (size_t i = 0; i < sources->variables.count; i++)
+        add_pointer(pointers, sources->variables.items[i]);
 }
 
 void ww_races_begin(ww_races *races, const ww_launch *launch) {
-    const ww_traits *traits = &races->traits;
     races->launch_count++;
-    races->new_watches = races->targets.count = 0;
-    for (size_t i = 0; i < traits->stored_parameters.count; i++) {
-        uint64_t pointer;
-        memcpy(&pointer, (const char *)launch->parameters + traits->stored_parameters.items[i],
-               sizeof pointer);
-        add_target(races, pointer);
-    }
-    for (size_t i = 0; i < traits->stored_variables.count; i++)
-        add_target(races, traits->stored_variables.items[i]);
+    atomic_init(&races->new_watches, 0);
+    for (int use = 0; use < WW_USES; use++)
+        list_pointers(&races->pointers[use], &races->traits.sources[use], launch);
     ww_between_begin(&races->between, launch);
 }
 
@@ -101,6 +109,13 @@ void ww_races_sync(ww_races *races, const ww_block_view *block, const ww_sync *s
 void ww_races_global_access(ww_races *races, const ww_block_view *block, const ww_access *access,
                             ww_faults *faults) {
     ww_race_watch *watch = block->watch;
+    const ww_trait *trait = &races->traits.of[access->spec->number];
+    ww_between_order(&races->between, &watch->standing, block->index, trait);
+    if (trait->kind == WW_ACCESS_ATOMIC &&
+        !ww_races_may_reach(races, WW_USE_UNGUARDED, access->window->region)) {
+        ww_within_order(&watch->within, trait, access->lanes);
+        return;
+    }
     ww_within_access(&watch->within, block, access, faults);
     if (races->between.active)
         ww_between_access(&races->between, &watch->standing,

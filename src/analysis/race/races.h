@@ -15,13 +15,15 @@ typedef struct {
     _Alignas(64) ww_race_watch *idle;
 } ww_race_worker;
 
+typedef WW_VEC(uint64_t) ww_pointers;
+
 typedef struct {
     ww_traits traits;
     ww_between between;
     ww_race_worker *workers;
     uint64_t launch_count;
-    atomic_uint new_watches;  /* in this launch */
-    WW_VEC(uint64_t) targets; /* the pointers that this launch may store through */
+    atomic_uint new_watches;       /* in this launch */
+    ww_pointers pointers[WW_USES]; /* likewise */
 } ww_races;
 
 ww_races *ww_races_create(const ww_kernel *kernel, unsigned worker_count);
@@ -36,13 +38,14 @@ void ww_races_global_access(ww_races *races, const ww_block_view *block, const w
                             ww_faults *faults);
 
 /* A pointer may have been moved to just before its array, to count from 1. */
-static inline bool ww_races_may_store_to(const ww_races *races, const ww_region *region) {
+static inline bool ww_races_may_reach(const ww_races *races, ww_pointer_use use,
+                                      const ww_region *region) {
     const uint64_t margin_bytes = 64;
-    for (size_t i = 0; i < races->targets.count; i++)
-        if (races->targets.items[i] + margin_bytes - region->address <=
+    for (size_t i = 0; i < races->pointers[use].count; i++)
+        if (races->pointers[use].items[i] + margin_bytes - region->address <=
             region->size_bytes + margin_bytes)
             return true;
-    return races->traits.stores_anywhere;
+    return races->traits.sources[use].anywhere;
 }
 
 static inline void ww_races_access(ww_races *races, const ww_block_view *block,
@@ -53,6 +56,6 @@ static inline void ww_races_access(ww_races *races, const ww_block_view *block,
         ww_within_shared_access(&((ww_race_watch *)block->watch)->within, block, access, faults);
     else if (window->space == WW_SPACE_GLOBAL &&
              (access->spec->kind != WW_ACCESS_LOAD || access->spec->order != WW_ORDER_WEAK ||
-              ww_races_may_store_to(races, window->region)))
+              ww_races_may_reach(races, WW_USE_WRITING, window->region)))
         ww_races_global_access(races, block, access, faults);
 }

@@ -6,12 +6,7 @@
 
 #include <stdlib.h>
 
-enum { PATH_BYTES = 1 << 20, FRUGAL_PATH_BYTES = 64 << 10, PATHS_PER_TREE = 2 };
-enum { ROW_BYTES = WW_WARP_LANES * sizeof(uint32_t) };
-
-static size_t path_limit(const ww_steps *steps) {
-    return steps->frugal ? FRUGAL_PATH_BYTES : PATH_BYTES;
-}
+enum { PATHS_PER_TREE = 2, ROW_BYTES = WW_WARP_LANES * sizeof(uint32_t) };
 
 void ww_steps_clear(ww_steps *steps) {
     steps->at = steps->last = steps->root.next = &steps->root;
@@ -25,12 +20,8 @@ void ww_steps_release(ww_steps *steps) {
 
 void ww_steps_rewind(ww_steps *steps) {
     steps->at = &steps->root;
-    if (steps->used_bytes > PATHS_PER_TREE * path_limit(steps))
+    if (steps->used_bytes > PATHS_PER_TREE * ww_path_limit_bytes(steps))
         ww_steps_clear(steps);
-}
-
-bool ww_steps_are_full(const ww_steps *steps) {
-    return steps->at->depth == WW_MAX_STEPS || steps->at->path_bytes > path_limit(steps);
 }
 
 static void place_warp(uint32_t *restrict places, const ww_move *move, unsigned warp) {
@@ -39,7 +30,7 @@ static void place_warp(uint32_t *restrict places, const ww_move *move, unsigned 
         places[lane] = offsets[lane] + shift;
 }
 
-static bool is_move(const ww_step *step, const ww_step *parent, const ww_move *move) {
+WW_INLINE bool is_move(const ww_step *step, const ww_step *parent, const ww_move *move) {
     if (!step || step->parent != parent || memcmp(&step->key, &move->key, sizeof move->key) != 0 ||
         step->lanes.warps != move->lanes->warps || !step->places != !move->offsets ||
         ww_simd_differences(step->lanes.lanes, move->lanes->lanes, step->lanes.warps))
@@ -58,21 +49,20 @@ static bool is_move(const ww_step *step, const ww_step *parent, const ww_move *m
 static ww_step **bucket_of(ww_steps *steps, const ww_move *move) {
     const uint64_t odd = 0x9E3779B97F4A7C15;
     const ww_step_key *key = &move->key;
-    uint64_t hash = ((uintptr_t)steps->at * odd + key->what) * odd + move->lanes->warps;
-    for (int i = 0; i <= WW_AXES; i++)
-        hash = hash * odd + key->term[i];
+    const uint32_t *offsets = move->offsets, *term = key->term;
+    uint64_t hash = (uintptr_t)steps->at * odd + ((uint64_t)key->what << 32 | move->lanes->warps);
+    hash = hash * odd + ((uint64_t)term[0] << 32) + term[1] + term[2] * 0x10001ULL + term[3];
     WW_EACH_BIT (warp, move->lanes->warps) {
         uint32_t lanes = move->lanes->lanes[warp];
-        hash = hash * odd + lanes;
-        if (move->offsets)
-            hash = hash * odd +
-                   (move->offsets[warp * WW_WARP_LANES + 31 - __builtin_clz(lanes)] + move->shift);
+        uint64_t place =
+            offsets ? offsets[warp * WW_WARP_LANES + 31 - __builtin_clz(lanes)] + move->shift : 0;
+        hash = (hash << 7 | hash >> 57) + (place << 32 | lanes) * odd;
     }
     return &steps->buckets[((hash ^ hash >> 29) * odd >> 40) % WW_STEP_BUCKETS];
 }
 
 static ww_step *add_step(ww_steps *steps, const ww_move *move) {
-    size_t buffer_bytes = (PATHS_PER_TREE + 1) * path_limit(steps) + sizeof(ww_step) +
+    size_t buffer_bytes = (PATHS_PER_TREE + 1) * ww_path_limit_bytes(steps) + sizeof(ww_step) +
                           (size_t)WW_MAX_WARPS * ROW_BYTES;
     if (!steps->bytes && !(steps->bytes = malloc(buffer_bytes)))
         ww_out_of_memory(buffer_bytes);
@@ -80,14 +70,16 @@ static ww_step *add_step(ww_steps *steps, const ww_move *move) {
     uint32_t *places = (uint32_t *)(step + 1), row_warps = move->offsets ? move->lanes->warps : 0;
     size_t size_bytes = sizeof *step + (size_t)__builtin_popcount(row_warps) * ROW_BYTES;
     steps->used_bytes += size_bytes;
-    *step = (ww_step){.key = move->key,
-                      .parent = steps->at,
-                      .next = &steps->root,
-                      .places = row_warps ? places : NULL,
-                      .depth = steps->at->depth + 1,
-                      .path_bytes = steps->at->path_bytes + size_bytes,
-                      .touched = steps->at->touched,
-                      .lanes = *move->lanes};
+    step->key = move->key;
+    step->parent = steps->at;
+    step->next = &steps->root;
+    step->valid_until = step->variable = 0;
+    step->places = row_warps ? places : NULL;
+    step->depth = steps->at->depth + 1;
+    step->path_bytes = steps->at->path_bytes + size_bytes;
+    step->touched = steps->at->touched;
+    step->privacy = WW_PRIVACY_UNKNOWN;
+    ww_mask_copy(&step->lanes, move->lanes);
     WW_EACH_BIT (warp, row_warps) {
         place_warp(places, move, warp);
         places += WW_WARP_LANES;

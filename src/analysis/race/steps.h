@@ -23,14 +23,24 @@ typedef struct {
     uint64_t lanes_key;
 } ww_step_key;
 
+/* Why no two threads have been at one place of a step's variable, on the path up to it. */
+typedef enum {
+    WW_PRIVACY_UNKNOWN,
+    WW_PRIVACY_FOUND,      /* by the cells, or as it only goes where its threads have been */
+    WW_PRIVACY_ONE_LAYOUT, /* all those steps have the same affine places, one for each thread */
+    WW_PRIVACY_ONE_THREAD
+} ww_privacy;
+
 typedef struct ww_step {
     ww_step_key key;
-    const struct ww_step *parent;
+    struct ww_step *parent;
     struct ww_step *next;   /* what followed last time, even across a barrier */
     uint64_t valid_until;   /* the last launch in which it need not be checked again */
     const uint32_t *places; /* 32 for each warp of `lanes`, or NULL when they are affine */
     uint32_t depth, path_bytes;
+    uint64_t variable; /* its bit in `touched`; 0 for a synchronisation */
     ww_touched touched;
+    ww_privacy privacy;
     ww_mask lanes;
 } ww_step;
 
@@ -55,10 +65,23 @@ void ww_steps_clear(ww_steps *steps);
 void ww_steps_release(ww_steps *steps);
 /* Goes back to the root. The tree is cleared if it has outgrown its share. */
 void ww_steps_rewind(ww_steps *steps);
-/* The path must be rewound before it can grow. */
-bool ww_steps_are_full(const ww_steps *steps);
 /* Takes a step. A new one has a `valid_until` of 0, and the `touched` of its parent. */
 ww_step *ww_steps_take(ww_steps *steps, const ww_move *move, bool *is_new);
+
+/* Whether nothing before it on its path has touched its variable. */
+static inline bool ww_step_is_first(const ww_step *step) {
+    const uint64_t *by = step->parent->touched.by;
+    return !(step->variable & (by[WW_ACCESS_LOAD] | by[WW_ACCESS_STORE] | by[WW_ACCESS_ATOMIC]));
+}
+
+static inline size_t ww_path_limit_bytes(const ww_steps *steps) {
+    return steps->frugal ? 64 << 10 : 1 << 20;
+}
+
+/* The path must be rewound before it can grow. */
+static inline bool ww_steps_are_full(const ww_steps *steps) {
+    return steps->at->depth == WW_MAX_STEPS || steps->at->path_bytes > ww_path_limit_bytes(steps);
+}
 
 /* Takes the step, if it is affine, is the one that followed last time, and needs no check. */
 static inline bool ww_steps_repeat(ww_steps *steps, ww_step_key key, uint64_t launch) {

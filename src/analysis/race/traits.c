@@ -1,10 +1,13 @@
 /* Follows each function's registers backwards, ignoring the order of its instructions: from the
- * branches to the loads that decide them, and from the stores to the source of their pointers. */
+ * branches to the loads that decide them, and from the accesses to the source of their pointers. */
 #include "analysis/race/traits.h"
 
 #include "analysis/race/loads.h"
+#include "base/text.h"
 
-enum { MENTIONED = 1, MENTIONED_AGAIN = 2, DECIDES = 4, STORED_THROUGH = 8 };
+/* A pointer has a mark for each of its uses, from USED_FOR up. */
+enum { MENTIONED = 1, MENTIONED_AGAIN = 2, DECIDES = 4, USED_FOR = 8 };
+enum { ANY_USE = (USED_FOR << WW_USES) - USED_FOR };
 enum { MAX_UNIT_SHIFT = 4 };
 
 typedef struct {
@@ -44,26 +47,35 @@ static void mark(flow *f, const ww_ptx_operand *operand, unsigned with) {
     *marks |= with;
 }
 
-static bool may_write_global(const ww_ptx_instruction *in) {
-    bool writes = ww_has_opcode(in, "st") || ww_has_opcode(in, "atom") ||
-                  ww_has_opcode(in, "red") ||
-                  !strncmp(in->spelling, "wmma.store", strlen("wmma.store")) ||
-                  strstr(in->spelling, "bulk.global");
-    return writes && ww_address_operand(in) &&
-           (strstr(in->spelling, ".global") ||
-            !(strstr(in->spelling, ".shared") || strstr(in->spelling, ".local") ||
-              strstr(in->spelling, ".param")));
+/* The marks of the addresses of an instruction that may reach global memory, or 0. */
+static unsigned uses_in(const ww_ptx_instruction *in) {
+    const char *spelling = in->spelling;
+    if (!ww_address_operand(in) ||
+        (!strstr(spelling, ".global") &&
+         WW_HOLDS_ANY(spelling, ".shared", ".local", ".param", ".const")))
+        return 0;
+    bool is_atomic = ww_has_opcode(in, "atom") || ww_has_opcode(in, "red");
+    bool writes =
+        is_atomic || ww_has_opcode(in, "st") || WW_HOLDS_ANY(spelling, "wmma.store", "bulk.global");
+    return (writes ? USED_FOR << WW_USE_WRITING : 0) |
+           (!is_atomic || strstr(spelling, ".cta") ? USED_FOR << WW_USE_UNGUARDED : 0);
+}
+
+/* Of several addresses, the first is the one that is written. */
+static unsigned uses_of(const ww_ptx_instruction *in, const ww_ptx_operand *operand) {
+    if (operand->kind != WW_OPERAND_ADDRESS || !operand->item_count)
+        return 0;
+    return uses_in(in) &
+           (operand == ww_address_operand(in) ? ANY_USE : USED_FOR << WW_USE_UNGUARDED);
 }
 
 static void seed(flow *f, const ww_ptx_instruction *in) {
     /* What goes to another function may decide a branch there. */
     unsigned leaves = ww_has_opcode(in, "st") && strstr(in->spelling, ".param") ? DECIDES : 0;
     for (unsigned i = 0; i < in->operand_count; i++)
-        mark(f, &in->operands[i], MENTIONED | leaves);
+        mark(f, &in->operands[i], MENTIONED | leaves | uses_of(in, &in->operands[i]));
     if (in->guard)
         mark(f, in->guard, MENTIONED | DECIDES);
-    if (may_write_global(in))
-        mark(f, ww_address_operand(in), STORED_THROUGH);
 }
 
 static bool passes_pointer(const ww_ptx_instruction *in, unsigned source) {
@@ -75,22 +87,22 @@ static bool passes_pointer(const ww_ptx_instruction *in, unsigned source) {
 }
 
 static void spread(flow *f, const ww_ptx_instruction *in) {
-    unsigned marks = marks_of_result(f, in) & (DECIDES | STORED_THROUGH);
+    unsigned marks = marks_of_result(f, in) & (DECIDES | ANY_USE);
     for (unsigned i = 1; marks && i < in->operand_count; i++)
         if (in->operands[i].kind != WW_OPERAND_ADDRESS)
             mark(f, &in->operands[i], passes_pointer(in, i) ? marks : marks & DECIDES);
 }
 
-static void add_variable(flow *f, const ww_ptx_operand *operand) {
+static void add_variable(flow *f, ww_pointer_use use, const ww_ptx_operand *operand) {
     if (operand->kind != WW_OPERAND_VARIABLE || operand->variable->space != WW_SPACE_GLOBAL)
         return;
     const ww_region *region = ww_program_variable(f->kernel->program, operand->variable);
     if (region)
-        WW_PUSH(&f->traits->arena, &f->traits->stored_variables, region->address);
+        WW_PUSH(&f->traits->arena, &f->traits->sources[use].variables, region->address);
 }
 
 /* False when the load is not from a named parameter of the kernel. */
-static bool add_parameters(flow *f, const ww_ptx_instruction *in) {
+static bool add_parameters(flow *f, ww_pointer_use use, const ww_ptx_instruction *in) {
     const ww_ptx_operand *address = ww_address_operand(in), *result = in->operands;
     const ww_ptx_variables *parameters = &f->kernel->entry->parameters;
     for (size_t i = 0; address->items->kind == WW_OPERAND_VARIABLE && i < parameters->count; i++) {
@@ -101,22 +113,24 @@ static bool add_parameters(flow *f, const ww_ptx_instruction *in) {
         for (unsigned e = 0; e < WW_MAX(result->item_count, 1); e++, at += sizeof(uint64_t))
             if (at < f->kernel->parameter_bytes &&
                 at + sizeof(uint64_t) <= f->kernel->parameter_bytes &&
-                marks_of(f, result->item_count ? &result->items[e] : result) & STORED_THROUGH)
-                WW_PUSH(&f->traits->arena, &f->traits->stored_parameters, at);
+                marks_of(f, result->item_count ? &result->items[e] : result) & USED_FOR << use)
+                WW_PUSH(&f->traits->arena, &f->traits->sources[use].parameters, at);
         return true;
     }
     return false;
 }
 
-static void find_pointer_source(flow *f, const ww_ptx_instruction *in) {
-    if (may_write_global(in))
-        add_variable(f, ww_address_operand(in)->items);
-    if (!(marks_of_result(f, in) & STORED_THROUGH))
+static void find_pointer_source(flow *f, ww_pointer_use use, const ww_ptx_instruction *in) {
+    for (unsigned i = 0; i < in->operand_count; i++)
+        if (uses_of(in, &in->operands[i]) & USED_FOR << use)
+            add_variable(f, use, in->operands[i].items);
+    if (!(marks_of_result(f, in) & USED_FOR << use))
         return;
     for (unsigned i = 1; i < in->operand_count; i++)
-        add_variable(f, &in->operands[i]);
-    if (ww_address_operand(in) && ww_ptx_type_bits(in->types[0]) == 64 && !add_parameters(f, in))
-        f->traits->stores_anywhere = true;
+        add_variable(f, use, &in->operands[i]);
+    if (ww_address_operand(in) && ww_ptx_type_bits(in->types[0]) == 64 &&
+        !add_parameters(f, use, in))
+        f->traits->sources[use].anywhere = true;
 }
 
 static uint32_t used_bytes_of(const flow *f, const ww_ptx_instruction *in, uint32_t width_bytes) {
@@ -181,7 +195,8 @@ static void follow_function(flow *f) {
     }
     for (uint32_t site = f->first_site; site < f->end_site; site++) {
         const ww_ptx_instruction *in = instruction_at(f, site);
-        find_pointer_source(f, in);
+        for (ww_pointer_use use = 0; use < WW_USES; use++)
+            find_pointer_source(f, use, in);
         f->traits->releases |= ww_has_opcode(in, "fence") || ww_has_opcode(in, "membar");
     }
 }

@@ -1,5 +1,5 @@
 /* What the race checkers learn from a kernel's text, before it runs: the part that each access can
- * play in a race, and where the pointers that it stores through come from. */
+ * play in a race, and where its pointers to global memory come from. */
 #pragma once
 
 #include "engine/observer.h"
@@ -20,15 +20,22 @@ typedef struct {
     bool collective; /* a matrix instruction, whose lanes are our choice and not the program's */
 } ww_trait;
 
+/* Only an access that writes can race, and only with one that is not an atomic of the device. */
+typedef enum { WW_USE_WRITING, WW_USE_UNGUARDED, WW_USES } ww_pointer_use;
+
+/* Where the pointers with one use come from. */
+typedef struct {
+    bool anywhere;
+    WW_VEC(uint32_t) parameters; /* their offsets */
+    WW_VEC(uint64_t) variables;  /* their addresses */
+} ww_pointer_sources;
+
 typedef struct {
     ww_trait *of;            /* by access number */
     bool acquires, releases; /* somewhere; a fence is a release */
     /* Every store covers whole units of 1 << shift bytes. */
     unsigned shared_shift, global_shift;
-
-    bool stores_anywhere;
-    WW_VEC(uint32_t) stored_parameters; /* the offsets of pointers */
-    WW_VEC(uint64_t) stored_variables;  /* their addresses */
+    ww_pointer_sources sources[WW_USES];
     ww_arena arena;
 } ww_traits;
 

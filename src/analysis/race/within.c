@@ -1,7 +1,9 @@
 /* Turns events into steps. A step is checked when it is new and something on its path could race
- * with it; only then is the path played into the cells. A path that grows too long starts again,
- * as if at a barrier. */
+ * with it, unless its shape shows that it is private; only then is the path played into the cells.
+ * A path that grows too long starts again, as if at a barrier. */
 #include "analysis/race/within.h"
+
+#include "analysis/race/privacy.h"
 
 #include <string.h>
 
@@ -38,6 +40,13 @@ static void order(ww_within *within, uint32_t what, const ww_mask *threads) {
     bool is_new;
     if (within->steps.at->depth)
         ww_steps_take(&within->steps, &(ww_move){.key.what = what, .lanes = threads}, &is_new);
+}
+
+void ww_within_order(ww_within *within, const ww_trait *trait, const ww_mask *lanes) {
+    uint32_t what =
+        (trait->releases ? WW_STEP_RELEASE : 0) | (trait->acquires ? WW_STEP_ACQUIRE : 0);
+    if (what)
+        order(within, what, lanes);
 }
 
 void ww_within_sync(ww_within *within, const ww_block_view *block, const ww_sync *sync) {
@@ -79,6 +88,7 @@ static bool touch(ww_step *step, const ww_access *access) {
         1ULL << (variable ? variable->packed_offset * 0x9E3779B1U >> 27 : 31 + step->key.area);
     uint64_t *by = step->touched.by;
     ww_access_kind kind = access->spec->kind;
+    step->variable = bit;
     by[kind] |= bit;
     return bit &
            (by[WW_ACCESS_STORE] | by[kind == WW_ACCESS_LOAD ? WW_ACCESS_ATOMIC : WW_ACCESS_LOAD]);
@@ -87,8 +97,12 @@ static bool touch(ww_step *step, const ww_access *access) {
 static void take(ww_within *within, const ww_move *move, ww_sighting *sighting) {
     bool is_new;
     ww_step *step = ww_steps_take(&within->steps, move, &is_new);
-    if (is_new && !touch(step, sighting->access))
-        step->valid_until = UINT64_MAX;
+    if (is_new) {
+        bool may_race = touch(step, sighting->access);
+        step->privacy = ww_privacy_of(step, within->cells.traits, sighting->block->geometry);
+        if (!may_race || step->privacy != WW_PRIVACY_UNKNOWN)
+            step->valid_until = UINT64_MAX;
+    }
     if (step->valid_until >= within->launch)
         return;
     ww_verdict verdict = ww_cells_check(&within->cells, step, sighting);
@@ -105,10 +119,7 @@ void ww_within_access(ww_within *within, const ww_block_view *block, const ww_ac
     bool shared = access->window->variable;
     uint32_t area = shared ? 0 : area_of(within, block, access);
     if (!trait->used_bytes || (!shared && !area)) {
-        uint32_t what =
-            (trait->releases ? WW_STEP_RELEASE : 0) | (trait->acquires ? WW_STEP_ACQUIRE : 0);
-        if (what)
-            order(within, what, access->lanes);
+        ww_within_order(within, trait, access->lanes);
         return;
     }
     ww_move move = {.lanes = access->lanes,

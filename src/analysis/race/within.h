@@ -24,6 +24,8 @@ void ww_within_release(ww_within *within);
 /* At the start of a block, and at a barrier of all its threads. */
 void ww_within_restart(ww_within *within);
 void ww_within_sync(ww_within *within, const ww_block_view *block, const ww_sync *sync);
+/* For an access that is not checked, but may release or acquire. */
+void ww_within_order(ww_within *within, const ww_trait *trait, const ww_mask *lanes);
 void ww_within_access(ww_within *within, const ww_block_view *block, const ww_access *access,
                       ww_faults *faults);
 
