@@ -1,5 +1,5 @@
 /* atom and red. Lanes take turns in thread order. Shared memory, and everything when there is one
- * worker, needs no host atomics; lanes that all name one address share one. */
+ * worker, needs no host atomics; threads that name one address share one. */
 #include "engine/atomic.h"
 
 #include "engine/access.h"
@@ -28,7 +28,7 @@ typedef struct {
     const atomic_spec *atomic;
     ww_lanes operands[MAX_ELEMENTS]; /* for cas: the expected value and the new one */
     void *results[MAX_ELEMENTS];     /* NULL for red */
-    bool one_address;
+
 } atomic_run;
 
 static float combine_floats(operation op, float a, float b) {
@@ -106,12 +106,7 @@ WW_INLINE uint64_t read_word(const uint8_t *at, unsigned bytes) {
 }
 
 /* False when another worker got there first. */
-WW_INLINE bool replace_word(uint8_t *at, unsigned bytes, bool contended, uint64_t old,
-                            uint64_t next) {
-    if (!contended) {
-        memcpy(at, &next, bytes);
-        return true;
-    }
+WW_INLINE bool replace_word(uint8_t *at, unsigned bytes, uint64_t old, uint64_t next) {
     return bytes == 8   ? __sync_bool_compare_and_swap((uint64_t *)at, old, next)
            : bytes == 4 ? __sync_bool_compare_and_swap((uint32_t *)at, old, next)
                         : __sync_bool_compare_and_swap((uint16_t *)at, old, next);
@@ -123,31 +118,54 @@ WW_INLINE uint64_t operand_of(ww_lanes lanes, unsigned thread, unsigned bytes) {
                       : ((const uint32_t *)warp)[thread % WW_WARP_LANES];
 }
 
-/* Applies element `e` of some lanes of a warp to one word, as one host atomic. */
-WW_INLINE bool update_word(const atomic_run *run, operation op, ww_ptx_type type, unsigned bytes,
-                           bool global, bool contended, uint8_t *at, unsigned warp, uint32_t lanes,
-                           unsigned e) {
-    uint64_t old, value, seen[WW_WARP_LANES];
+/* The threads of an access, chained by address in thread order. A chain is short, so that other
+ * workers seldom get in between its reading and its writing. */
+typedef struct {
+    uint16_t first[WW_MAX_THREADS], next[WW_MAX_THREADS];
+    unsigned count;
+} chains;
+
+enum { CHAIN_END = UINT16_MAX, LONGEST_CHAIN = 32 };
+
+static void link_threads(chains *c, const ww_mask *threads, const uint32_t *offsets) {
+    enum { BUCKET_BITS = 8 };
+    struct {
+        uint16_t last;
+        uint16_t length;
+    } buckets[1 << BUCKET_BITS] = {0}, *bucket;
+    c->count = 0;
+    WW_EACH_THREAD (thread, threads) {
+        bucket = &buckets[offsets[thread] * 0x9E3779B1U >> (32 - BUCKET_BITS)];
+        bool joins = bucket->length % LONGEST_CHAIN && offsets[bucket->last] == offsets[thread];
+        *(joins ? &c->next[bucket->last] : &c->first[c->count]) = thread;
+        c->count += !joins;
+        c->next[thread] = CHAIN_END;
+        bucket->length = joins ? bucket->length + 1 : 1;
+        bucket->last = thread;
+    }
+}
+
+/* Applies element `e` of a chain of threads to their word, as one host atomic. */
+WW_INLINE bool update_chain(const atomic_run *run, operation op, ww_ptx_type type, unsigned bytes,
+                            uint8_t *at, const chains *c, unsigned first, unsigned e) {
+    uint64_t old, value, seen[LONGEST_CHAIN];
     do {
         value = old = read_word(at, bytes);
-        WW_EACH_BIT (lane, lanes) {
-            unsigned thread = warp * WW_WARP_LANES + lane;
-            seen[lane] = value;
-            value = combine(op, type, global, value, operand_of(run->operands[e], thread, bytes),
+        for (unsigned thread = first, i = 0; thread != CHAIN_END; thread = c->next[thread]) {
+            seen[i++] = value;
+            value = combine(op, type, true, value, operand_of(run->operands[e], thread, bytes),
                             op == CAS ? operand_of(run->operands[1], thread, bytes) : 0);
             value &= UINT64_MAX >> (64 - 8 * bytes);
         }
-    } while (value != old && !replace_word(at, bytes, contended, old, value));
-    WW_EACH_BIT (lane, run->results[e] ? lanes : 0) {
-        if (bytes == 8)
-            ((uint64_t *)run->results[e])[warp * WW_WARP_LANES + lane] = seen[lane];
-        else
-            ((uint32_t *)run->results[e])[warp * WW_WARP_LANES + lane] = seen[lane];
-    }
+    } while (value != old && !replace_word(at, bytes, old, value));
+    size_t lane_bytes = WW_MAX(bytes, 4);
+    for (unsigned thread = first, i = 0; run->results[e] && thread != CHAIN_END;
+         thread = c->next[thread])
+        memcpy((uint8_t *)run->results[e] + thread * lane_bytes, &seen[i++], lane_bytes);
     return value != old;
 }
 
-/* The same for lanes that each have a word, when no other worker can be at them. */
+/* Applies element `e` of some lanes of a warp, when no other worker can be at their words. */
 WW_INLINE uint64_t update_alone(const atomic_run *run, operation op, ww_ptx_type type,
                                 unsigned bytes, bool global, uint8_t *origin,
                                 const uint32_t *offsets, unsigned warp, uint32_t lanes,
@@ -183,21 +201,18 @@ WW_INLINE void update(ww_block *block, const ww_access *access, uint8_t *origin,
                          access->lanes->warps);
         offsets = block->worker->offsets;
     }
+    chains c;
+    c.count = 0;
+    if (contended)
+        link_threads(&c, access->lanes, offsets);
     for (unsigned e = 0; e < count; e++, origin += bytes) {
-        WW_EACH_BIT (warp, access->lanes->warps) {
-            const uint32_t *of_lane = offsets + (size_t)warp * WW_WARP_LANES;
-            uint32_t lanes = access->lanes->lanes[warp];
-            if (run->one_address)
-                changed |= update_word(run, op, type, bytes, region, contended,
-                                       origin + of_lane[__builtin_ctz(lanes)], warp, lanes, e);
-            else if (!contended)
-                changed |= update_alone(run, op, type, bytes, region, origin, of_lane, warp, lanes,
-                                        e) != 0;
-            else
-                WW_EACH_BIT (lane, lanes)
-                    changed |= update_word(run, op, type, bytes, true, true, origin + of_lane[lane],
-                                           warp, 1U << lane, e);
-        }
+        for (unsigned i = 0; i < c.count; i++)
+            changed |=
+                update_chain(run, op, type, bytes, origin + offsets[c.first[i]], &c, c.first[i], e);
+        WW_EACH_BIT (warp, contended ? 0 : access->lanes->warps)
+            changed |= update_alone(run, op, type, bytes, region, origin,
+                                    offsets + (size_t)warp * WW_WARP_LANES, warp,
+                                    access->lanes->lanes[warp], e) != 0;
     }
     block->effects += changed;
 }
@@ -270,10 +285,10 @@ static ww_mover *mover_for(operation op, ww_ptx_type type, unsigned count) {
 
 static const ww_op *run_atomic(ww_block *block, const ww_op *op) {
     const atomic_spec *atomic = op->data;
-    ww_value *address = ww_source_value(block, op, 0);
+
     atomic_run run;
     run.atomic = atomic;
-    run.one_address = block->fast && address->form == WW_FORM_UNIFORM;
+
     memset((void *)run.results, 0, sizeof run.results);
     if (op->dst_count)
         ww_note_poll(block, op);
@@ -324,8 +339,8 @@ void ww_reduce_range(unsigned reduction, ww_ptx_type type, uint8_t *into, const 
         uint64_t old, operand = read_word(from + at, bytes);
         do
             old = read_word(into + at, bytes);
-        while (!replace_word(into + at, bytes, true, old,
-                             combine(reduction, type, false, old, operand, 0)));
+        while (
+            !replace_word(into + at, bytes, old, combine(reduction, type, false, old, operand, 0)));
     }
 }
 

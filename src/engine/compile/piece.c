@@ -4,6 +4,8 @@
 #include "engine/access.h"
 #include "engine/compile/warming.h"
 
+#include <stdatomic.h>
+
 enum { FIRST_SCRATCH_ROW = 1 }; /* of the worker's staging, since writing a result uses row 0 */
 
 _Static_assert(sizeof(ww_piece_scratch) <=
@@ -11,19 +13,17 @@ _Static_assert(sizeof(ww_piece_scratch) <=
                "the slots fit in the staging rows");
 
 WW_INLINE bool sources_suit(ww_block *block, const ww_piece *piece) {
-    ww_value *values = block->values;
-    unsigned wrong = 0;
-    for (size_t i = 0; i < piece->uniforms.count; i++)
-        wrong |= values[piece->uniforms.items[i]].form;
-    for (size_t i = 0; i < piece->lanes.count; i++)
-        wrong |= values[piece->lanes.items[i]].form ^ WW_FORM_LANES;
-    for (size_t i = 0; !wrong && i < piece->rows.count; i++) {
-        ww_value *value = &values[piece->rows.items[i]];
-        wrong = value->spread;
-        if (value->form != WW_FORM_LANES && !wrong && block->active.warps & ~value->filled_warps)
+    for (const ww_piece_source *source = piece->sources.items, *end = source + piece->sources.count;
+         source != end; source++) {
+        ww_value *value = &block->values[source->reg];
+        if (__builtin_expect(value->form == source->form, 1))
+            continue;
+        if (!source->can_fill || value->spread)
+            return false;
+        if (block->active.warps & ~value->filled_warps)
             ww_value_fill(block, value, block->active.warps);
     }
-    return !wrong;
+    return true;
 }
 
 static void ignore_access(ww_observer *observer, const ww_block_view *block,
@@ -45,8 +45,10 @@ WW_NOINLINE const ww_op *catch_up(ww_block *block, const ww_op *op, const ww_op 
 }
 
 WW_INLINE void compute(ww_block *block, const ww_piece *piece, ww_piece_scratch *scratch) {
-    for (size_t i = 0; i < piece->results.count; i++)
-        ww_value_begin(block, piece->results.items[i], 0);
+    for (const ww_reg *reg = piece->results.items, *end = reg + piece->results.count; reg != end;
+         reg++)
+        if (block->values[*reg].form != WW_FORM_LANES)
+            ww_value_begin(block, *reg, 0);
 
     piece->code(block->values, block->routes,
                 ww_simd_half_warps(block->active.lanes, block->active.warps), block->active.lanes,
@@ -55,7 +57,8 @@ WW_INLINE void compute(ww_block *block, const ww_piece *piece, ww_piece_scratch 
         ww_value_set_uniform(block, piece->uniform_results.items[i], scratch->slots[i][0]);
 }
 
-const ww_op *ww_piece_run(ww_block *block, const ww_op *op, const ww_piece *piece) {
+/* Returns the next operation, or `op` when the piece does not suit. */
+WW_INLINE const ww_op *run_piece(ww_block *block, const ww_op *op, const ww_piece *piece) {
     ww_piece_scratch *scratch = (void *)block->worker->staging[FIRST_SCRATCH_ROW];
     if (!sources_suit(block, piece))
         return op;
@@ -73,4 +76,26 @@ const ww_op *ww_piece_run(ww_block *block, const ww_op *op, const ww_piece *piec
     }
     compute(block, piece, scratch);
     return piece->end;
+}
+
+/* Counts a pass that no piece served whole. Workers may lose each other's counts. */
+static const ww_op *miss(ww_head *head, const ww_op *next) {
+    uint32_t left = atomic_load_explicit(&head->passes_left, memory_order_relaxed);
+    if (left)
+        atomic_store_explicit(&head->passes_left, left - 1, memory_order_relaxed);
+    return next;
+}
+
+const ww_op *ww_run_head(ww_block *block, const ww_op *op) {
+    ww_head *head = __atomic_load_n(&op->head, __ATOMIC_ACQUIRE);
+    if (block->traced || !block->fast)
+        return head->plain(block, op);
+    if (!head->passes_left && head->watches_left)
+        return ww_watch_and_compile(block, op, head);
+    for (const ww_piece *piece = head->piece; piece; piece = piece->other) {
+        const ww_op *next = run_piece(block, op, piece);
+        if (next != op)
+            return next == piece->end ? next : miss(head, next);
+    }
+    return miss(head, head->plain(block, op));
 }

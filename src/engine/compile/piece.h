@@ -20,6 +20,12 @@ typedef void ww_piece_code(ww_value *values, const ww_route *routes, uint64_t ha
                            const uint32_t *active_lanes, ww_piece_scratch *scratch);
 
 typedef struct {
+    ww_reg reg;
+    uint8_t form;  /* uniform or lanes */
+    bool can_fill; /* any form will do: it would gain nothing from being affine */
+} ww_piece_source;
+
+typedef struct {
     const ww_op *op;
     uint32_t width_bytes;
     uint32_t motions; /* a bit for each that the code can read */
@@ -28,9 +34,7 @@ typedef struct {
 typedef struct ww_piece {
     ww_piece_code *code;
     const ww_op *end;
-    /* The registers that it reads: those that must be uniform, those that must be lanes, since
-     * their results would otherwise stay affine, and those that can be made into lanes. */
-    ww_regs uniforms, lanes, rows;
+    WW_VEC(ww_piece_source) sources;
     WW_VEC(ww_piece_load) loads;
     /* Those that it writes. Each uniform one comes back in a slot of scratch space, in order. */
     ww_regs results, uniform_results;
@@ -48,7 +52,3 @@ typedef struct {
  * has dealt with; `*piece` is NULL when they are better left as they are. */
 size_t ww_piece_make(const ww_block *block, const ww_op *ops, const ww_seen *seen, size_t count,
                      ww_piece **piece);
-
-/* Runs the operations from `op` on, and returns the next; or returns `op` when the piece does not
- * suit. Unless that is the piece's end, it may have run a few. */
-const ww_op *ww_piece_run(ww_block *block, const ww_op *op, const ww_piece *piece);

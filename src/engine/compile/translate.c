@@ -195,11 +195,11 @@ static void list_sources(translator *t) {
         const holding *held = &t->held.items[i];
         if (held->writer || input_of(t, held->reg) == WW_INPUT_PARAMETER)
             continue;
-        WW_PUSH(t->dag.arena,
-                held->form == WW_FORM_UNIFORM                        ? &t->piece.uniforms
-                : held->form == WW_FORM_LANES && held->feeds_algebra ? &t->piece.lanes
-                                                                     : &t->piece.rows,
-                held->reg);
+        bool uniform = held->form == WW_FORM_UNIFORM;
+        WW_PUSH(
+            t->dag.arena, &t->piece.sources,
+            (ww_piece_source){held->reg, uniform ? WW_FORM_UNIFORM : WW_FORM_LANES,
+                              !uniform && (held->form != WW_FORM_LANES || !held->feeds_algebra)});
     }
 }
 
@@ -233,9 +233,7 @@ static ww_piece *finish(translator *t) {
     list_sources(t);
     ww_piece *piece = ww_arena_copy(&program->arena, &t->piece, sizeof t->piece);
     piece->code = (ww_piece_code *)(start + entry);
-    KEEP(&program->arena, piece->uniforms);
-    KEEP(&program->arena, piece->lanes);
-    KEEP(&program->arena, piece->rows);
+    KEEP(&program->arena, piece->sources);
     KEEP(&program->arena, piece->loads);
     KEEP(&program->arena, piece->results);
     KEEP(&program->arena, piece->uniform_results);

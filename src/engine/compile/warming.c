@@ -5,7 +5,6 @@
 #include "engine/compile/piece.h"
 #include "engine/program.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { WARM_PASSES = 100, MOST_WATCHES = 4, MOST_WATCHED = 512 };
@@ -16,15 +15,13 @@ static uint32_t warm_passes(void) {
     return given && *given ? (uint32_t)strtoul(given, NULL, 10) : WARM_PASSES;
 }
 
-static const ww_op *run_compiled(ww_block *block, const ww_op *op);
-
 static ww_head *enter(ww_arena *arena, ww_op *op) {
     if (!op->head) {
         ww_head *head = WW_NEW(arena, ww_head, 1);
         *head = (ww_head){op->run, .passes_left = warm_passes(), .watches_left = MOST_WATCHES};
         __atomic_store_n(&op->head, head, __ATOMIC_RELEASE);
     }
-    __atomic_store_n(&op->run, run_compiled, __ATOMIC_RELEASE);
+    __atomic_store_n(&op->run, ww_run_head, __ATOMIC_RELEASE);
     return op->head;
 }
 
@@ -79,7 +76,7 @@ static void install(const ww_block *block, ww_op *ops, const ww_seen *seen, size
 }
 
 /* Never waits for the lock, which a thread that did not survive a fork may hold. */
-WW_NOINLINE const ww_op *watch_and_compile(ww_block *block, const ww_op *first, ww_head *head) {
+const ww_op *ww_watch_and_compile(ww_block *block, const ww_op *first, ww_head *head) {
     pthread_mutex_t *lock = &block->view.launch->kernel->program->lock;
     ww_seen seen[MOST_WATCHED];
     const ww_op *op = first;
@@ -96,26 +93,4 @@ WW_NOINLINE const ww_op *watch_and_compile(ww_block *block, const ww_op *first, 
     }
     pthread_mutex_unlock(lock);
     return op;
-}
-
-/* Counts a pass that no piece served whole. Workers may lose each other's counts. */
-static const ww_op *miss(ww_head *head, const ww_op *next) {
-    uint32_t left = atomic_load_explicit(&head->passes_left, memory_order_relaxed);
-    if (left)
-        atomic_store_explicit(&head->passes_left, left - 1, memory_order_relaxed);
-    return next;
-}
-
-static const ww_op *run_compiled(ww_block *block, const ww_op *op) {
-    ww_head *head = __atomic_load_n(&op->head, __ATOMIC_ACQUIRE);
-    if (block->traced || !block->fast)
-        return head->plain(block, op);
-    if (!head->passes_left && head->watches_left)
-        return watch_and_compile(block, op, head);
-    for (const ww_piece *piece = head->piece; piece; piece = piece->other) {
-        const ww_op *next = ww_piece_run(block, op, piece);
-        if (next != op)
-            return next == piece->end ? next : miss(head, next);
-    }
-    return miss(head, head->plain(block, op));
 }

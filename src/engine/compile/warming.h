@@ -28,6 +28,10 @@ static inline bool ww_may_compile(const ww_op *op) {
 /* Makes the runs among a routine's final operations count. */
 void ww_warming_prepare(ww_arena *arena, ww_op *ops, size_t count);
 
+/* The handler of an operation with a head, in piece.c; and what that calls once it is warm. */
+ww_handler ww_run_head;
+const ww_op *ww_watch_and_compile(ww_block *block, const ww_op *first, ww_head *head);
+
 /* The handler that runs this one operation. */
 static inline ww_handler *ww_plain_handler(const ww_op *op) {
     ww_handler *run = __atomic_load_n(&op->run, __ATOMIC_ACQUIRE);
