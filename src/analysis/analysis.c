@@ -20,6 +20,7 @@ typedef struct {
     ww_faults faults;
     ww_trails trails;
     ww_float_watch *float_watches;
+    WW_VEC(ww_notes *) quiet_in_block; /* those that hold only for the running block */
 } worker_state;
 
 struct ww_analysis {
@@ -53,7 +54,7 @@ static worker_state *join(ww_analysis *analysis, unsigned worker) {
     }
     if (!state->used) {
         state->used = true;
-        state->faults.count = 0;
+        state->faults.count = state->quiet_in_block.count = 0;
         memset(state->tallies, 0, tally_bytes);
         ww_traffic_clear(&state->traffic);
     }
@@ -77,11 +78,9 @@ static void on_access(ww_observer *observer, const ww_block_view *block, const w
         ww_traffic_quieten(access);
 }
 
-/* Whether no checker can find anything in this access for the rest of the launch. */
+/* Whether no checker can find anything in this access to a region for the rest of the launch. */
 static bool is_beyond_doubt(const ww_analysis *analysis, const ww_access *access) {
     const ww_region *region = access->window->region;
-    if (!region)
-        return !access->window->variable;
     return access->spec->kind == WW_ACCESS_LOAD && access->spec->order == WW_ORDER_WEAK &&
            !analysis->launch->wants_footprint && !region->fill && region->kind != WW_REGION_HEAP &&
            region->written.prefix_bytes >= region->size_bytes &&
@@ -89,32 +88,65 @@ static bool is_beyond_doubt(const ww_analysis *analysis, const ww_access *access
             !ww_races_may_reach(analysis->races, WW_USE_WRITING, region));
 }
 
+/* Each block fills its shared memory anew, so this pays only in a loop. */
+static void quieten_in_block(worker_state *state, const ww_block_view *view,
+                             const ww_access *access) {
+    const ww_site *site = &view->launch->kernel->sites.items[access->spec->site];
+    if (!access->notes || !access->lanes_key || site->loop_first == site->loop_end)
+        return;
+    if (!access->notes->quiet_phases)
+        WW_PUSH(NULL, &state->quiet_in_block, access->notes);
+    ww_traffic_quieten(access);
+}
+
+static void check_shared(ww_analysis *analysis, worker_state *state, const ww_block_view *view,
+                         const ww_access *access) {
+    ww_block *block = ww_block_of(view);
+    bool is_isolated =
+        analysis->races->traits.of[access->spec->number].isolated && !block->used_barriers;
+    if (!is_isolated)
+        ww_races_shared_access(analysis->races, view, access, &state->faults);
+    bool is_written = analysis->options.no_value_checks ||
+                      ww_unwritten_shared_access(&state->faults, block, access);
+    if (is_isolated && is_written && !view->shows_all)
+        quieten_in_block(state, view, access);
+}
+
+static void check_region(ww_analysis *analysis, worker_state *state, const ww_block_view *view,
+                         const ww_access *access) {
+    ww_block *block = ww_block_of(view);
+    bool follows_values = !analysis->options.no_value_checks;
+    ww_races_region_access(analysis->races, view, access, &state->faults);
+    if (follows_values)
+        ww_unwritten_region_access(&state->faults, block, access);
+    if (view->launch->wants_footprint)
+        ww_trails_follow(&state->trails, view, access);
+    if (access->window->region->retired)
+        ww_faults_add_freed(&state->faults, view, access);
+    if (follows_values && access->spec->kind != WW_ACCESS_LOAD)
+        ww_floats_access(&state->faults, state->float_watches, block, access);
+}
+
 static void on_checked_access(ww_observer *observer, const ww_block_view *view,
                               const ww_access *access) {
+    ww_analysis *analysis = ww_analysis_of(observer);
     worker_state *state = state_of(observer, view);
     ww_block *block = ww_block_of(view);
     ww_traffic_count(&state->traffic, view, access);
-    if (!block->traced && !block->used_barriers &&
-        is_beyond_doubt(ww_analysis_of(observer), access)) {
-        if (access->notes)
-            ww_traffic_quieten(access);
-        return;
-    }
-    ww_races_access(ww_analysis_of(observer)->races, view, access, &state->faults);
-    bool follows_values = !ww_analysis_of(observer)->options.no_value_checks;
-    if (follows_values)
-        ww_unwritten_access(&state->faults, block, access);
-    if (view->launch->wants_footprint)
-        ww_trails_follow(&state->trails, view, access);
-    if (access->window->region && access->window->region->retired)
-        ww_faults_add_freed(&state->faults, view, access);
-    if (follows_values && access->spec->kind != WW_ACCESS_LOAD && access->window->region)
-        ww_floats_access(&state->faults, state->float_watches, block, access);
+    if (access->window->variable)
+        check_shared(analysis, state, view, access);
+    else if (access->window->region && (block->traced || !is_beyond_doubt(analysis, access)))
+        check_region(analysis, state, view, access);
+    else if (access->notes)
+        ww_traffic_quieten(access);
     if (block->used_barriers)
         ww_barriers_access(&state->faults, block, access);
 }
 
 static void on_block_begin(ww_observer *observer, ww_block_view *block) {
+    worker_state *state = state_of(observer, block);
+    while (state->quiet_in_block.count)
+        state->quiet_in_block.items[--state->quiet_in_block.count]->quiet_phases = 0;
     ww_races_block_begin(ww_analysis_of(observer)->races, block);
     if (!ww_analysis_of(observer)->options.no_value_checks)
         ww_unwritten_begin(ww_block_of(block));
@@ -212,7 +244,6 @@ ww_analysis *ww_analysis_create(const ww_kernel *kernel, const ww_analysis_optio
     ww_analysis *analysis = ww_heap_alloc(sizeof *analysis);
     analysis->observer = (ww_observer){.tallies = on_tallies, .fault = on_fault};
     if (!options->no_checks) {
-
         analysis->observer.block_end = on_block_end;
         analysis->observer.sync = on_sync;
         analysis->races = ww_races_create(kernel, WW_MAX(options->worker_count, 1));
@@ -238,6 +269,7 @@ void ww_analysis_destroy(ww_analysis *analysis) {
         free(state->faults.items);
         free(state->tallies);
         free(state->float_watches);
+        free((void *)state->quiet_in_block.items);
         free(state);
     }
     if (analysis->races)
@@ -246,7 +278,6 @@ void ww_analysis_destroy(ww_analysis *analysis) {
     free(analysis->sites);
     free(analysis->traffic.items);
     free(analysis->textures.items);
-
     free(analysis);
 }
 

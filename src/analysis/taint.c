@@ -51,7 +51,9 @@ void ww_taint_add(ww_block *block, ww_reg reg, unsigned origin, const ww_mask *l
     ww_taint *taint = (ww_taint *)frame->durable + reg;
     if (!current(block, reg))
         taint->lanes.warps = 0;
-    taint->generation = ((const ww_tainting *)block->view.durable)->generation;
+    ww_tainting *state = block->view.durable;
+    state->taint_count += !taint->lanes.warps;
+    taint->generation = state->generation;
     taint->origin = origin;
     ww_mask_add(&taint->lanes, lanes);
     ww_block_trace(block);
@@ -138,6 +140,11 @@ static unsigned origin_after(ww_block *block, const ww_taint *taint, const char 
 }
 
 void ww_unwritten_step(ww_faults *faults, ww_block *block, const ww_op *op) {
+    ww_tainting *state = block->view.durable;
+    if (!state->taint_count) {
+        ww_block_stop_tracing(block);
+        return;
+    }
     const ww_taint *taints[WW_LANEWISE_SOURCES] = {0}, *first = NULL;
     for (unsigned s = WW_MIN(op->src_count, WW_LANEWISE_SOURCES); s-- > 0;)
         if ((taints[s] = ww_taint_of(block, op->src[s])))
@@ -156,8 +163,10 @@ void ww_unwritten_step(ww_faults *faults, ww_block *block, const ww_op *op) {
     }
     for (unsigned d = 0; d < op->dst_count; d++) {
         ww_taint *old = current(block, op->dst[d]);
-        if (old)
-            ww_mask_remove(&old->lanes, &block->active);
+        if (!old || !old->lanes.warps)
+            continue;
+        ww_mask_remove(&old->lanes, &block->active);
+        state->taint_count -= !old->lanes.warps;
     }
     if (origin)
         ww_taint_add(block, op->dst[0], origin, &result);

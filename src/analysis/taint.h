@@ -31,6 +31,7 @@ typedef struct {
     uint64_t generation;
     ww_origin origins[WW_ORIGINS];
     unsigned origin_count;
+    unsigned taint_count;    /* the registers that have such lanes */
     ww_shared_state *shared; /* by variable */
     ww_shared_memo *memo;    /* NULL when there is none of those */
 } ww_tainting;

@@ -34,6 +34,7 @@ void ww_unwritten_begin(ww_block *block) {
     }
     state->generation++;
     state->origin_count = 1;
+    state->taint_count = 0;
     if (state->memo)
         state->memo->epoch++;
     for (uint32_t i = 0; i < block->shared_window_count; i++) {
@@ -88,13 +89,6 @@ static uint32_t irregular_warps(const ww_block *block, const ww_access *access, 
     return width > 4 ? handle_runs(block, access, b, stores, width) : access->lanes->warps;
 }
 
-static const uint32_t *offsets_of(ww_block *block, const ww_access *access, uint32_t warps,
-                                  uint32_t *row) {
-    if (!access->offsets)
-        ww_affine_fill32(row, &access->affine, &block->geometry, warps);
-    return access->offsets ? access->offsets : row;
-}
-
 /* `width` is a constant. */
 WW_INLINE void mark_lanes(const ww_mask *lanes, uint32_t warps, const uint32_t *offsets, buffer b,
                           uint32_t width) {
@@ -116,7 +110,8 @@ WW_INLINE void mark_lanes(const ww_mask *lanes, uint32_t warps, const uint32_t *
 static void mark(ww_block *block, const ww_access *access, buffer b) {
     uint32_t warps = irregular_warps(block, access, b, true), width = access->spec->width_bytes;
     _Alignas(64) uint32_t row[WW_MAX_THREADS];
-    const uint32_t *offsets = warps ? offsets_of(block, access, warps, row) : NULL;
+    const uint32_t *offsets =
+        warps ? ww_access_offsets(access, &block->geometry, warps, row) : NULL;
     if (width == 4)
         mark_lanes(access->lanes, warps, offsets, b, 4);
     else if (width == 8)
@@ -163,26 +158,21 @@ static unsigned origin_of(ww_block *block, const ww_access *access, buffer b, un
 /* The lanes of a warp that are past the prefix, and whose word is not wholly written. */
 WW_INLINE uint32_t doubtful_lanes(buffer b, uint64_t shift, const uint32_t *offsets,
                                   uint32_t lanes) {
-    const int64_t known = (int64_t)(b.written->prefix_bytes - shift);
-    const uint32_t least = WW_MIN(WW_MAX(known, 0), UINT32_MAX);
-    uint32_t words[WW_WARP_LANES], states[WW_WARP_LANES] = {0};
-    int32_t is_past[WW_WARP_LANES];
-    for (int lane = 0; lane < WW_WARP_LANES; lane++) {
-        is_past[lane] = -(offsets[lane] >= least);
-        words[lane] = (offsets[lane] + (uint32_t)shift % 4) / 4;
+    const uint64_t prefix = b.written->prefix_bytes;
+    uint32_t doubtful = 0;
+    WW_EACH_BIT (lane, lanes) {
+        uint64_t offset = shift + offsets[lane];
+        doubtful |= (uint32_t)((offset >= prefix) & (b.states[offset / 4] != WW_WORD_WRITTEN))
+                    << lane;
     }
-    lanes &= ww_simd_mask32(is_past);
-    ww_simd_gather(states, b.states + ((int64_t)shift >> 2), words, lanes, sizeof *states);
-    for (int lane = 0; lane < WW_WARP_LANES; lane++)
-        states[lane] ^= WW_WORD_WRITTEN;
-    return lanes & ww_simd_test(states, UINT8_MAX);
+    return doubtful;
 }
 
 /* The lanes for which no byte of one element has been written. */
 static ww_taint find_unwritten(ww_block *block, const ww_access *access, buffer b, uint32_t warps,
                                uint32_t skip_bytes, uint32_t size_bytes) {
     _Alignas(64) uint32_t row[WW_MAX_THREADS];
-    const uint32_t *offsets = offsets_of(block, access, warps, row);
+    const uint32_t *offsets = ww_access_offsets(access, &block->geometry, warps, row);
     const uint64_t shift = b.shift + skip_bytes;
     ww_taint found;
     found.origin = found.lanes.warps = 0;

@@ -127,6 +127,7 @@ static ww_op **write_operations(allocator *a) {
     ww_op *next = WW_NEW(l->decoder->arena, ww_op, op_count);
     ww_op **op_at = WW_NEW(&l->scratch, ww_op *, l->drafts.count);
     l->routine->ops = next;
+    l->routine->op_count = op_count;
 
     for (size_t i = 0; i < l->drafts.count; i++) {
         op_at[i] = next;

@@ -176,3 +176,12 @@ static inline uint32_t ww_access_offset(const ww_access *access, const ww_geomet
     return access->offsets ? access->offsets[thread]
                            : (uint32_t)ww_affine_at(&access->affine, geometry, thread);
 }
+
+/* The offsets of these warps, by thread. Those of an affine access are written to `row`. */
+static inline const uint32_t *ww_access_offsets(const ww_access *access,
+                                                const ww_geometry *geometry, uint32_t warps,
+                                                uint32_t row[WW_MAX_THREADS]) {
+    if (!access->offsets)
+        ww_affine_fill32(row, &access->affine, geometry, warps);
+    return access->offsets ? access->offsets : row;
+}

@@ -64,6 +64,7 @@ typedef struct ww_routine {
     const ww_ptx_function *function;
     uint32_t index; /* among the kernel's routines */
     const ww_op *ops;
+    size_t op_count;
 
     /* Of an entry: what is the same in every block, and so is computed once a launch. */
     WW_VEC(ww_op) prologue;

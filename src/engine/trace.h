@@ -10,9 +10,13 @@ static inline ww_block *ww_block_of(const ww_block_view *view) {
     return (ww_block *)((char *)view - offsetof(ww_block, view));
 }
 
-/* From the next operation to the block's end, the observer's `step` is called before each. */
+/* From the next operation on, the observer's `step` is called before each. */
 static inline void ww_block_trace(ww_block *block) {
     block->traced = block->view.shows_all = true;
+}
+
+static inline void ww_block_stop_tracing(ww_block *block) {
+    block->traced = false;
 }
 
 typedef struct {

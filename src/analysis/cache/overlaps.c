@@ -5,9 +5,16 @@
  * that seem to be left partial, and likewise for lines of which only half seems to move. */
 #include "analysis/cache/survey.h"
 
+#include <stdlib.h>
+
+typedef struct {
+    ww_surveyed_access *access;
+    double weight;
+} owner_share;
+
 typedef struct {
     const ww_replayed_block *block, *before[WW_AXES];
-    ww_table *accesses;
+    WW_VEC(owner_share) owners; /* of `block` */
 } probe;
 
 static bool find_neighbours(const ww_survey *survey, uint32_t place, probe *p) {
@@ -21,12 +28,16 @@ static bool find_neighbours(const ww_survey *survey, uint32_t place, probe *p) {
     return ww_plan_has_neighbours(&survey->plan, place);
 }
 
-static double weight_of(const probe *p, ww_owner owner) {
-    const ww_replayed_access *stream =
-        WW_TABLE_AT(&p->block->streams, ww_replayed_access, ww_owner_stream(owner));
-    return ww_owner_phase(owner) == WW_PHASE_LATE
-               ? ww_late_weight(p->block, stream, WW_SEEN_FIRST_BURSTS)
-               : 1;
+static void list_owners(probe *p, const ww_table *accesses) {
+    p->owners.count = 0;
+    for (uint32_t i = 0; i < p->block->streams.count; i++) {
+        const ww_replayed_access *stream = WW_TABLE_AT(&p->block->streams, ww_replayed_access, i);
+        double late = ww_late_weight(p->block, stream, WW_SEEN_FIRST_BURSTS);
+        for (ww_phase phase = 0; phase < WW_PHASES; phase++)
+            WW_PUSH(NULL, &p->owners,
+                    (owner_share){ww_access_of_stream(accesses, p->block, i),
+                                  phase == WW_PHASE_LATE ? late : 1});
+    }
 }
 
 /* `theirs` is what each neighbour moves of the line, and `unit` the bit of the burst or sector. */
@@ -44,11 +55,10 @@ static double loneliness(uint32_t own_bursts, uint32_t their_bursts, unsigned bu
 
 static void compare_reads(const probe *p, const ww_replayed_line *line, const uint32_t *theirs) {
     WW_EACH_BIT (burst, line->fetched) {
-        ww_owner owner = line->reader[burst];
-        ww_overlap_counts *counts =
-            &ww_access_of_stream(p->accesses, p->block, ww_owner_stream(owner))->reads;
+        owner_share owner = p->owners.items[line->reader[burst]];
+        ww_overlap_counts *counts = &owner.access->reads;
         uint32_t sharing = sharing_of(theirs, burst);
-        double weight = weight_of(p, owner);
+        double weight = owner.weight;
         counts->by_sharing[sharing] += weight;
         if (!sharing)
             counts->lone +=
@@ -60,11 +70,10 @@ static void compare_writes(const probe *p, const ww_replayed_line *line, const u
     uint32_t sectors = ww_sectors_of(line->written);
     uint32_t their_bursts = ww_bursts_of(theirs[0] | theirs[1] | theirs[2]);
     WW_EACH_BIT (sector, sectors) {
-        ww_owner owner = line->writer[sector];
-        ww_overlap_counts *counts =
-            &ww_access_of_stream(p->accesses, p->block, ww_owner_stream(owner))->writes;
+        owner_share owner = p->owners.items[line->writer[sector]];
+        ww_overlap_counts *counts = &owner.access->writes;
         uint32_t sharing = sharing_of(theirs, sector), burst = sector / 2;
-        double weight = weight_of(p, owner);
+        double weight = owner.weight;
         counts->by_sharing[sharing] += weight;
         if (!sharing)
             counts->lone += weight * loneliness(ww_bursts_of(sectors), their_bursts, burst);
@@ -86,13 +95,15 @@ static void compare_line(const probe *p, uint64_t key, const ww_replayed_line *l
 }
 
 void ww_survey_overlaps(const ww_survey *survey, ww_table *accesses) {
-    probe p = {.accesses = accesses};
+    probe p = {0};
     for (uint32_t place = 0; place < survey->plan.count; place++) {
         if (!find_neighbours(survey, place, &p))
             continue;
+        list_owners(&p, accesses);
         const ww_table *lines = &p.block->lines;
         for (uint32_t i = 0; i < lines->count; i++)
             if (!(lines->keys[i] & WW_LOCAL_LINES))
                 compare_line(&p, lines->keys[i], WW_TABLE_AT(lines, ww_replayed_line, i));
     }
+    free(p.owners.items);
 }

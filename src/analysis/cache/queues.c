@@ -18,38 +18,49 @@ static void take_turn(ww_table *queues, uint64_t key, ww_owner owner) {
     queue->owner = owner;
 }
 
-/* Whether an earlier lane has the same turn in the same unit of this size. */
-static bool shares_turn(const ww_line_request *request, const uint32_t *turns, unsigned lane,
-                        uint64_t unit_bytes) {
-    WW_EACH_BIT (other, request->lanes & ((1U << lane) - 1))
-        if (turns[other] == turns[lane] &&
-            (request->addresses[other] ^ request->addresses[lane]) < unit_bytes)
-            return true;
-    return false;
+/* For each active lane, how many earlier ones have its place and turn. Units are those of memory,
+ * counted from the request's first line; inactive lanes get odd keys, which no active one has. */
+static void count_sharers(int32_t *sharers, const ww_line_request *request, unsigned unit_shift,
+                          const int32_t *turns) {
+    const uint64_t first = request->low - request->low % WW_LINE_BYTES;
+    uint32_t keys[WW_WARP_LANES], odd[WW_WARP_LANES];
+    for (uint32_t lane = 0; lane < WW_WARP_LANES; lane++) {
+        uint32_t unit = (uint32_t)(request->addresses[lane] - first) >> unit_shift;
+        keys[lane] = 2 * (turns ? unit * WW_WARP_LANES + turns[lane] : unit);
+        odd[lane] = 1;
+    }
+    ww_simd_blend32(keys, keys, odd, request->lanes);
+    ww_simd_count_earlier(sharers, keys);
+}
+
+static void take_turns(ww_replayed_block *replay, double *seen, ww_owner owner,
+                       const ww_line_request *request, const int32_t *turns, uint32_t lanes) {
+    int32_t in_sector[WW_WARP_LANES], in_line[WW_WARP_LANES];
+    count_sharers(in_sector, request, __builtin_ctz(WW_SECTOR_BYTES), turns);
+    count_sharers(in_line, request, __builtin_ctz(WW_LINE_BYTES), turns);
+    WW_EACH_BIT (lane, lanes) {
+        take_turn(&replay->queues[BY_ADDRESS], request->addresses[lane], owner);
+        if (in_sector[lane])
+            continue;
+        take_turn(&replay->queues[BY_LINE], request->addresses[lane] / WW_ATOMIC_UNIT_BYTES, owner);
+        seen[WW_SEEN_L2_SECTORS]++;
+        seen[WW_SEEN_L2_REQUESTS] += !in_line[lane];
+    }
 }
 
 void ww_queues_count(ww_replayed_block *replay, ww_replayed_access *stream, ww_owner owner,
                      const ww_line_request *request) {
-    const uint64_t *addresses = request->addresses;
     double *seen = stream->seen[stream->phase];
     bool is_uniform = request->low == request->high;
-    uint32_t longest = 1, turns[WW_WARP_LANES];
-    WW_EACH_BIT (lane, request->lanes) {
-        turns[lane] = 1;
-        WW_EACH_BIT (other, request->lanes & ((1U << lane) - 1))
-            turns[lane] += addresses[other] == addresses[lane];
-        longest = WW_MAX(longest, turns[lane]);
-        if (stream->space == WW_TRAFFIC_SHARED || (is_uniform && turns[lane] > 1))
-            continue;
-        take_turn(&replay->queues[BY_ADDRESS], addresses[lane], owner);
-        if (shares_turn(request, turns, lane, WW_SECTOR_BYTES))
-            continue;
-        take_turn(&replay->queues[BY_LINE], addresses[lane] / WW_ATOMIC_UNIT_BYTES, owner);
-        seen[WW_SEEN_L2_SECTORS]++;
-        seen[WW_SEEN_L2_REQUESTS] += !shares_turn(request, turns, lane, WW_LINE_BYTES);
-    }
+    int32_t last_turn = 0, turns[WW_WARP_LANES];
+    count_sharers(turns, request, 0, NULL);
+    WW_EACH_BIT (lane, request->lanes)
+        last_turn = WW_MAX(last_turn, turns[lane]);
+    if (stream->space != WW_TRAFFIC_SHARED)
+        take_turns(replay, seen, owner, request, turns,
+                   is_uniform ? request->lanes & -request->lanes : request->lanes);
     seen[WW_SEEN_UNIFORM_REQUESTS] += is_uniform;
-    seen[WW_SEEN_LONGEST_QUEUES] += longest;
+    seen[WW_SEEN_LONGEST_QUEUES] += last_turn + 1;
     replay->work += 4ULL * __builtin_popcount(request->lanes);
 }
 

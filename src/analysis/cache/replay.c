@@ -130,12 +130,9 @@ static uint32_t passes_of(const ww_replayed_access *stream, const ww_line_reques
     return WW_MAX(passes, ww_cost_fast(rule, offsets, request->lanes).cost);
 }
 
-static void serve_warp(ww_replayed_block *replay, ww_replayed_access *stream, const ww_geometry *g,
-                       const ww_access *access, unsigned warp) {
-    uint32_t offsets[WW_WARP_LANES];
+static void serve_warp(ww_replayed_block *replay, ww_replayed_access *stream,
+                       const ww_access *access, unsigned warp, const uint32_t *offsets) {
     ww_line_request request;
-    for (unsigned lane = 0; lane < WW_WARP_LANES; lane++)
-        offsets[lane] = ww_access_offset(access, g, warp * WW_WARP_LANES + lane);
     ww_request_of_access(&request, stream->space, access, warp, offsets);
     ww_cost_rule rule = {stream->space, stream->kind, stream->width_bytes};
     double *seen = stream->seen[stream->phase];
@@ -170,9 +167,10 @@ void ww_replay_access(ww_replayed_block *replay, const ww_block_view *block,
     if (!begin_event(replay, stream, __builtin_popcount(lanes->warps & ~access->repeated_warps),
                      first))
         return;
-
+    _Alignas(64) uint32_t row[WW_MAX_THREADS];
+    const uint32_t *offsets = ww_access_offsets(access, block->geometry, lanes->warps, row);
     WW_EACH_BIT (warp, lanes->warps)
-        serve_warp(replay, stream, block->geometry, access, warp);
+        serve_warp(replay, stream, access, warp, offsets + (size_t)warp * WW_WARP_LANES);
 }
 
 void ww_replay_texels(ww_replayed_block *replay, const ww_texel_access *access) {

@@ -1,20 +1,27 @@
 /* Gathers lanes into lines. An access is aligned to its width, so it lies within one sector. */
 #include "analysis/cache/request.h"
 
-enum { WORD_BYTES = 4, LOCAL_WARP_SHIFT = 32, IRREGULAR_LINES = 3 };
+enum { LOCAL_WARP_SHIFT = 32, IRREGULAR_LINES = 3 };
 
-static inline void add_bytes(ww_line_request *request, uint64_t key, uint32_t offset,
-                             uint32_t width_bytes) {
-    uint32_t line = request->line_count;
-    while (line && request->keys[line - 1] != key)
-        line--;
-    if (!line) {
-        line = ++request->line_count;
-        request->keys[line - 1] = key;
-        request->bytes[line - 1] = (ww_line_bytes){0};
-    }
-    request->bytes[line - 1].of[offset / WW_SECTOR_BYTES] |=
-        ((1ULL << WW_MIN(width_bytes, WW_SECTOR_BYTES)) - 1) << offset % WW_SECTOR_BYTES;
+/* The line's number. Scattered lanes mostly have one each, which `hashes` tells without a search.
+ */
+WW_INLINE uint32_t line_of(ww_line_request *request, uint64_t key) {
+    uint32_t hash = key * 0x9E3779B97F4A7C15 >> (64 - WW_LINE_HASH_BITS);
+    for (uint32_t line = ww_bit_test(request->hashes, hash) ? request->line_count : 0; line--;)
+        if (request->keys[line] == key)
+            return line;
+    ww_bit_set(request->hashes, hash);
+    request->keys[request->line_count] = key;
+    request->bytes[request->line_count] = (ww_line_bytes){0};
+    return request->line_count++;
+}
+
+WW_INLINE uint32_t bytes_in_sector(uint64_t address, uint32_t width_bytes) {
+    return ((1ULL << WW_MIN(width_bytes, WW_SECTOR_BYTES)) - 1) << address % WW_SECTOR_BYTES;
+}
+
+WW_INLINE void add_bytes(ww_line_request *request, uint64_t key, uint32_t offset, uint32_t bytes) {
+    request->bytes[line_of(request, key)].of[offset / WW_SECTOR_BYTES] |= bytes;
 }
 
 static void start(ww_line_request *request, unsigned warp, uint32_t lanes) {
@@ -23,36 +30,56 @@ static void start(ww_line_request *request, unsigned warp, uint32_t lanes) {
     request->line_count = 0;
     request->low = UINT64_MAX;
     request->high = 0;
-}
-
-static inline void include(ww_line_request *request, uint64_t address) {
-    request->low = WW_MIN(request->low, address);
-    request->high = WW_MAX(request->high, address);
+    memset(request->hashes, 0, sizeof request->hashes);
 }
 
 /* Each word of a warp's threads is one line. */
-static void add_local(ww_line_request *request, unsigned lane, uint64_t address, uint32_t width) {
-    uint64_t key = WW_LOCAL_LINES | (uint64_t)request->warp << LOCAL_WARP_SHIFT;
-    for (uint32_t done = 0; done < width; done += WORD_BYTES)
-        add_bytes(request, key + (address + done) / WORD_BYTES,
-                  lane * WORD_BYTES + address % WORD_BYTES, WW_MIN(width, WORD_BYTES));
+static void add_local(ww_line_request *request, uint32_t width) {
+    const uint64_t key = WW_LOCAL_LINES | (uint64_t)request->warp << LOCAL_WARP_SHIFT;
+    WW_EACH_BIT (lane, request->lanes) {
+        uint64_t address = request->addresses[lane];
+        uint32_t offset = lane * WW_WORD_BYTES + address % WW_WORD_BYTES;
+        for (uint32_t done = 0; done < width; done += WW_WORD_BYTES)
+            add_bytes(request, key + (address + done) / WW_WORD_BYTES, offset,
+                      bytes_in_sector(offset, WW_MIN(width, WW_WORD_BYTES)));
+    }
+}
+
+/* Lanes that follow each other in one sector are added together. */
+WW_INLINE void add_sectors(ww_line_request *request, uint64_t space, uint32_t line_bytes,
+                           uint32_t width) {
+    for (uint32_t left = request->lanes; left;) {
+        const uint64_t first = request->addresses[__builtin_ctz(left)];
+        uint32_t bytes = 0;
+        for (uint64_t at;
+             left && ((at = request->addresses[__builtin_ctz(left)]) ^ first) < WW_SECTOR_BYTES;
+             left &= left - 1)
+            bytes |= bytes_in_sector(at, width);
+        add_bytes(request, space | first / line_bytes, first % line_bytes, bytes);
+    }
 }
 
 void ww_request_of_access(ww_line_request *request, ww_traffic_space space, const ww_access *access,
                           unsigned warp, const uint32_t *offsets) {
-    uint32_t width = access->spec->width_bytes;
-    start(request, warp, access->lanes->lanes[warp]);
-    WW_EACH_BIT (lane, request->lanes) {
-        uint64_t address = request->addresses[lane] = access->origin + offsets[lane];
-        include(request, address);
-        if (space == WW_TRAFFIC_LOCAL)
-            add_local(request, lane, address, width);
-        else if (space == WW_TRAFFIC_CONSTANT)
-            add_bytes(request, WW_CONSTANT_LINES | address / WW_BURST_BYTES,
-                      address % WW_BURST_BYTES, width);
-        else
-            add_bytes(request, address / WW_LINE_BYTES, address % WW_LINE_BYTES, width);
+    const uint32_t width = access->spec->width_bytes, lanes = access->lanes->lanes[warp];
+    const uint64_t origin = access->origin;
+    uint32_t active[WW_WARP_LANES], low = UINT32_MAX, high = 0;
+    start(request, warp, lanes);
+    ww_simd_fill(active, offsets[__builtin_ctz(lanes)], sizeof *active, sizeof active);
+    ww_simd_blend32(active, offsets, active, lanes);
+    for (int lane = 0; lane < WW_WARP_LANES; lane++) {
+        request->addresses[lane] = origin + active[lane];
+        low = WW_MIN(low, active[lane]);
+        high = WW_MAX(high, active[lane]);
     }
+    request->low = origin + low;
+    request->high = origin + high;
+    if (space == WW_TRAFFIC_LOCAL)
+        add_local(request, width);
+    else if (space == WW_TRAFFIC_CONSTANT)
+        add_sectors(request, WW_CONSTANT_LINES, WW_BURST_BYTES, width);
+    else
+        add_sectors(request, 0, WW_LINE_BYTES, width);
 }
 
 void ww_request_of_texels(ww_line_request *request, const ww_texel_access *access) {
@@ -63,9 +90,10 @@ void ww_request_of_texels(ww_line_request *request, const ww_texel_access *acces
             if (!(request->lanes >> lane & 1))
                 request->addresses[lane] = address;
             request->lanes |= 1U << lane;
-            include(request, address);
+            request->low = WW_MIN(request->low, address);
+            request->high = WW_MAX(request->high, address);
             add_bytes(request, address / WW_LINE_BYTES, address % WW_LINE_BYTES,
-                      access->width_bytes);
+                      bytes_in_sector(address, access->width_bytes));
         }
 }
 

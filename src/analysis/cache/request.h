@@ -10,7 +10,7 @@ typedef struct {
     uint32_t of[WW_LINE_SECTORS];
 } ww_line_bytes;
 
-enum { WW_MAX_REQUEST_LINES = WW_MAX_TAPS * WW_WARP_LANES };
+enum { WW_MAX_REQUEST_LINES = WW_MAX_TAPS * WW_WARP_LANES, WW_LINE_HASH_BITS = 9 };
 
 /* A line's key is its address over its size, but those of local and constant memory lie apart. */
 #define WW_LOCAL_LINES (1ULL << 63)
@@ -21,6 +21,7 @@ typedef struct {
     uint64_t addresses[WW_WARP_LANES]; /* for a filtered texture, of the first tap */
     uint64_t low, high;                /* the least and greatest address, of any tap */
     uint32_t line_count;
+    uint64_t hashes[(1 << WW_LINE_HASH_BITS) / 64]; /* a bit for that of each key */
     uint64_t keys[WW_MAX_REQUEST_LINES];
     ww_line_bytes bytes[WW_MAX_REQUEST_LINES];
 } ww_line_request;

@@ -3,11 +3,10 @@
 
 #include "analysis/cache/plan.h"
 #include "hardware/gpu.h"
+#include "hardware/sizes.h"
 
 enum {
-    WW_SECTOR_BYTES = 32,
     WW_BURST_BYTES = 64, /* the least that a load brings from DRAM; also a constant cache line */
-    WW_LINE_BYTES = 128,
     WW_ATOMIC_UNIT_BYTES = 512, /* atomics within so many take turns in L2 */
     WW_LINE_SECTORS = WW_LINE_BYTES / WW_SECTOR_BYTES,
     WW_LINE_BURSTS = WW_LINE_BYTES / WW_BURST_BYTES

@@ -3,6 +3,8 @@
  * regions that it reaches in no other way. */
 #include "analysis/race/races.h"
 
+#include "analysis/race/isolation.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +15,7 @@ ww_races *ww_races_create(const ww_kernel *kernel, unsigned worker_count) {
     ww_races *races = ww_heap_alloc(sizeof *races);
     races->workers = ww_heap_alloc(worker_count * sizeof *races->workers);
     ww_traits_init(&races->traits, kernel);
+    ww_find_isolated_loads(&races->traits, kernel);
     ww_between_init(&races->between, &races->traits, worker_count);
     return races;
 }

@@ -48,14 +48,18 @@ static inline bool ww_races_may_reach(const ww_races *races, ww_pointer_use use,
     return races->traits.sources[use].anywhere;
 }
 
-static inline void ww_races_access(ww_races *races, const ww_block_view *block,
-                                   const ww_access *access, ww_faults *faults) {
+static inline void ww_races_shared_access(ww_races *races, const ww_block_view *block,
+                                          const ww_access *access, ww_faults *faults) {
+    ww_between_landed(&races->between, block->worker);
+    ww_within_shared_access(&((ww_race_watch *)block->watch)->within, block, access, faults);
+}
+
+static inline void ww_races_region_access(ww_races *races, const ww_block_view *block,
+                                          const ww_access *access, ww_faults *faults) {
     const ww_window *window = access->window;
     ww_between_landed(&races->between, block->worker);
-    if (window->space == WW_SPACE_SHARED)
-        ww_within_shared_access(&((ww_race_watch *)block->watch)->within, block, access, faults);
-    else if (window->space == WW_SPACE_GLOBAL &&
-             (access->spec->kind != WW_ACCESS_LOAD || access->spec->order != WW_ORDER_WEAK ||
-              ww_races_may_reach(races, WW_USE_WRITING, window->region)))
+    if (window->space == WW_SPACE_GLOBAL &&
+        (access->spec->kind != WW_ACCESS_LOAD || access->spec->order != WW_ORDER_WEAK ||
+         ww_races_may_reach(races, WW_USE_WRITING, window->region)))
         ww_races_global_access(races, block, access, faults);
 }

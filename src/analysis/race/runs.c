@@ -70,9 +70,7 @@ size_t ww_lane_runs_of(const ww_access *access, const ww_geometry *g,
                 add_row(&l, base + pattern->at_half_warp[half], half * HALF_WARP,
                         (uint16_t)(lanes->lanes[warp] >> half % 2 * HALF_WARP));
     } else {
-        if (!access->offsets)
-            ww_affine_fill32(row, affine, g, lanes->warps);
-        const uint32_t *offsets = access->offsets ? access->offsets : row;
+        const uint32_t *offsets = ww_access_offsets(access, g, lanes->warps, row);
         WW_EACH_BIT (warp, lanes->warps)
             add_warp(&l, offsets + (size_t)warp * WW_WARP_LANES, warp * WW_WARP_LANES,
                      lanes->lanes[warp]);

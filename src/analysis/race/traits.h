@@ -17,6 +17,7 @@ typedef struct {
     uint32_t used_bytes; /* a bit for each byte of a lane; a load leaves out what nobody reads */
     bool acquires, releases;
     bool compares;   /* compare-and-swap, whose expected value may come from any load */
+    bool isolated;   /* see isolation.h */
     bool collective; /* a matrix instruction, whose lanes are our choice and not the program's */
 } ww_trait;
 
