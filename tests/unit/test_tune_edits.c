@@ -262,6 +262,12 @@ static void survive(const example *given) {
     }
 }
 
+WW_TEST(test_an_empty_extent_is_not_replaced) {
+    check(&(example)PLAIN(
+        swap_axes, PLANE "void f() { dim3 b(8, , 1), g(h / b.x, w / b.y); k<<<g, b>>>(a, w, h); }",
+        NULL));
+}
+
 WW_TEST(test_damaged_sources) {
     for (size_t i = 0; i < WW_COUNT_OF(block_sizes); i++)
         survive(&block_sizes[i]);
@@ -277,6 +283,7 @@ int main(void) {
         cmocka_unit_test(test_memory_edits),
         cmocka_unit_test(test_arithmetic_edits),
         cmocka_unit_test(test_what_is_no_code_is_passed_over),
+        cmocka_unit_test(test_an_empty_extent_is_not_replaced),
         cmocka_unit_test(test_damaged_sources),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -67,6 +67,12 @@ static void add_callers(ww_proposer *self, ww_move *move, ww_at at) {
 
 static void add(ww_proposer *self, ww_move *move, ww_at at, size_t offset, size_t end,
                 const char *text) {
+    /* In source that is not what it was taken for, a run of tokens may be empty, or past the end.
+     */
+    if (end < offset || !at->line) {
+        move->is_broken = true;
+        return;
+    }
     ww_splice splice = {at->file->index, offset, end - offset, text};
     if (strlen(text) == splice.length && memcmp(at->file->bytes + offset, text, splice.length) == 0)
         return;

@@ -79,7 +79,8 @@ def fuzz(options, target):
         status, spent = run_once([*command, f"-max_total_time={left}", f"-seed={seed}"], log)
         text = log.read_text(errors="replace")
         if status:
-            print(f"{target} FAILED; all of its output is in {log}\n{text[-6000:]}", flush=True)
+            cause = re.sub(r"(?m)^#\d+\t.*\n", "", text)[-6000:]
+            print(f"{target} FAILED; all of its output is in {log}\n{cause}", flush=True)
             return False
         more, edges = re.findall(r"#(\d+)\s+DONE\s+cov: (\d+)", text)[-1]
         inputs, seconds = inputs + int(more), seconds + spent

@@ -59,14 +59,14 @@ static ww_space whole_space(ww_arena *arena, ww_version version) {
 }
 
 static void make_and_undo(ww_arena *arena, ww_version version, ww_splices splices) {
+    const ww_cu_file *file = version.items[0];
     ww_splices inverses = {0};
     for (size_t i = 0; i < splices.count; i++) {
-        assert(splices.items[i].offset + splices.items[i].length <= version.items[0]->size_bytes);
+        assert(splices.items[i].length <= file->size_bytes - splices.items[i].offset);
         WW_PUSH(arena, &inverses, ww_splice_inverse(arena, version, splices.items[i], splices));
     }
     ww_version undone =
         ww_version_splice(arena, ww_version_splice(arena, version, splices), inverses);
-    const ww_cu_file *file = version.items[0];
     assert(strlen(file->bytes) < file->size_bytes || !ww_versions_differ_in(version, undone, 0));
 }
 
