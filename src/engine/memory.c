@@ -251,7 +251,8 @@ static void offer_huge_pages(ww_memory *memory, record *record, uint64_t likely_
         !ww_backing_can_risk(region->size_bytes, memory->eager_bytes, likely_bytes))
         return;
     mark_decided(memory, record);
-    record->eager = region->written.is_dense = true;
+    record->eager = true;
+    region->written.is_dense = true;
     memory->eager_bytes += region->size_bytes;
     ww_memory_expect_dense(region->host, region->size_bytes);
 }

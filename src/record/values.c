@@ -1,5 +1,5 @@
 /* The values that the model and the rules may take on trust: indices, enumerations, sizes of blocks
- * and whatever they divide by. Counts may be anything. */
+ * and whatever they divide by. Most counts may be anything. */
 #include "record/values.h"
 
 #include "base/bits.h"
@@ -96,8 +96,10 @@ static bool is_a_time(double ns) {
 }
 
 static bool step_is_valid(const ww_record_step *step) {
-    return step->count && step->count < 1ULL << 40 && is_a_time(step->host_ns) &&
-           is_a_time(step->gpu_ns) && is_a_time(step->call_ns);
+    uint64_t amounts = step->bytes | step->flops | step->faulted_in_bytes |
+                       step->faulted_out_bytes | step->fresh_bytes;
+    return step->count && step->count < 1ULL << 40 && amounts < 1ULL << 62 &&
+           is_a_time(step->host_ns) && is_a_time(step->gpu_ns) && is_a_time(step->call_ns);
 }
 
 bool ww_entry_is_valid(ww_entry_kind kind, const void *items) {

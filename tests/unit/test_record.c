@@ -204,6 +204,14 @@ WW_TEST(registers_stay_within_their_kernel) {
     assert_false(ww_entry_is_valid(WW_ENTRY_KERNEL, &kernel));
 }
 
+/* The rules take it through a double and back. */
+WW_TEST(a_step_cannot_move_more_bytes_than_there_are) {
+    assert_true(
+        ww_entry_is_valid(WW_ENTRY_STEP, &(ww_record_step){.count = 1, .bytes = 1ULL << 60}));
+    assert_false(
+        ww_entry_is_valid(WW_ENTRY_STEP, &(ww_record_step){.count = 1, .bytes = UINT64_MAX}));
+}
+
 int main(void) {
 #define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
     const struct CMUnitTest tests[] = {
@@ -212,6 +220,7 @@ int main(void) {
         IN_FOLDER(the_log_of_calls_is_bounded),
         IN_FOLDER(a_file_that_cannot_grow_makes_the_report_incomplete),
         IN_FOLDER(damage_is_refused_or_harmless),
-        cmocka_unit_test(registers_stay_within_their_kernel)};
+        cmocka_unit_test(registers_stay_within_their_kernel),
+        cmocka_unit_test(a_step_cannot_move_more_bytes_than_there_are)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
