@@ -27,6 +27,8 @@ ww_layer(ptx USES ww_base ww::zstd ww::lz4)
 ww_layer(record USES ww_base ww::json-c)
 ww_layer(model USES ww_record ww_hardware)
 ww_layer(rules USES ww_model)
+# Rules work out strides from whatever addresses a program made, and those may wrap.
+target_compile_options(ww_rules PRIVATE -fwrapv)
 ww_layer(recipes USES ww_base)
 ww_layer(report USES ww_recipes ww_rules ww::cuda_headers)
 ww_layer(toolchain USES ww_ptx ww_hardware)

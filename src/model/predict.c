@@ -6,6 +6,7 @@
 #include "model/predict.h"
 
 #include "base/bits.h"
+#include "base/whole.h"
 #include "model/demand.h"
 #include "model/life.h"
 
@@ -65,7 +66,7 @@ static double cycle_of(const visit *each, uint32_t count, double life) {
 
 /* `sms` of them are at work, and each has its share of what they all use. */
 static visit visit_of(const launch *it, double sms, double warps) {
-    visit each = {.lanes = WW_MAX(1, (uint32_t)(it->workload->gpu->partitions_per_sm / warps))};
+    visit each = {.lanes = WW_MAX(1, ww_small_whole(it->workload->gpu->partitions_per_sm / warps))};
     double customers = it->workload->blocks * it->warps / warps;
     for (int k = 0; k < WW_BOUNDS; k++)
         each.cycles[k] =
@@ -101,7 +102,7 @@ static double block_cycles(const launch *it, double sms, uint32_t blocks_in_step
 
 /* Of a wave that has `blocks` on the GPU, and follows another. */
 static double later_wave_cycles(const launch *it, double blocks, double delay) {
-    uint32_t each_sm = (uint32_t)ceil(blocks / it->workload->gpu->sm_count);
+    uint32_t each_sm = ww_small_whole(ceil(blocks / it->workload->gpu->sm_count));
     visit block = visit_of(it, blocks / each_sm, it->warps);
     return cycle_of(&block, each_sm, block_cycles(it, 1, 1, delay) + it->turn_cycles);
 }
@@ -109,7 +110,7 @@ static double later_wave_cycles(const launch *it, double blocks, double delay) {
 /* All the blocks of a first wave wait for memory before any of them has work. */
 static double first_wave_cycles(const launch *it, double blocks, double delay) {
     const ww_gpu *gpu = it->workload->gpu;
-    uint32_t each_sm = (uint32_t)ceil(blocks / gpu->sm_count);
+    uint32_t each_sm = ww_small_whole(ceil(blocks / gpu->sm_count));
     double starting = it->demand.gpu_cycles[WW_BOUND_BLOCKS] / it->workload->blocks * blocks;
     double alone = block_cycles(it, 1, 1, delay), lead = it->life.first_wait_cycles;
     if (it->life.barriers < 1 || each_sm == 1)
@@ -182,7 +183,7 @@ ww_prediction ww_predict(const ww_workload *workload, double *waits) {
     if (workload->blocks <= 0 || !workload->needs.threads)
         return (ww_prediction){0};
     uint32_t fitting = WW_MAX(ww_occupancy_of(gpu, workload->needs).blocks, 1);
-    uint32_t resident = (uint32_t)fmin(fitting, ceil(workload->blocks / gpu->sm_count));
+    uint32_t resident = ww_small_whole(fmin(fitting, ceil(workload->blocks / gpu->sm_count)));
     launch it = describe(workload, resident, waits);
     ww_prediction prediction = {.waves = workload->blocks / fitting / gpu->sm_count,
                                 .resident_warps = resident * it.warps,

@@ -1,6 +1,8 @@
 /* Adds counts up to counters. Kernels and lines use the same sums, so lines add up to kernels. */
 #include "record/counters.h"
 
+#include "base/whole.h"
+
 #include <math.h>
 
 static const char *const NAMES[] = {
@@ -45,16 +47,12 @@ void ww_counters_add_instruction(ww_counters *sum, const ww_record_instruction *
     }
 }
 
-/* The models round these for each launch, so sums agree. A damaged record may hold anything. */
-static uint64_t whole(double value) {
-    return value > 0 && value < 0x1p63 ? (uint64_t)value : 0;
-}
-
+/* The models round their figures for each launch, so sums agree. */
 void ww_counters_add_access(ww_counters *sum, const ww_record_access *access, ww_record_cost cost,
                             const ww_cache_flow *flow) {
-    sum->of[WW_COUNTER_DRAM_BYTES] += whole(flow->flushed_bytes);
+    sum->of[WW_COUNTER_DRAM_BYTES] += ww_whole(flow->flushed_bytes);
     if (access->operation == WW_RECORD_LOAD && access->space != WW_RECORD_CONSTANT)
-        sum->of[WW_COUNTER_L2_READ_SECTORS] += whole(flow->l2_sectors);
+        sum->of[WW_COUNTER_L2_READ_SECTORS] += ww_whole(flow->l2_sectors);
     if (!ACCESS_COUNTERS[access->space][access->operation].counted)
         return;
     sum->of[ACCESS_COUNTERS[access->space][access->operation].requests] += cost.requests;

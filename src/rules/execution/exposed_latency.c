@@ -4,6 +4,7 @@
 #include "rules/kernel/trips.h"
 
 #include "base/bits.h"
+#include "base/whole.h"
 #include "model/execution_changes.h"
 #include "rules/kernel/access.h"
 #include "rules/kernel/judging.h"
@@ -188,7 +189,7 @@ static void check_loop(stall it, const ww_loop *loop) {
 static void take_more(ww_workload *workload, const void *context) {
     const stall *it = context;
     ww_workload_coarsen(workload, it->factor, it->copies);
-    ww_workload_add_registers(workload, (uint32_t)((it->factor - 1) * it->words));
+    ww_workload_add_registers(workload, ww_small_whole((it->factor - 1) * it->words));
 }
 
 static uint32_t first_exchange(const ww_outline *outline) {
@@ -253,7 +254,7 @@ static void check_items(stall it) {
                "`float4`s, and launch that many times fewer blocks"
              : "give each thread %d items, load for all of them before using any, and launch that "
                "many times fewer blocks",
-        (int)it.factor);
+        ww_small_whole(it.factor));
 }
 
 static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {

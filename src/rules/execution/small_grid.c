@@ -4,6 +4,7 @@
 #include "rules/kernel/trips.h"
 
 #include "base/bits.h"
+#include "base/whole.h"
 #include "model/execution_changes.h"
 #include "rules/kernel/judging.h"
 #include "rules/wording.h"
@@ -206,7 +207,7 @@ static void report_blocks(const ww_outline *outline) {
     finding->cause = pays ? "large blocks" : "few threads";
     finding->message = WW_SAY(
         check, "%s leave%s %u of the %d SMs idle", say_grid(outline), work->blocks == 1 ? "s" : "",
-        (unsigned)(work->gpu->sm_count - ceil(work->blocks)), work->gpu->sm_count);
+        ww_small_whole(work->gpu->sm_count - ceil(work->blocks)), work->gpu->sm_count);
     finding->help = pays ? WW_SAY(check, "launch the same threads in blocks of %u threads", threads)
                          : "for a test input there is nothing to do; otherwise find more parallel "
                            "work, or run other kernels beside it in streams";

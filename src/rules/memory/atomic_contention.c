@@ -4,6 +4,7 @@
 #include "rules/kernel/access_set.h"
 
 #include "base/bits.h"
+#include "base/whole.h"
 #include "hardware/sizes.h"
 #include "rules/memory/banks.h"
 #include "rules/wording.h"
@@ -196,7 +197,8 @@ static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, co
                          ww_address_is_data(kernel, &ww_access_set_leader(it->atomics)->is)))
         return;
     if (it->own_part)
-        it->size_bytes = (uint64_t)ceil(fresh / launches / workload->blocks) * width_bytes;
+        it->size_bytes =
+            (uint64_t)ww_whole(ceil(fresh / launches / workload->blocks)) * width_bytes;
     double blocks = private_copies(workload, it);
     double left = blocks * (double)it->size_bytes / WW_SECTOR_BYTES;
     if (!it->size_bytes || it->size_bytes > WW_DEFAULT_SHARED_BYTES ||
@@ -212,7 +214,7 @@ static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, co
         it->result_used ? "; add what that returns to the block's own results"
         : blocks < workload->blocks
             ? WW_SAY(check, "; launch about %s blocks, which loop over the data",
-                     ww_say_number(check->arena, (uint64_t)blocks))
+                     ww_say_number(check->arena, ww_whole(blocks)))
             : "");
     ww_finding_weigh(check, finding, privatise, it);
 }

@@ -1,5 +1,6 @@
 /* A thread that stores to one address again and again. The compiler must keep every store, and
  * every later load behind it, when another pointer might be aimed at the same bytes. */
+#include "base/whole.h"
 #include "rules/kernel/access_set.h"
 
 #include "rules/wording.h"
@@ -47,7 +48,7 @@ static void check_kernel(ww_check *check, const ww_run_kernel *kernel) {
     finding->label = "each round's store goes to L2, and the next round's loads wait behind it";
     finding->help = WW_SAY(
         check, "keep the value in a local variable, and write it to %s once, after the loop", name);
-    finding->waste = (uint64_t)((double)all.stores.total.cost * (1 - 1 / visits));
+    finding->waste = ww_whole((double)all.stores.total.cost * (1 - 1 / visits));
     finding->waste_unit = "sectors";
     finding->evidence =
         WW_SAY(check, "counted: %s stores to %s", ww_say_number(check->arena, all.stores.lanes),

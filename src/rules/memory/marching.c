@@ -3,6 +3,7 @@
 #include "rules/memory/marching.h"
 
 #include "base/bits.h"
+#include "base/whole.h"
 #include "rules/wording.h"
 
 enum {
@@ -59,7 +60,7 @@ static bool check_array(ww_check *check, const ww_run_kernel *kernel, const ww_a
     double own_bytes =
         (double)kernel->tallies[0].threads * fix.loads.members.items[0]->is.width_bytes;
     double fetches = fix.loads.flow.l2_sectors * WW_SECTOR_BYTES / WW_MAX(field_bytes, 1);
-    fix.neighbours = (uint32_t)(ww_access_set_per_thread(kernel, &fix.loads) + 0.5);
+    fix.neighbours = ww_small_whole(ww_access_set_per_thread(kernel, &fix.loads) + 0.5);
     if (fetches < LEAST_FETCHES || !fix.neighbours || fix.neighbours > MOST_NEIGHBOURS ||
         2 * field_bytes < own_bytes || field_bytes > 2 * own_bytes)
         return false;
@@ -79,7 +80,7 @@ static bool check_array(ww_check *check, const ww_run_kernel *kernel, const ww_a
                "its neighbours there in registers and loading only the new one",
                STEPS);
     finding->evidence = WW_SAY(check, "sampled: %s sectors miss L1",
-                               ww_say_number(check->arena, (uint64_t)fix.loads.flow.l2_sectors));
+                               ww_say_number(check->arena, ww_whole(fix.loads.flow.l2_sectors)));
     ww_finding_set_gain(finding, gain);
     return true;
 }

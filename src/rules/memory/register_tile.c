@@ -6,6 +6,7 @@
 #include "rules/memory/register_tile.h"
 
 #include "base/bits.h"
+#include "base/whole.h"
 #include "hardware/sizes.h"
 
 #include <math.h>
@@ -170,7 +171,7 @@ bool ww_find_register_tile(ww_check *check, const ww_run_kernel *kernel, ww_regi
     if (window->lanes && ww_access_set_leader(window)->is.first.warp.block_size.y > 1)
         all.window = sqrt(all.window);
     for (uint32_t side = 4; side > 1; side /= 2) {
-        plan each = {side, product ? side : 1, .results = (uint32_t)ceil(all.results)};
+        plan each = {side, product ? side : 1, .results = ww_small_whole(ceil(all.results))};
         ww_gain gain = gain_of(check, kernel, &all, each);
         if (merit_of(gain) > merit_of(tile->gain)) {
             tile->gain = gain;

@@ -3,6 +3,7 @@
 #include "rules/memory/spread_advice.h"
 
 #include "base/bits.h"
+#include "base/whole.h"
 #include "rules/kernel/trips.h"
 #include "rules/wording.h"
 
@@ -89,7 +90,7 @@ static void sort_indices(ww_workload *workload, const void *context) {
             (double)all->set.lanes / (double)all->kernel->launches / (double)all->set.members.count;
         uint64_t addresses[WW_RECORD_LANES];
         for (uint32_t lane = 0; lane < WW_RECORD_LANES; lane++)
-            addresses[lane] = (uint64_t)((lane + 3) * size_bytes / lanes);
+            addresses[lane] = ww_whole((lane + 3) * size_bytes / lanes);
         ww_spread spread = ww_spread_of(addresses, UINT32_MAX, access->width_bytes);
         spread.bytes = WW_MIN(spread.bytes, spread.sectors * WW_SECTOR_BYTES);
         ww_work_access_respread(access, spread, 1);
