@@ -23,7 +23,7 @@ void ww_traffic_clear(ww_traffic_table *table) {
     for (size_t i = 0; i < table->used.count; i++) {
         ww_traffic_counter *counter = table->counters[table->used.items[i]];
         counter->used = false;
-        counter->known_blocks = counter->known_phases = counter->worst_excess = 0;
+        counter->known_blocks = counter->known_warps = counter->worst_excess = 0;
     }
     table->used.count = 0;
 }
@@ -94,21 +94,19 @@ static ww_cost affine_warp_cost(const ww_traffic_counter *counter, const ww_geom
     return ww_cost_fast(rule_of(&counter->totals), offsets, access->lanes->lanes[warp]);
 }
 
-/* Each phase remembers its cost for the last mask seen. Where a whole warp costs 1, so does any
- * part of it, and that is the mask worth keeping. */
 static inline ww_cost remembered_cost(ww_traffic_counter *counter, const ww_geometry *g,
                                       const ww_access *access, unsigned warp) {
     uint32_t lanes = access->lanes->lanes[warp];
     uint32_t phase = ww_affine_at_warp(&access->affine, g, warp) & counter->phase_bits;
-    if (!g->regular)
-        return affine_warp_cost(counter, g, access, warp);
-    if (counter->known_phases >> phase & 1 &&
-        (lanes == counter->lanes_at[phase] ||
-         (counter->cost_at[phase].cost == 1 && !(lanes & ~counter->lanes_at[phase]))))
-        return counter->cost_at[phase];
-    counter->known_phases |= 1U << phase;
-    counter->lanes_at[phase] = lanes;
-    return counter->cost_at[phase] = affine_warp_cost(counter, g, access, warp);
+    uint32_t place = g->regular ? phase : phase + warp * WW_COST_PHASES;
+    unsigned memo = ww_cost_memo(lanes + (g->regular ? 0 : warp), phase);
+    ww_warp_cost *known = &counter->warps[memo];
+    if (!(counter->known_warps >> memo & 1) || known->lanes != lanes || known->place != place) {
+        ww_cost cost = affine_warp_cost(counter, g, access, warp);
+        counter->known_warps |= 1ULL << memo;
+        *known = (ww_warp_cost){lanes, place, cost.cost - 1, cost.ideal - 1};
+    }
+    return (ww_cost){known->cost + 1, known->ideal + 1};
 }
 
 static bool has_steps(const ww_traffic_counter *counter, const ww_affine *affine) {
@@ -123,7 +121,7 @@ static void count_affine(ww_traffic_counter *counter, const ww_block_view *block
     if (!has_steps(counter, &access->affine)) {
         for (int axis = 0; axis < WW_AXES; axis++)
             counter->steps[axis] = access->affine.term[1 + axis];
-        counter->known_blocks = counter->known_phases = 0;
+        counter->known_blocks = counter->known_warps = 0;
     }
     access->notes->counter = counter;
     if (ww_traffic_repeats(counter, access))
@@ -135,9 +133,10 @@ static void count_affine(ww_traffic_counter *counter, const ww_block_view *block
                  remembered_cost(counter, block->geometry, access, warp));
     uint32_t phase = access->affine.term[0] & counter->phase_bits;
     if (access->lanes_key) {
-        counter->known_blocks |= 1U << phase;
-        counter->block_at[phase] =
-            (ww_block_cost){access->lanes_key, __builtin_popcount(access->lanes->warps),
+        unsigned memo = ww_cost_memo(access->lanes_key, phase);
+        counter->known_blocks |= 1ULL << memo;
+        counter->blocks[memo] =
+            (ww_block_cost){access->lanes_key, phase, __builtin_popcount(access->lanes->warps),
                             totals->cost - cost_before, totals->ideal_cost - ideal_before};
     }
 }
@@ -196,20 +195,24 @@ void ww_traffic_settle(ww_traffic_table *table) {
         settle(table->counters[table->used.items[i]]);
 }
 
-/* The first phase to come with new lanes sets the cost, and others join it if theirs is the same.
- */
+/* Lanes must come twice in a row. The phase that they then have sets the cost, and others join it
+ * if theirs is the same. */
 void ww_traffic_quieten(const ww_access *access) {
     ww_notes *notes = access->notes;
     ww_traffic_counter *counter = notes->counter;
     if (!counter || !access->lanes_key)
         return;
-    const ww_block_cost *known = &counter->block_at[access->affine.term[0] & counter->phase_bits];
     if (notes->quiet_lanes_key != access->lanes_key) {
+        notes->quiet_lanes_key = access->lanes_key;
+        notes->quiet_phases = 0;
+        return;
+    }
+    const ww_block_cost *known = &counter->blocks[ww_cost_memo(
+        access->lanes_key, access->affine.term[0] & counter->phase_bits)];
+    if (!notes->quiet_phases) {
         settle(counter);
         counter->quiet = *known;
-        notes->quiet_lanes_key = access->lanes_key;
         notes->quiet_count = &counter->quiet_count;
-        notes->quiet_phases = 0;
     }
     if (known->cost == counter->quiet.cost && known->ideal == counter->quiet.ideal)
         notes->quiet_phases |= 1U << access->affine.term[0] % WW_COST_PHASES;

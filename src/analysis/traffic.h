@@ -5,28 +5,33 @@
 #include "analysis/cost.h"
 #include "engine/observer.h"
 
-enum { WW_COST_PHASES = 32 };
+/* A phase is the low bits of an address, on which a cost can depend. */
+enum { WW_COST_PHASES = 32, WW_COST_MEMO_BITS = 6, WW_COST_MEMOS = 1 << WW_COST_MEMO_BITS };
 
 typedef struct {
     uint64_t lanes_key;
-    uint64_t requests, cost, ideal;
+    uint16_t phase, requests, cost, ideal;
 } ww_block_cost;
 
 typedef struct {
-    uint32_t phase_bits;                 /* the address bits that the cost can depend on */
-    uint32_t known_blocks, known_phases; /* which phases of `block_at` and `cost_at` are valid */
-    uint32_t worst_excess;               /* plus one; 0 before the first sample */
-    uint64_t
-        quiet_count; /* accesses that the engine counted alone, and `totals` does not yet hold */
-    ww_block_cost quiet; /* the cost of each */
+    uint32_t lanes;
+    uint16_t place;      /* the phase; where warps are not alike, with the warp's number above it */
+    uint8_t cost, ideal; /* less one */
+} ww_warp_cost;
+
+typedef struct {
+    uint32_t phase_bits;
+    uint32_t worst_excess; /* plus one; 0 before the first sample */
+    uint64_t known_blocks; /* the valid entries of `blocks` */
+    uint64_t quiet_count;  /* accesses that the engine counted alone, and `totals` lacks as yet */
     ww_traffic totals;
+    ww_block_cost quiet; /* the cost of each of those */
     bool used;
     uint32_t steps[WW_AXES]; /* what the remembered costs are for */
-    ww_block_cost block_at[WW_COST_PHASES];
-    uint32_t lanes_at[WW_COST_PHASES];
-    ww_cost cost_at[WW_COST_PHASES];
-    /* The last warp whose addresses were not affine: each lane's offset from the first's
-     * sector. */
+    uint64_t known_warps;
+    ww_block_cost blocks[WW_COST_MEMOS];
+    ww_warp_cost warps[WW_COST_MEMOS];
+    /* The last warp whose addresses were not affine: each lane's offset from the first's sector. */
     uint32_t last_offsets[WW_WARP_LANES], last_lanes;
     ww_cost last_cost;
 } ww_traffic_counter;
@@ -51,11 +56,18 @@ static inline ww_traffic_space ww_traffic_space_of(const ww_access *access) {
     return SPACES[access->window->space];
 }
 
+/* Where a cost is remembered. */
+WW_INLINE unsigned ww_cost_memo(uint64_t lanes, uint32_t phase) {
+    return ((lanes * 0x9E3779B97F4A7C15ULL >> (64 - WW_COST_MEMO_BITS)) + phase) % WW_COST_MEMOS;
+}
+
 /* Counts an access that has the counter's steps, if its lanes and phase have been seen before. */
 WW_INLINE bool ww_traffic_repeats(ww_traffic_counter *counter, const ww_access *access) {
     uint32_t phase = access->affine.term[0] & counter->phase_bits;
-    const ww_block_cost *known = &counter->block_at[phase];
-    if (!(counter->known_blocks >> phase & 1) || known->lanes_key != access->lanes_key)
+    unsigned memo = ww_cost_memo(access->lanes_key, phase);
+    const ww_block_cost *known = &counter->blocks[memo];
+    if (!(counter->known_blocks >> memo & 1) || known->lanes_key != access->lanes_key ||
+        known->phase != phase)
         return false;
     counter->totals.requests += known->requests;
     counter->totals.cost += known->cost;

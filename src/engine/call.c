@@ -24,11 +24,9 @@ static void copy_slots(ww_block *block, const ww_frame *to_frame, const ww_local
             uint32_t *into = ww_local_row(block, to_frame->local_base + to->items[i].offset + at);
             const uint32_t *words =
                 ww_local_row(block, from_frame->local_base + from->items[i].offset + at);
-            WW_EACH_BIT (warp, block->active.warps) {
-                size_t first = (size_t)warp * WW_WARP_LANES;
-                ww_simd_blend32(into + first, words + first, into + first,
-                                block->active.lanes[warp]);
-            }
+            size_t step_bytes = ww_warp_bytes(WW_CLASS_32);
+            ww_blend_rows((ww_lanes){(char *)into, step_bytes},
+                          (ww_lanes){(const char *)words, step_bytes}, &block->active);
         }
     }
 }

@@ -46,7 +46,7 @@ WW_INLINE const ww_op *shuffle(ww_block *block, const ww_op *op, int mode) {
         if (!known)
             valid = choose_lanes(mode, from, ww_warp_of(bs, warp), ww_warp_of(cs, warp));
         known = !bs.step_bytes && !cs.step_bytes;
-        memcpy(own, ww_warp_of(values, warp), sizeof own);
+        ww_simd_copy(own, ww_warp_of(values, warp), sizeof own);
         WW_EACH_BIT (lane, ~block->active.lanes[warp])
             own[lane] = lanes_elsewhere(block, warp) >> lane & 1
                             ? ww_offered_value(block, warp * WW_WARP_LANES + lane)
@@ -179,7 +179,7 @@ static const ww_op *run_collective(ww_block *block, const ww_op *op) {
     WW_EACH_BIT (warp, block->active.warps) {
         uint32_t members[WW_WARP_LANES], truths = 0;
         warp_values values;
-        memcpy(members, ww_warp_of(all_members, warp), sizeof members);
+        ww_simd_copy(members, ww_warp_of(all_members, warp), sizeof members);
         collect(block, class, ww_warp_of(sources, warp), warp, &values);
         for (uint32_t left = block->active.lanes[warp]; left;) {
             unsigned lane = __builtin_ctz(left);

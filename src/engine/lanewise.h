@@ -61,6 +61,7 @@ typedef enum {
     WW_FORMULA_EXTEND_SIGN,
     WW_FORMULA_FUNNEL_LEFT,
     WW_FORMULA_FUNNEL_RIGHT,
+    WW_FORMULA_ODD_ONE,
     WW_FORMULA_FROM_INTEGER,
     WW_FORMULA_ROUNDED, /* the immediate points to a ww_rounded */
     WW_FORMULA_FLOAT_ADD,
@@ -77,12 +78,16 @@ typedef enum {
     WW_FORMULA_FLOAT_MINIMUM,
     WW_FORMULA_FLOAT_MAXIMUM,
     WW_FORMULA_FLOAT_SATURATE,
-    WW_FORMULA_FLOAT_COMPARE,  /* `detail` has the relations for which it holds */
-    WW_FORMULA_FLOAT_TO_WHOLE, /* `detail` is the ww_rounding */
+    WW_FORMULA_FLOAT_COMPARE,   /* `detail` has the relations for which it holds */
+    WW_FORMULA_FLOAT_TO_WHOLE,  /* `detail` is the ww_rounding */
+    WW_FORMULA_FLOAT_FROM_HALF, /* for these two, `detail` is a ww_half_kind */
+    WW_FORMULA_FLOAT_TO_HALVES,
+    WW_FORMULA_FLOAT_FUSE_TO_ODD,
     WW_FORMULA_FLOAT_TO_INTEGER,
     WW_FORMULA_FLOAT_RESIZE
 } ww_formula;
 
+typedef enum { WW_HALF_PLAIN, WW_HALF_CANONICAL, WW_HALF_BRAIN } ww_half_kind;
 enum { WW_IF_LESS = 1, WW_IF_EQUAL = 2, WW_IF_GREATER = 4, WW_IF_UNORDERED = 8 };
 
 typedef struct {

@@ -5,13 +5,6 @@
 
 #include "engine/decoder.h"
 
-static void move_words(bool stores, uint32_t *memory, uint32_t *lanes, uint32_t mask) {
-    if (stores)
-        ww_simd_blend32(memory, lanes, memory, mask);
-    else
-        ww_simd_blend32(lanes, memory, lanes, mask);
-}
-
 static void move_pairs(bool stores, uint32_t *low, uint32_t *high, uint64_t *lanes, uint32_t mask) {
     uint32_t halves[2][WW_WARP_LANES];
     uint64_t joined[WW_WARP_LANES];
@@ -29,15 +22,12 @@ static void move_pairs(bool stores, uint32_t *low, uint32_t *high, uint64_t *lan
     ww_simd_blend32(high, halves[1], high, mask);
 }
 
-static void move_warp_at(ww_block *block, ww_shape shape, const ww_data *data, unsigned warp,
-                         uint32_t mask, uint32_t address) {
+static void move_pairs_at(ww_block *block, ww_shape shape, const ww_data *data, unsigned warp,
+                          uint32_t mask, uint32_t address) {
     for (unsigned e = 0; e < shape.count; e++, address += shape.element_bytes) {
         uint32_t *words = ww_local_row(block, address) + (size_t)warp * WW_WARP_LANES;
         void *lanes = (void *)ww_warp_of(data->elements[e], warp);
-        if (shape.element_bytes == 4)
-            move_words(shape.stores, words, lanes, mask);
-        else
-            move_pairs(shape.stores, words, words + ww_padded_threads(block), lanes, mask);
+        move_pairs(shape.stores, words, words + ww_padded_threads(block), lanes, mask);
     }
 }
 
@@ -77,10 +67,19 @@ void ww_move_local(ww_block *block, const ww_access *access, ww_shape shape, con
                          access->lanes->warps);
         offsets = block->worker->offsets;
     }
+    if (uniform && shape.element_bytes == 4) {
+        for (unsigned e = 0; e < shape.count; e++) {
+            const ww_lanes row = {(char *)ww_local_row(block, term[0] + 4 * (size_t)e),
+                                  ww_warp_bytes(WW_CLASS_32)};
+            ww_blend_rows(shape.stores ? row : data->elements[e],
+                          shape.stores ? data->elements[e] : row, access->lanes);
+        }
+        return;
+    }
     WW_EACH_BIT (warp, access->lanes->warps) {
         uint32_t mask = access->lanes->lanes[warp];
         if (uniform)
-            move_warp_at(block, shape, data, warp, mask, term[0]);
+            move_pairs_at(block, shape, data, warp, mask, term[0]);
         for (unsigned e = 0; !uniform && e < shape.count; e++)
             move_lanes(block, shape, data, warp, mask, offsets + (size_t)warp * WW_WARP_LANES, e);
     }

@@ -250,6 +250,23 @@ WW_INLINE void ww_move_short_runs(ww_shape shape, const ww_data *data, size_t wa
     }
 }
 
+/* Moves the chosen lanes of half a warp, whose offsets are `step` apart. */
+WW_INLINE void ww_move_strided(ww_shape shape, const ww_data *data, size_t warp, size_t first,
+                               uint8_t *origin, uint32_t start, uint32_t step, uint32_t chosen) {
+    if (chosen != UINT16_MAX) {
+        WW_EACH_LANE (lane, shape, chosen)
+            ww_move_lane(shape, data, warp, first + lane, origin + (start + lane * step));
+        return;
+    }
+    uint32_t at = start + (shape.stores ? (WW_RUN_LANES - 1) * step : 0);
+#pragma GCC unroll 16
+    for (size_t i = 0; i < WW_RUN_LANES; i++, at += shape.stores ? -step : step) {
+        __asm__("" : "+r"(at)); /* or the offsets are made in a vector, and taken out one by one */
+        ww_move_lane(shape, data, warp, first + (shape.stores ? WW_RUN_LANES - 1 - i : i),
+                     origin + at);
+    }
+}
+
 /* The warps that ww_move_whole_warps leaves. */
 WW_INLINE void ww_move_other_warps(ww_shape shape, const ww_data *data, ww_block *block,
                                    const ww_route *route, uint32_t warps) {
@@ -265,6 +282,15 @@ WW_INLINE void ww_move_other_warps(ww_shape shape, const ww_data *data, ww_block
                                route->origin +
                                    (base + route->pattern.at_half_warp[2 * (size_t)warp + half]),
                                block->active.lanes[warp] >> half * WW_RUN_LANES & UINT16_MAX);
+        return;
+    }
+    if (g->run_lanes >= WW_RUN_LANES) {
+        WW_EACH_BIT (warp, warps)
+            for (size_t half = 2; half-- > 0;)
+                ww_move_strided(shape, data, warp, half * WW_RUN_LANES, route->origin,
+                                base + route->pattern.at_half_warp[2 * (size_t)warp + half],
+                                access->affine.term[1],
+                                block->active.lanes[warp] >> half * WW_RUN_LANES & UINT16_MAX);
         return;
     }
     ww_affine_fill32(block->worker->offsets, &access->affine, g, warps);

@@ -46,9 +46,8 @@ void ww_value_end_kept(ww_block *block, ww_value *value, unsigned destination) {
     uint32_t warps = block->active.warps, *narrow = value->row;
     uint64_t *wide = value->row;
     if (value->class == WW_CLASS_32) {
-        WW_EACH_WARP (warp, warps)
-            ww_simd_blend32(narrow + warp * WW_WARP_LANES, words + warp * WW_WARP_LANES,
-                            narrow + warp * WW_WARP_LANES, lanes[warp]);
+        ww_blend_rows(value->lanes, (ww_lanes){(const char *)words, value->warp_bytes},
+                      &block->active);
     } else if (value->class == WW_CLASS_64) {
         WW_EACH_WARP (warp, warps)
             ww_simd_blend64(wide + warp * WW_WARP_LANES, staged + warp * WW_WARP_LANES,

@@ -92,5 +92,13 @@ WW_INLINE void ww_value_set_uniform(ww_block *block, ww_reg reg, uint64_t bits) 
     ww_value_set(block, reg, (ww_affine){{bits}}, WW_FORM_UNIFORM);
 }
 
+/* Copies some lanes of a row of words. */
+WW_INLINE void ww_blend_rows(ww_lanes to, ww_lanes from, const ww_mask *lanes) {
+    WW_EACH_BIT (warp, lanes->warps) {
+        uint32_t *words = (uint32_t *)ww_warp_of(to, warp);
+        ww_simd_blend32(words, ww_warp_of(from, warp), words, lanes->lanes[warp]);
+    }
+}
+
 /* One thread's value, whatever the form. */
 uint64_t ww_value_of_thread(const ww_block *block, const ww_value *value, unsigned thread);

@@ -29,7 +29,7 @@ WW_UNARY(s64_to_f64, double, int64_t, a, WW_AS(FROM_INTEGER), .is_signed = true)
 WW_UNARY(f32_to_f64, double, float, a, WW_AS(FLOAT_RESIZE));
 WW_UNARY(f64_to_f32, float, double, a, WW_AS(FLOAT_RESIZE));
 WW_UNARY(f64_to_f32_flushed, float, double, ww_float_flush_result((float)a, (float)(2 * a)));
-WW_UNARY(bf16_to_f32, uint32_t, uint32_t, a << 16);
+WW_UNARY(bf16_to_f32, uint32_t, uint32_t, a << 16, WW_AS(FLOAT_FROM_HALF), .detail = WW_HALF_BRAIN);
 /* If the float `b` is a NaN, gives the half `a` its sign, and its payload less `immediate` bits. */
 WW_BINARY(restore_nan, uint32_t, uint32_t,
           (b & INT32_MAX) > 0x7f800000 ? (b >> 16 & 0x8000) | (b >> (uint32_t)immediate & 0x7fff)

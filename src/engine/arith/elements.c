@@ -55,14 +55,16 @@ WW_LOOP(to_f16, 1, uint32_t, float, float, float)
 WW_LOOP(to_f16x2, 2, uint32_t, float, float, float)
 #endif
 
-WW_DESCRIBE(from_f16, 1, WW_CLASS_32);
-WW_DESCRIBE(convert_f16, 1, WW_CLASS_32);
-WW_DESCRIBE(to_f16, 1, WW_CLASS_32);
-WW_DESCRIBE(to_f16x2, 2, WW_CLASS_32);
-WW_UNARY(from_bf16, uint32_t, uint32_t, a >> (uint32_t)immediate << 16);
-WW_UNARY(to_bf16, uint32_t, float, ww_bf16_from_float(a));
-WW_BINARY(to_bf16x2, uint32_t, float,
-          ww_bf16_from_float(a) | (uint32_t)ww_bf16_from_float(b) << 16);
+WW_DESCRIBE(from_f16, 1, WW_CLASS_32, WW_AS(FLOAT_FROM_HALF));
+WW_DESCRIBE(convert_f16, 1, WW_CLASS_32, WW_AS(FLOAT_FROM_HALF), .detail = WW_HALF_CANONICAL);
+WW_DESCRIBE(to_f16, 1, WW_CLASS_32, WW_AS(FLOAT_TO_HALVES));
+WW_DESCRIBE(to_f16x2, 2, WW_CLASS_32, WW_AS(FLOAT_TO_HALVES));
+WW_UNARY(from_bf16, uint32_t, uint32_t, a >> (uint32_t)immediate << 16, WW_AS(FLOAT_FROM_HALF),
+         .detail = WW_HALF_BRAIN);
+WW_UNARY(to_bf16, uint32_t, float, ww_bf16_from_float(a), WW_AS(FLOAT_TO_HALVES),
+         .detail = WW_HALF_BRAIN);
+WW_BINARY(to_bf16x2, uint32_t, float, ww_bf16_from_float(a) | (uint32_t)ww_bf16_from_float(b) << 16,
+          WW_AS(FLOAT_TO_HALVES), .detail = WW_HALF_BRAIN);
 WW_UNARY(from_f32x2, uint32_t, uint64_t, a >> immediate);
 WW_BINARY(to_f32x2, uint64_t, uint32_t, a | (uint64_t)b << 32);
 

@@ -26,7 +26,7 @@ WW_INLINE float sum_to_odd(float x, float y) {
 }
 
 /* The product of two f16 is exactly a float. */
-WW_TERNARY(fuse16, float, float, sum_to_odd((a * b), c));
+WW_TERNARY(fuse16, float, float, sum_to_odd((a * b), c), WW_AS(FLOAT_FUSE_TO_ODD));
 
 static const ww_float_function sums[] = {{&add32, &add32_flushed, &add64},
                                          {&subtract32, &subtract32_flushed, &subtract64}};

@@ -42,7 +42,7 @@ static const ww_lanewise rounded = {
     .loop = rounded_loop, .scalar = rounded_scalar, .formula = WW_FORMULA_ROUNDED};
 
 /* From a result rounded down and up. Of two zeros, the upper has the sign that is wanted. */
-WW_BINARY(odd_one, uint32_t, uint32_t, a & 1 ? a : b);
+WW_BINARY(odd_one, uint32_t, uint32_t, a & 1 ? a : b, WW_AS(ODD_ONE));
 
 static ww_reg or_new(ww_lowering *lowering, ww_reg dst, ww_class class) {
     return dst == WW_FRESH ? ww_temporary(lowering, class) : dst;

@@ -34,6 +34,10 @@ enum {
     VPMOVSXDQ = INTEGER38(0x25),
     VPMOVZXDQ = INTEGER38(0x35),
     VPMOVQD = 0x35 | WW_X86_F3 | WW_X86_0F38 | WW_X86_REVERSED,
+    VPMOVDW = 0x33 | WW_X86_F3 | WW_X86_0F38 | WW_X86_REVERSED,
+    VPMOVZXWD = INTEGER38(0x33),
+    VCVTPH2PS = INTEGER38(0x13),
+    VCVTPS2PH = INTEGER3A(0x1d) | WW_X86_REVERSED,
     VSHUFI64X2 = INTEGER3A(0x43) | WW_X86_W,
     VINSERTI64X4 = INTEGER3A(0x3a) | WW_X86_W,
     VADD = FLOAT(0x58),
@@ -231,6 +235,10 @@ static ww_dag_term funnel_amount(work *w) {
     return with_bits(w, VPMINU, with_bits(w, VPAND, w->c, w->immediate), 32);
 }
 
+static ww_dag_term odd_one(work *w, ww_dag_term a, ww_dag_term b) {
+    return choose(w, test(w, WW_VPTESTMD, 0, a, constant_like(w, a, 1)), a, b);
+}
+
 static ww_dag_term on_bits(work *w) {
     const ww_dag_term a = w->a, b = w->b;
     bool on_masks = w->class == WW_CLASS_PRED;
@@ -257,6 +265,8 @@ static ww_dag_term on_bits(work *w) {
         return with_bits(w, VPSRAV, with_bits(w, VPSLLV, a, w->immediate), w->immediate);
     case WW_FORMULA_FUNNEL_LEFT:
         return funnel(w, difference(w, constant_like(w, a, 32), funnel_amount(w)));
+    case WW_FORMULA_ODD_ONE:
+        return odd_one(w, a, b);
     case WW_FORMULA_FUNNEL_RIGHT:
         return funnel(w, funnel_amount(w));
     default:
@@ -352,6 +362,34 @@ static unsigned rounding_code(ww_rounding rounding) {
     return codes[rounding];
 }
 
+static ww_dag_term from_half(work *w) {
+    ww_dag_term half = ww_formula_settle(w->dag, w->a);
+    half = w->immediate ? with_bits(w, VPSRLV, half, w->immediate) : half;
+    if (w->operation->detail == WW_HALF_BRAIN)
+        return with_bits(w, VPSLLV, half, 16);
+    ww_dag_term result = integer(w, VCVTPH2PS, none, integer(w, VPMOVDW, none, half));
+    result.any_nan = w->operation->detail == WW_HALF_CANONICAL;
+    return result;
+}
+
+static ww_dag_term to_half(work *w, ww_dag_term a) {
+    if (w->operation->detail == WW_HALF_BRAIN) {
+        ww_dag_term bias =
+            with_bits(w, VPADDD, with_bits(w, VPAND, with_bits(w, VPSRLV, a, 16), 1), INT16_MAX);
+        return if_number(w, a, with_bits(w, VPSRLV, sum(w, a, bias), 16),
+                         constant_like(w, a, INT16_MAX));
+    }
+    a.any_nan = true;
+    return integer(w, VPMOVZXWD, none, integer(w, VCVTPS2PH, none, ww_formula_settle(w->dag, a)));
+}
+
+static ww_dag_term fuse_to_odd(work *w) {
+    w->rounding = 1 + rounding_code(WW_ROUND_DOWN);
+    ww_dag_term down = rounding(w, VFMADD231, w->c, w->b, w->a);
+    w->rounding = 1 + rounding_code(WW_ROUND_UP);
+    return odd_one(w, down, rounding(w, VFMADD231, w->c, w->b, w->a));
+}
+
 static ww_dag_term on_floats(work *w) {
     const ww_dag_term a = w->a;
     ww_dag_term result;
@@ -366,6 +404,15 @@ static ww_dag_term on_floats(work *w) {
     case WW_FORMULA_FLOAT_RESIZE:
         return a.class == WW_CLASS_64 ? narrow_by(w, VCVTPD2PS, a)
                                       : widen_by(w, VCVTPS2PD, ww_formula_settle(w->dag, a));
+    case WW_FORMULA_FLOAT_FROM_HALF:
+        return from_half(w);
+    case WW_FORMULA_FLOAT_TO_HALVES:
+        return w->b.part[0]
+                   ? integer(w, VPOR, to_half(w, a), with_bits(w, VPSLLV, to_half(w, w->b), 16))
+                   : to_half(w, a);
+    case WW_FORMULA_FLOAT_FUSE_TO_ODD:
+        result = fuse_to_odd(w);
+        break;
     case WW_FORMULA_FLOAT_MINIMUM:
     case WW_FORMULA_FLOAT_MAXIMUM:
         result = extreme(w, w->operation->formula == WW_FORMULA_FLOAT_MAXIMUM);
