@@ -15,7 +15,7 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${WARPWISE_WERROR}>:-Werror>)
 # For the engine and the analysis, whose lane loops must vectorise and round exactly as written.
 set(ww_lane_flags -O3 -fno-math-errno -fno-trapping-math -ffp-contract=off -fno-strict-aliasing
   -fno-stack-protector)
-set(ww_avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt -mf16c)
+set(ww_avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mlzcnt -mpopcnt -mf16c -mprefer-vector-width=256)
 set(ww_avx512_flags ${ww_avx2_flags} -mavx512f -mavx512bw -mavx512cd -mavx512dq -mavx512vl
   -mprefer-vector-width=512)
 # No vector crosses a library boundary, so notes about their calling convention are noise.

@@ -46,7 +46,7 @@ typedef enum {
     WW_ALGEBRA_GREATER_EQUAL
 } ww_algebra;
 
-/* What an operation with no algebra is, where it can be compiled: see compile/formulas.c. */
+/* What an operation with no algebra is, where it can be compiled: see compile/formula.h. */
 typedef enum {
     WW_FORMULA_NONE,
     WW_FORMULA_AND, /* these three are of predicates */

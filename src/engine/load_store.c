@@ -1,7 +1,7 @@
 /* ld and st. Source 0 is the address, `immediate` its offset and `data` the access. */
 #include "engine/decoder.h"
+#include "engine/route_transfer.h"
 #include "engine/trace.h"
-#include "engine/transfer.h"
 
 #include <stdatomic.h>
 

@@ -1,4 +1,4 @@
-/* Gives a dag's nodes registers, and writes the loop that runs them for each active half-warp.
+/* Gives a graph's nodes registers, and writes the loop that runs them for each active half-warp.
  * When registers run out, the value that is next needed latest goes to scratch space. */
 #include "engine/block.h"
 #include "engine/compile/dag.h"

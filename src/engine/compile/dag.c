@@ -1,4 +1,4 @@
-/* Builds a dag. Sharing equal nodes is what lets the two parts of a uniform value be one. */
+/* Builds a graph. Sharing equal nodes is what lets the two parts of a uniform value be one. */
 #include "engine/compile/dag.h"
 
 enum { NEAR_NODES = 48 };

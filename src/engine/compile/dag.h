@@ -1,5 +1,6 @@
-/* A piece on its way to machine code: one node for each instruction, with no registers yet. The
- * nodes compute half a warp, so 32-bit lanes take one vector and 64-bit lanes two. */
+/* A piece on its way to machine code, as a directed acyclic graph: one node for each instruction,
+ * with no registers yet. The nodes compute half a warp, so 32-bit lanes take one vector and 64-bit
+ * lanes two. */
 #pragma once
 
 #include "engine/compile/x86.h"
@@ -12,7 +13,7 @@ enum { WW_NO_NODE, WW_ACTIVE_LANES, WW_UPPER_ACTIVE_LANES, WW_FIRST_NODE };
 /* The memory that a node loads or stores. */
 typedef enum {
     WW_AT_NOTHING,
-    WW_AT_CONSTANT, /* `number` in the dag's constants */
+    WW_AT_CONSTANT, /* `number` in the graph's constants */
     WW_AT_UNIFORM,  /* the value of register `number` */
     WW_AT_ROW,      /* this half-warp's lanes of register `number`, whose class is `detail` */
     WW_AT_ROUTE,    /* thread zero's bytes of access `number`, the piece's load `immediate` */
@@ -63,7 +64,7 @@ static inline unsigned ww_part_count(ww_class class) {
     return class == WW_CLASS_64 ? 2 : 1;
 }
 
-/* formulas.c. False for an operation that has no formula at these classes. */
+/* formula.c. False for an operation that has no formula at these classes. */
 bool ww_formula_apply(ww_dag *dag, const ww_op *op, const ww_dag_term *sources,
                       ww_dag_term *result);
 /* The term's exact bits. */

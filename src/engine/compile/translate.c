@@ -1,4 +1,4 @@
-/* Decides how far a piece goes, and turns its operations into a dag and that into code. */
+/* Decides how far a piece goes, and turns its operations into a graph and that into code. */
 #include "engine/compile/dag.h"
 #include "engine/compile/piece.h"
 #include "engine/program.h"

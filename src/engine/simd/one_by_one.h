@@ -1,4 +1,5 @@
-/* The parts of simd.h that go lane by lane wherever there is no AVX-512. */
+/* What the AVX2 and portable forms of simd.h share: the steps that only AVX-512 has instructions
+ * for. */
 #pragma once
 
 WW_INLINE uint32_t ww_simd_test(const uint32_t *lanes, uint32_t bits) {
