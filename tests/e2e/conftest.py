@@ -76,7 +76,10 @@ def cmake_setting(name):
 
 def pytest_configure(config):
     if (BUILD / "CMakeCache.txt").exists() and (sanitizer := cmake_setting("WARPWISE_SANITIZER")):
-        config.pluginmanager.register(sanitizers.Watch(sanitizer, BUILD))
+        watch = sanitizers.Watch(sanitizer, BUILD)
+        config.pluginmanager.register(watch)
+        os.environ.update(watch.environment)
+        CLEAN_ENVIRONMENT.update(watch.environment)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -62,11 +62,13 @@ class Watch:
     def __init__(self, sanitizer, build):
         self.folder = Path(build, "sanitizer-reports", str(os.getpid()))
         self.folder.mkdir(parents=True, exist_ok=True)
-        for name, own in OWN_OPTIONS.items():
-            os.environ[name] = f"{OPTIONS}:{own}:log_path='{self.folder}/report'"
+        self.environment = {
+            name: f"{OPTIONS}:{own}:log_path='{self.folder}/report'"
+            for name, own in OWN_OPTIONS.items()
+        }
         if sanitizer == "thread":
             # With LD_AUDIT, the loader sizes thread-local storage before it sees what is preloaded.
-            os.environ["GLIBC_TUNABLES"] = f"glibc.rtld.optional_static_tls={1 << 20}"
+            self.environment["GLIBC_TUNABLES"] = f"glibc.rtld.optional_static_tls={1 << 20}"
 
     def pytest_runtest_setup(self, item):
         for reason, names in CANNOT_RUN.items():

@@ -265,7 +265,7 @@ static void survive(const example *given) {
 WW_TEST(test_an_empty_extent_is_not_replaced) {
     check(&(example)PLAIN(
         swap_axes, PLANE "void f() { dim3 b(8, , 1), g(h / b.x, w / b.y); k<<<g, b>>>(a, w, h); }",
-        NULL));
+        "b(8, , 1)@k<<<dim3(g.y, g.x), dim3(b.y, b.x, b.z)>>>"));
 }
 
 WW_TEST(test_damaged_sources) {
