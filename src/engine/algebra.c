@@ -203,20 +203,51 @@ static const ww_op *run_multiply_add(ww_block *block, const ww_op *op) {
     return multiply(block, op, 3, false);
 }
 
-static const ww_op *run_multiply_wide(ww_block *block, const ww_op *op) {
-    return multiply(block, op, 2, true);
+HANDLER(run_any_multiply_wide) {
+    return op->src_count == 3 ? multiply(block, op, 3, true) : multiply(block, op, 2, true);
 }
 
-static const ww_op *run_multiply_add_wide(ww_block *block, const ww_op *op) {
-    return multiply(block, op, 3, true);
-}
-
-static const ww_op *run_widen(ww_block *block, const ww_op *op) {
+HANDLER(run_any_widen) {
     range a;
     unsigned form = form_of(block, op, 1);
     if (form == WW_FORM_LANES || !range_of(block, SOURCE(0), is_signed(op), &a))
         return run_1(block, op);
     return yield(block, op, a.exact, form);
+}
+
+/* Most indices are so small that no thread of any block could wrap them, signed or not. */
+WW_INLINE bool is_small(const ww_value *value) {
+    const ww_affine large = {{0xc0000000, 0xfffc0000, 0xfffc0000, 0xfffc0000}};
+    return ww_simd_are_apart(&value->affine, &large);
+}
+
+WW_INLINE ww_affine widened_small(const ww_value *value) {
+    return (ww_affine){value->affine.term & UINT32_MAX};
+}
+
+WW_INLINE const ww_op *multiply_small(ww_block *block, const ww_op *op, unsigned count) {
+    unsigned form = form_of(block, op, count);
+    uint32_t factor = SOURCE(1)->affine.term[0];
+    if (form == WW_FORM_LANES || SOURCE(1)->form != WW_FORM_UNIFORM || factor > INT32_MAX ||
+        !is_small(SOURCE(0)))
+        return run_any_multiply_wide(block, op);
+    ww_affine result = scaled(widened_small(SOURCE(0)), factor);
+    return yield(block, op, count == 3 ? sum(result, SOURCE(2)->affine) : result, form);
+}
+
+static const ww_op *run_multiply_wide(ww_block *block, const ww_op *op) {
+    return multiply_small(block, op, 2);
+}
+
+static const ww_op *run_multiply_add_wide(ww_block *block, const ww_op *op) {
+    return multiply_small(block, op, 3);
+}
+
+static const ww_op *run_widen(ww_block *block, const ww_op *op) {
+    unsigned form = form_of(block, op, 1);
+    if (form == WW_FORM_LANES || !is_small(SOURCE(0)))
+        return run_any_widen(block, op);
+    return yield(block, op, widened_small(SOURCE(0)), form);
 }
 
 WW_INLINE bool is_affine_by_uniform(const ww_block *block, const ww_op *op) {

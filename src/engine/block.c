@@ -24,6 +24,7 @@ static ww_block *create_block(const ww_launch *launch) {
     block->view.geometry = &block->geometry;
     block->view.live = &block->live;
     block->kernel_id = kernel->code->id;
+    block->entry = kernel->code->routines.items[0];
     block->idle_frames = WW_NEW(&block->arena, ww_frame *, kernel->code->routines.count);
     block->shared_bytes = kernel->code->shared_backing_bytes + launch->dynamic_shared_bytes;
     block->shared = ww_heap_alloc(block->shared_bytes + 1);
@@ -156,14 +157,13 @@ const ww_op *ww_block_enter(ww_block *block, uint64_t index) {
     if (block->observer && block->observer->block_begin)
         block->observer->block_begin(block->observer, &block->view);
 
-    const ww_routine *entry = launch->kernel->code->routines.items[0];
-    block->frame = ww_frame_enter(block, entry, NULL);
+    block->frame = ww_frame_enter(block, block->entry, NULL);
     if (!block->frame)
         return ww_fail_limit(block, NULL, WW_LAUNCH_STACK_OVERFLOW, "the kernel's local memory",
                              WW_LIMIT_STACK_BYTES);
     block->frame->thread_count = block->live_count;
     ww_groups_activate(block);
-    return entry->ops;
+    return block->entry->ops;
 }
 
 ww_block_outcome ww_block_start(ww_block *block, uint64_t index) {

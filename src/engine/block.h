@@ -117,6 +117,7 @@ struct ww_block {
     uint8_t least_form; /* of a result: WW_FORM_LANES when the fast paths are off */
     ww_block_view view;
     struct ww_grid *grid;
+    const ww_routine *entry;
     ww_dim3 position;
 
     _Alignas(64) ww_mask live;

@@ -64,6 +64,9 @@ WW_INLINE void ww_simd_store_some(void *memory, const void *lanes, uint32_t mask
 /* Whether two vectors of four 64-bit words agree in all but the first. */
 WW_INLINE bool ww_simd_same_tail(const void *a, const void *b);
 
+/* Whether two such vectors have no bit in common. */
+WW_INLINE bool ww_simd_are_apart(const void *a, const void *b);
+
 /* These work on a word for each warp of a block, and may leave out those that are not `wanted`. */
 
 /* The wanted words in which two arrays differ. */

@@ -67,6 +67,11 @@ WW_INLINE bool ww_simd_same_tail(const void *a, const void *b) {
     return !memcmp((const char *)a + 8, (const char *)b + 8, 24);
 }
 
+WW_INLINE bool ww_simd_are_apart(const void *a, const void *b) {
+    const uint64_t *x = a, *y = b;
+    return !((x[0] & y[0]) | (x[1] & y[1]) | (x[2] & y[2]) | (x[3] & y[3]));
+}
+
 WW_INLINE uint32_t ww_simd_differences(const uint32_t *a, const uint32_t *b, uint32_t wanted) {
     uint32_t same = 0;
     for (unsigned i = 0; (uint64_t)wanted >> i; i++)

@@ -15,3 +15,7 @@ WW_INLINE bool ww_simd_same_tail(const void *a, const void *b) {
     return _mm256_testz_si256(_mm256_xor_si256(ww_simd_load(a), ww_simd_load(b)),
                               _mm256_setr_epi64x(0, -1, -1, -1));
 }
+
+WW_INLINE bool ww_simd_are_apart(const void *a, const void *b) {
+    return _mm256_testz_si256(ww_simd_load(a), ww_simd_load(b));
+}
