@@ -36,10 +36,12 @@ typedef struct {
     ww_sighting *sighting;
     const ww_trait *trait;
     ww_pages *pages;
-    stamp mine; /* but for the thread */
+    stamp mine;           /* a lane adds its thread, */
+    unsigned thread_bits; /* unless these are 0: a bulk copy is all its issuer's */
     /* The ranks, a bit each, of other blocks' stamps that neither race with it nor give way. */
     unsigned calm_ranks;
     unsigned yields;
+    bool has_told;
 } visit;
 
 void ww_between_init(ww_between *between, const ww_traits *traits, unsigned worker_count) {
@@ -56,6 +58,7 @@ void ww_between_release(ww_between *between) {
 
 void ww_between_begin(ww_between *between, const ww_launch *launch) {
     uint64_t blocks = (uint64_t)launch->grid.x * launch->grid.y * launch->grid.z;
+    between->launch_count++;
     between->active = blocks > 1 && blocks <= 1U << BLOCK_BITS;
     if (between->active && between->traits->acquires)
         between->released = ww_heap_alloc(blocks * sizeof *between->released);
@@ -156,7 +159,7 @@ static bool has_landed(visit *v, uint64_t block) {
 __attribute__((noinline)) static void tell(visit *v, ww_stamp *cell, stamp old, stamp mine,
                                            unsigned thread, int lane_byte) {
     ww_rival rival = {&v->between->traits->of[old.number], old.block, old.thread};
-    bool known = true;
+    bool known = v->has_told = true;
     if (old.bytes == WHOLE_WORD) /* it may stand for several threads' narrower accesses */
         rival.thread += __builtin_ctz(mine.bytes) / rival.trait->spec->width_bytes;
     if (rival.trait->kind == WW_ACCESS_STORE && v->trait->kind == WW_ACCESS_STORE) {
@@ -191,22 +194,23 @@ __attribute__((noinline)) static stamp split(const visit *v, ww_stamp *chunk, st
     return whole;
 }
 
-/* The stamps of the words from this address to the end of its chunk. */
-WW_INLINE ww_stamp *words_at(const visit *v, uint64_t address) {
-    ww_stamp *chunk = ww_chunk_at(v->pages, address);
-    stamp held = read_stamp(chunk);
-    if (!is_split(held))
-        held = split(v, chunk, held);
-    return (ww_stamp *)(uintptr_t)(held.bits >> WORDS_SHIFT) +
+WW_INLINE ww_stamp *word_in(stamp split_chunk, uint64_t address) {
+    return (ww_stamp *)(uintptr_t)(split_chunk.bits >> WORDS_SHIFT) +
            address % WW_CHUNK_BYTES / WW_WORD_BYTES;
 }
 
-static stamp stamp_of(const visit *v, unsigned thread) {
-    return (stamp){v->mine.bits + (v->trait->spec->bulk ? v->sighting->access->issuer : thread)};
+/* The stamps of the words from this address to the end of its chunk. */
+WW_INLINE ww_stamp *words_at(const visit *v, ww_stamp *chunk, uint64_t address) {
+    stamp held = read_stamp(chunk);
+    return word_in(is_split(held) ? held : split(v, chunk, held), address);
 }
 
-static void visit_lane(visit *v, unsigned thread, uint64_t address) {
-    ww_stamp *cell = words_at(v, address);
+WW_INLINE stamp stamp_of(const visit *v, unsigned thread) {
+    return (stamp){v->mine.bits + (thread & v->thread_bits)};
+}
+
+static void visit_lane(visit *v, ww_stamp *chunk, unsigned thread, uint64_t address) {
+    ww_stamp *cell = words_at(v, chunk, address);
     stamp mine = stamp_of(v, thread);
     int lane_byte = -(int)(address % WW_WORD_BYTES);
     for (uint64_t left = (uint64_t)v->trait->used_bytes << -lane_byte; left;
@@ -230,35 +234,32 @@ WW_INLINE run after(run r, unsigned lanes) {
 }
 
 /* Its first few lanes, which lie in one chunk. */
-WW_INLINE void visit_words(visit *v, run r, unsigned lanes) {
-    const unsigned width = 1U << r.shift;
-    if (width < WW_WORD_BYTES || v->trait->spec->bulk) {
-        for (unsigned i = 0; i < lanes; i++)
-            visit_lane(v, r.thread + i, r.address + (i << r.shift));
-        return;
-    }
-    const uint64_t anybody = v->mine.bits;
-    ww_stamp *cell = words_at(v, r.address);
-    for (unsigned byte = 0; byte < lanes << r.shift; byte += WW_WORD_BYTES, cell++) {
+WW_INLINE void visit_words(visit *v, ww_stamp *chunk, run r, unsigned lanes) {
+    const unsigned width = 1U << r.shift, piece = WW_MIN(width, WW_WORD_BYTES);
+    ww_stamp *words = words_at(v, chunk, r.address);
+    for (unsigned byte = 0; byte < lanes << r.shift; byte += piece) {
         unsigned thread = r.thread + (byte >> r.shift);
-        stamp old = read_stamp(cell), mine = {anybody + thread};
+        unsigned at = piece < WW_WORD_BYTES ? r.address % WW_WORD_BYTES + byte : byte;
+        ww_stamp *cell = &words[at / WW_WORD_BYTES];
+        stamp old = read_stamp(cell), mine = stamp_of(v, thread);
+        if (piece < WW_WORD_BYTES)
+            mine.bytes = ((1U << piece) - 1) << at % WW_WORD_BYTES;
         if (!settle(v, cell, old, mine))
-            tell(v, cell, old, mine, thread, (int)(byte % width));
+            tell(v, cell, old, mine, thread, (int)(byte % width) - (int)(at % WW_WORD_BYTES));
     }
 }
 
 /* Returns the rest of a run that starts at a chunk, after the whole chunks of that page. */
-WW_INLINE run visit_chunks(visit *v, run r) {
+WW_INLINE run visit_chunks(visit *v, ww_stamp *chunk, run r) {
     const unsigned chunk_lanes = WW_CHUNK_BYTES >> r.shift;
-    const uint64_t step = v->trait->spec->bulk ? 0 : chunk_lanes;
-    ww_stamp *chunk = ww_chunk_at(v->pages, r.address);
+    const uint64_t step = chunk_lanes & v->thread_bits;
     stamp mine = stamp_of(v, r.thread);
     do {
         stamp old = read_stamp(chunk);
         if (!old.bits)
             write_stamp(chunk, mine);
         else if (is_split(old) || !settle(v, chunk, old, mine))
-            visit_words(v, r, chunk_lanes);
+            visit_words(v, chunk, r, chunk_lanes);
         r = after(r, chunk_lanes);
         mine.bits += step;
         chunk++;
@@ -266,44 +267,70 @@ WW_INLINE run visit_chunks(visit *v, run r) {
     return r;
 }
 
-WW_INLINE void visit_run(visit *v, run r) {
-    while (r.count) {
+WW_INLINE void visit_run(visit *v, ww_stamp *chunk, run r) {
+    for (;; chunk = ww_chunk_at(v->pages, r.address)) {
         unsigned lanes = WW_MIN((WW_CHUNK_BYTES - r.address % WW_CHUNK_BYTES) >> r.shift, r.count);
         if (lanes << r.shift == WW_CHUNK_BYTES) {
-            r = visit_chunks(v, r);
+            r = visit_chunks(v, chunk, r);
         } else {
-            visit_words(v, r, lanes);
+            visit_words(v, chunk, r, lanes);
             r = after(r, lanes);
         }
+        if (!r.count)
+            return;
+    }
+}
+
+/* Scattered lanes miss the cache twice each, so all their chunks are asked for first, and then all
+ * their words. `shift` is a constant. */
+WW_INLINE void visit_runs(visit *v, const ww_lane_run *runs, size_t count, unsigned shift) {
+    const uint64_t origin = v->sighting->access->origin;
+    ww_stamp *chunks[WW_MAX_THREADS];
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(chunks[i] = ww_chunk_at(v->pages, origin + runs[i].offset));
+    for (size_t i = 0; v->sighting->access->offsets && i < count; i++) {
+        stamp held = read_stamp(chunks[i]);
+        __builtin_prefetch(is_split(held) ? word_in(held, runs[i].offset) : chunks[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        run r = {origin + runs[i].offset, runs[i].thread, runs[i].count, shift};
+        if (r.count == 1)
+            visit_words(v, chunks[i], r, 1);
+        else
+            visit_run(v, chunks[i], r);
     }
 }
 
 static void visit_access(visit *v) {
     const ww_access *access = v->sighting->access;
-    const unsigned width = access->spec->width_bytes, shift = __builtin_ctz(width);
-    const bool uses_all = v->trait->used_bytes == (1ULL << width) - 1;
-    const uint64_t origin = access->origin;
+    const unsigned width = access->spec->width_bytes;
     ww_lane_run runs[WW_MAX_THREADS];
     size_t count = ww_lane_runs_of(access, v->sighting->block->geometry, runs);
-    for (const ww_lane_run *each = runs; each != runs + count; each++) {
-        run r = {origin + each->offset, each->thread, each->count, shift};
-        if (!uses_all)
-            for (; r.count; r = after(r, 1))
-                visit_lane(v, r.thread, r.address);
-        else if (r.count == 1 && width == WW_WORD_BYTES) /* the usual scattered lane, unrolled */
-            visit_words(v, (run){r.address, r.thread, 1, __builtin_ctz(WW_WORD_BYTES)}, 1);
-        else
-            visit_run(v, r);
+    switch (v->trait->used_bytes == (1ULL << width) - 1 ? width : 0) {
+    case 1:
+        return visit_runs(v, runs, count, 0);
+    case 2:
+        return visit_runs(v, runs, count, 1);
+    case 4:
+        return visit_runs(v, runs, count, 2);
+    case 8:
+        return visit_runs(v, runs, count, 3);
+    case 16:
+        return visit_runs(v, runs, count, 4);
+    default:
+        for (size_t i = 0; i < count; i++) {
+            for (unsigned lane = 0; lane < runs[i].count; lane++) {
+                uint64_t address = access->origin + runs[i].offset + (uint64_t)lane * width;
+                visit_lane(v, ww_chunk_at(v->pages, address), runs[i].thread + lane, address);
+            }
+        }
     }
 }
 
 /* A block that has acquired may come after any plain access, and then takes its place. */
 static unsigned calm_ranks_of(unsigned rank, bool acquired) {
-    unsigned calm = 0;
-    for (unsigned other = rank; other <= (PLAIN | WRITES); other++)
-        if ((rank | other) != (PLAIN | WRITES) && !(acquired && (rank | other) & PLAIN))
-            calm |= 1U << other;
-    return calm;
+    unsigned calm = 1U << WRITES | (acquired ? 0 : 1U << PLAIN);
+    return rank ? calm & 1U << rank : calm | 1U;
 }
 
 static bool is_plain(const ww_trait *trait) {
@@ -316,8 +343,19 @@ void ww_between_order(ww_between *between, ww_standing *standing, uint64_t block
         synchronise(standing, &between->released[block], trait, is_plain(trait));
 }
 
+/* A loop that goes to the same places each round, as `sum[i] += ...` does, has stamped them. */
+static bool repeats(const ww_between *between, const ww_visited *last, const ww_access *access,
+                    stamp mine) {
+    return last->stamp == mine.bits && !access->offsets &&
+           last->affine.term[0] == access->affine.term[0] && access->lanes_key &&
+           last->lanes_key == access->lanes_key && last->origin == access->origin &&
+           last->launch == between->launch_count &&
+           ww_simd_same_tail(&last->affine, &access->affine);
+}
+
 void ww_between_access(ww_between *between, const ww_standing *standing, ww_sighting *sighting) {
-    const ww_access_spec *spec = sighting->access->spec;
+    const ww_access *access = sighting->access;
+    const ww_access_spec *spec = access->spec;
     const ww_trait *trait = &between->traits->of[spec->number];
     ww_between_worker *worker = &between->workers[sighting->block->worker];
     uint64_t block = sighting->block->index;
@@ -326,15 +364,24 @@ void ww_between_access(ww_between *between, const ww_standing *standing, ww_sigh
         return;
     if (rank & WRITES)
         atomic_store_explicit(&worker->storing, block + 1, memory_order_release);
-    visit_access(&(visit){.between = between,
-                          .standing = standing,
-                          .sighting = sighting,
-                          .trait = trait,
-                          .pages = &worker->pages,
-                          .mine = {.bytes = WHOLE_WORD,
-                                   .rank = rank,
-                                   .phase = standing->phase,
-                                   .number = spec->number,
-                                   .block = block},
-                          .calm_ranks = calm_ranks_of(rank, standing->acquired)});
+    stamp mine = {.thread = spec->bulk ? access->issuer : 0,
+                  .bytes = WHOLE_WORD,
+                  .rank = rank,
+                  .phase = standing->phase,
+                  .number = spec->number,
+                  .block = block};
+    ww_visited *last = &worker->visited[spec->number % WW_COUNT_OF(worker->visited)];
+    if (repeats(between, last, access, mine))
+        return;
+    visit v = {.between = between,
+               .standing = standing,
+               .sighting = sighting,
+               .trait = trait,
+               .pages = &worker->pages,
+               .mine = mine,
+               .thread_bits = spec->bulk ? 0 : UINT32_MAX,
+               .calm_ranks = calm_ranks_of(rank, standing->acquired)};
+    visit_access(&v);
+    *last = (ww_visited){v.has_told || access->offsets ? 0 : between->launch_count, mine.bits,
+                         access->lanes_key, access->origin, access->affine};
 }

@@ -9,9 +9,16 @@
 #include "analysis/race/pages.h"
 #include "analysis/race/sighting.h"
 
+/* An affine access that found no race. */
+typedef struct {
+    uint64_t launch, stamp, lanes_key, origin;
+    ww_affine affine;
+} ww_visited;
+
 typedef struct {
     /* The block, plus one, whose store may not have landed. */
     _Alignas(64) _Atomic uint64_t storing;
+    _Alignas(64) ww_visited visited[32]; /* by access number */
     ww_pages pages;
 } ww_between_worker;
 
@@ -23,6 +30,7 @@ typedef struct {
 typedef struct {
     const ww_traits *traits;
     bool active; /* the launch has several blocks, and not too many to name in a stamp */
+    uint64_t launch_count;
     ww_slot root;
     ww_released *released; /* by block; NULL when the kernel cannot acquire */
     ww_between_worker *workers;

@@ -38,6 +38,17 @@ WW_INLINE void add_row(list *l, uint32_t offset, unsigned thread, uint32_t lanes
         add_run(l, offset + lane * l->width_bytes, thread + lane, run_length(following, lane));
 }
 
+/* For a full warp in which no lane follows or repeats the one before. */
+WW_INLINE void add_scattered(list *l, const uint32_t *offsets, unsigned thread) {
+    add_run(l, offsets[0], thread, 1);
+    ww_lane_run *restrict runs = l->end;
+    for (unsigned lane = 1; lane < WW_WARP_LANES; lane++)
+        runs[lane - 1] = (ww_lane_run){offsets[lane], thread + lane, 1};
+    l->end += WW_WARP_LANES - 1;
+    l->last_offset = offsets[WW_WARP_LANES - 1];
+    l->next_thread = thread + WW_WARP_LANES;
+}
+
 WW_INLINE void add_warp(list *l, const uint32_t *offsets, unsigned thread, uint32_t lanes) {
     uint32_t steps[WW_WARP_LANES], surplus[WW_WARP_LANES];
     ww_simd_shift_lanes(steps, offsets);
@@ -47,6 +58,10 @@ WW_INLINE void add_warp(list *l, const uint32_t *offsets, unsigned thread, uint3
     }
     lanes &= ww_simd_test(steps, UINT32_MAX) | ~(lanes << 1);
     uint32_t following = lanes & lanes << 1 & ~ww_simd_test(surplus, UINT32_MAX);
+    if (lanes == UINT32_MAX && !following) {
+        add_scattered(l, offsets, thread);
+        return;
+    }
     WW_EACH_BIT (lane, lanes & ~following)
         add_run(l, offsets[lane], thread + lane, run_length(following, lane));
 }

@@ -99,8 +99,10 @@ static void take(ww_within *within, const ww_move *move, ww_sighting *sighting) 
     ww_step *step = ww_steps_take(&within->steps, move, &is_new);
     if (is_new) {
         bool may_race = touch(step, sighting->access);
-        step->privacy = ww_privacy_of(step, within->cells.traits, sighting->block->geometry);
-        if (!may_race || step->privacy != WW_PRIVACY_UNKNOWN)
+        const ww_geometry *geometry = sighting->block->geometry;
+        step->privacy = ww_privacy_of(step, within->cells.traits, geometry);
+        if (!may_race || step->privacy != WW_PRIVACY_UNKNOWN ||
+            ww_keeps_clear(step, within->cells.traits, geometry))
             step->valid_until = UINT64_MAX;
     }
     if (step->valid_until >= within->launch)
@@ -114,6 +116,8 @@ static void take(ww_within *within, const ww_move *move, ww_sighting *sighting) 
 void ww_within_access(ww_within *within, const ww_block_view *block, const ww_access *access,
                       ww_faults *faults) {
     const ww_trait *trait = &within->cells.traits->of[access->spec->number];
+    if (block->geometry->thread_count == 1)
+        return;
     if (ww_steps_are_full(&within->steps))
         ww_within_restart(within);
     bool shared = access->window->variable;
