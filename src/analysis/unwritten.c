@@ -1,5 +1,5 @@
 /* Marks what stores write, and taints what loads find unwritten. A buffer that is wholly written
- * costs one comparison, and contiguous lanes one vector a half-warp. */
+ * costs one comparison, and contiguous lanes one vector a half-warp. See also shared_memo.h. */
 #include "analysis/unwritten.h"
 
 #include "engine/pattern.h"

@@ -1,5 +1,7 @@
 """The race checkers on library code, and what their findings say. test_bugs.py has the lines."""
 
+import re
+
 import pytest
 
 
@@ -62,3 +64,11 @@ def test_every_route_gives_one_verdict(bugs, rule, case):
 def test_no_checks_turns_them_off(bugs):
     assert bugs("shared-race", "reverse", "--no-checks").status == 0
     assert bugs("global-race", "plain_sum", "--no-checks").status == 0
+
+
+@pytest.mark.parametrize("options", [[], ["--no-fast-paths"]], ids=["fast", "plain"])
+def test_no_shortcut_hides_a_fault_or_makes_one_up(analyse, compile_cuda, options):
+    run = analyse("--threads=1", *options, compile_cuda("shortcuts.cu"))
+    errors = [each for each in run.findings() if each["severity"] == "error"]
+    assert {re.split("[,>]", each["kernel"])[0] for each in errors} == set(run.stdout.split())
+    assert 30 < len(run.stdout.split()) < 80

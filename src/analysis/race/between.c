@@ -28,7 +28,7 @@ typedef union {
 } stamp;
 
 /* A split chunk has, in place of a stamp, the address of its words' stamps, above `bytes`. */
-enum { WORDS_SHIFT = 14 };
+enum { WORDS_SHIFT = 14, PREFETCHED_WORDS = 16 * CHUNK_WORDS };
 
 typedef struct {
     ww_between *between;
@@ -183,6 +183,8 @@ static bool is_split(stamp chunk) {
 __attribute__((noinline)) static stamp split(const visit *v, ww_stamp *chunk, stamp whole) {
     uint64_t *words = ww_pages_take(v->pages, CHUNK_WORDS * sizeof(ww_stamp));
     stamp pointer = {(uintptr_t)words << WORDS_SHIFT};
+    for (size_t i = 0; i < CHUNK_WORDS; i += CHUNK_WORDS / 2) /* the exchange waits for misses */
+        __builtin_prefetch(words + PREFETCHED_WORDS + i, 1);
     do {
         const ww_access_spec *spec = v->between->traits->of[whole.number].spec;
         unsigned shift = !whole.bits || spec->bulk ? 31 : __builtin_ctz(spec->width_bytes);

@@ -3,6 +3,7 @@
 #include "analysis/race/cells.h"
 
 #include "analysis/race/privacy.h"
+#include "hardware/sizes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -233,6 +234,12 @@ static void play_unit(play *p, unsigned warp, const uint32_t *places, unsigned b
         play_warp(p, warp, places, byte, false, false);
 }
 
+static unsigned unit_shift_of(const ww_cells *cells, const ww_step *step) {
+    const unsigned least = cells->in_part & step->variable ? 0 : __builtin_ctz(WW_WORD_BYTES);
+    return step->key.area ? WW_MAX(cells->traits->global_shift, least)
+                          : cells->traits->shared_shift;
+}
+
 static ww_verdict play_access(ww_cells *cells, ww_step *step, const ww_geometry *g,
                               ww_sighting *sighting) {
     play p = {.cells = cells,
@@ -240,7 +247,7 @@ static ww_verdict play_access(ww_cells *cells, ww_step *step, const ww_geometry 
               .trait = ww_trait_of_step(cells->traits, step),
               .sighting = sighting,
               .oldest = (cells->start_time + 1) << THREAD_BITS,
-              .shift = step->key.area ? cells->traits->global_shift : cells->traits->shared_shift};
+              .shift = unit_shift_of(cells, step)};
     const uint32_t *term = step->key.term, *places = step->places, unit_bytes = 1U << p.shift;
     _Alignas(64) uint32_t row[WW_MAX_THREADS];
     if (step->key.area && !cells->global)
@@ -299,6 +306,9 @@ static ww_verdict play_step(ww_cells *cells, ww_step *step, const ww_geometry *g
 }
 
 ww_verdict ww_cells_check(ww_cells *cells, ww_step *step, ww_sighting *sighting) {
+    if (step->touched.in_part & cells->wanted & ~cells->in_part)
+        ww_cells_forget(cells);
+    cells->in_part = step->touched.in_part;
     for (ww_step *at = step; at->depth > cells->played; at = at->parent)
         cells->path[at->depth] = at;
     while (++cells->played < step->depth)

@@ -1,6 +1,7 @@
 /* Finds the races between the threads of one block, by playing steps into shadow cells.
  *
- * A cell stands for a unit of memory as wide as the kernel's narrowest store. It keeps the last
+ * A cell stands for a unit of memory as wide as the kernel's narrowest store, and in global
+ * memory as a word unless the path writes parts of one. It keeps the last
  * store, and two threads' loads or atomics. Nothing is cleared at a barrier: entries carry their
  * time, and those from before it are void. A variable's steps are played only once one of them has
  * to be checked. */
@@ -23,6 +24,7 @@ typedef struct {
     uint32_t start_time, played; /* a step's time is the start plus its depth */
     /* Bits of variables: those whose steps are played, and those in which two threads have met. */
     uint64_t wanted, crowded;
+    uint64_t in_part; /* regions whose units may be smaller than a word */
     ww_step *path[WW_MAX_STEPS + 1];
     bool agreed[WW_MAX_STEPS + 1]; /* some store of that step fell on another thread's */
     ww_mask agreeing;              /* the threads of such stores */

@@ -3,19 +3,26 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { LEVELS_ABOVE_LEAVES = 3, TABLE_BYTES = WW_LEVEL_SLOTS * sizeof(ww_slot) };
-enum { SLAB_BYTES = 1 << 20, POOL_SLABS = 256 };
+enum { SLAB_BYTES = 2 << 20, POOL_SLABS = 128 };
 
 static _Atomic(uint8_t *) pool[POOL_SLABS];
 
-static uint8_t *take_slab(void) {
+/* Huge pages spare scattered lanes many walks of the page table, but a small launch needs little.
+ */
+static uint8_t *take_slab(bool huge) {
     uint8_t *slab = NULL;
     for (size_t i = 0; !slab && i < POOL_SLABS; i++)
         if (atomic_load_explicit(&pool[i], memory_order_relaxed))
             slab = atomic_exchange(&pool[i], NULL);
-    if (!slab && !(slab = malloc(SLAB_BYTES)))
+    if (slab)
+        return slab;
+    if (!(slab = aligned_alloc(SLAB_BYTES, SLAB_BYTES)))
         ww_out_of_memory(SLAB_BYTES);
+    if (huge)
+        madvise(slab, SLAB_BYTES, MADV_HUGEPAGE);
     return slab;
 }
 
@@ -27,7 +34,7 @@ static void give_slab(uint8_t *slab) {
 }
 
 void ww_pages_add_slab(ww_pages *pages) {
-    pages->next = take_slab();
+    pages->next = take_slab(pages->slabs.count > 0);
     pages->end = pages->next + SLAB_BYTES;
     WW_PUSH(NULL, &pages->slabs, pages->next);
 }

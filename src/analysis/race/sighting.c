@@ -21,13 +21,8 @@ static void exchange_sides(ww_fault *fault) {
     fault->other.thread = seen.thread;
 }
 
-void ww_sighting_tell(ww_sighting *sighting, unsigned thread, ww_rival rival, bool equal_stores) {
-    ww_race_span span = rival.block != sighting->block->index      ? WW_SPAN_GRID
-                        : (rival.thread ^ thread) >= WW_WARP_LANES ? WW_SPAN_BLOCK
-                                                                   : WW_SPAN_WARP;
-    if (sighting->told[equal_stores][span] == rival.trait)
-        return;
-    sighting->told[equal_stores][span] = rival.trait;
+void ww_sighting_report(const ww_sighting *sighting, unsigned thread, ww_rival rival,
+                        ww_race_span span, bool equal_stores) {
     const ww_access *access = sighting->access;
     const ww_launch *launch = sighting->block->launch;
     ww_fault fault =

@@ -1,5 +1,5 @@
-/* The tree lives in one buffer, which is emptied when it fills. A hash table finds the children of
- * a step; one that drops out of it is simply made, and checked, again. */
+/* The tree lives in one buffer, which is emptied when it fills. A hash table finds the later
+ * children of a step; one that drops out of it is simply made, and checked, again. */
 #include "analysis/race/steps.h"
 
 #include "engine/simd.h"
@@ -10,6 +10,7 @@ enum { PATHS_PER_TREE = 2, ROW_BYTES = WW_WARP_LANES * sizeof(uint32_t) };
 
 void ww_steps_clear(ww_steps *steps) {
     steps->at = steps->last = steps->root.next = &steps->root;
+    steps->root.first_child = NULL;
     steps->used_bytes = 0;
     memset(steps->buckets, 0, sizeof steps->buckets);
 }
@@ -73,6 +74,7 @@ static ww_step *add_step(ww_steps *steps, const ww_move *move) {
     step->key = move->key;
     step->parent = steps->at;
     step->next = &steps->root;
+    step->first_child = NULL;
     step->valid_until = step->variable = 0;
     step->places = row_warps ? places : NULL;
     step->depth = steps->at->depth + 1;
@@ -91,11 +93,14 @@ ww_step *ww_steps_take(ww_steps *steps, const ww_move *move, bool *is_new) {
     ww_step *step = steps->last->next;
     *is_new = false;
     if (!is_move(step, steps->at, move)) {
-        ww_step **bucket = bucket_of(steps, move);
-        *is_new = !is_move(*bucket, steps->at, move);
-        if (*is_new)
-            *bucket = add_step(steps, move);
-        step = steps->last->next = *bucket;
+        ww_step **home = &steps->at->first_child;
+        if (*home && (*home == step || !is_move(*home, steps->at, move))) {
+            home = bucket_of(steps, move);
+            *is_new = !is_move(*home, steps->at, move);
+        }
+        if ((*is_new |= !*home))
+            *home = add_step(steps, move);
+        step = steps->last->next = *home;
     }
     return steps->at = steps->last = step;
 }

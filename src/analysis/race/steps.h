@@ -14,6 +14,7 @@ enum { WW_MAX_STEPS = 4096, WW_STEP_BUCKETS = 2048, WW_MAX_AREAS = 32 };
 /* Bits for the variables and regions that a path has touched, by the kind of access. */
 typedef struct {
     uint64_t by[WW_ACCESS_ATOMIC + 1];
+    uint64_t in_part; /* those of which it has written part of a word */
 } ww_touched;
 
 typedef struct {
@@ -41,6 +42,7 @@ typedef struct ww_step {
     uint64_t variable; /* its bit in `touched`; 0 for a synchronisation */
     ww_touched touched;
     ww_privacy privacy;
+    struct ww_step *first_child; /* the others are in the buckets */
     ww_mask lanes;
 } ww_step;
 

@@ -4,6 +4,7 @@
 #include "analysis/race/within.h"
 
 #include "analysis/race/privacy.h"
+#include "hardware/sizes.h"
 
 #include <string.h>
 
@@ -76,8 +77,8 @@ static uint32_t area_of(ww_within *within, const ww_block_view *block, const ww_
         return 0;
     uint32_t first = ww_access_offset(access, block->geometry, ww_mask_first(access->lanes));
     within->areas[within->area_count].address = access->window->address;
-    within->areas[within->area_count].shift =
-        -(first >> within->cells.traits->global_shift << within->cells.traits->global_shift);
+    uint32_t unit_bytes = WW_MAX(1U << within->cells.traits->global_shift, WW_WORD_BYTES);
+    within->areas[within->area_count].shift = -(first & -unit_bytes);
     return ++within->area_count;
 }
 
@@ -90,6 +91,8 @@ static bool touch(ww_step *step, const ww_access *access) {
     ww_access_kind kind = access->spec->kind;
     step->variable = bit;
     by[kind] |= bit;
+    if (kind != WW_ACCESS_LOAD && access->spec->width_bytes < WW_WORD_BYTES)
+        step->touched.in_part |= bit;
     return bit &
            (by[WW_ACCESS_STORE] | by[kind == WW_ACCESS_LOAD ? WW_ACCESS_ATOMIC : WW_ACCESS_LOAD]);
 }
