@@ -9,6 +9,8 @@
 #include "analysis/race/pages.h"
 #include "analysis/race/sighting.h"
 
+enum { WW_LAST_PHASE = 63, WW_BLOCK_BITS = 26 }; /* what a stamp has room for */
+
 /* An affine access that found no race. */
 typedef struct {
     uint64_t launch, stamp, lanes_key, origin;
@@ -53,6 +55,11 @@ void ww_between_fence(ww_standing *standing, ww_scope scope);
 void ww_between_order(ww_between *between, ww_standing *standing, uint64_t block,
                       const ww_trait *trait);
 void ww_between_access(ww_between *between, const ww_standing *standing, ww_sighting *sighting);
+
+/* An atomic of one block is no atomic to another. */
+static inline bool ww_is_plain_between(const ww_trait *trait) {
+    return trait->strength == WW_STRENGTH_PLAIN || trait->spec->scope == WW_SCOPE_BLOCK;
+}
 
 /* At each event of a worker: the data of the one before has moved. */
 static inline void ww_between_landed(ww_between *between, unsigned worker) {
