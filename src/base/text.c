@@ -110,12 +110,14 @@ bool ww_parse_decimal(const char *text, double *value) {
 }
 
 int ww_word_index(const char *word, const char *choices) {
-    size_t length = strlen(word);
     for (int index = 0; *choices; index++) {
-        size_t span = strcspn(choices, " ");
-        if (span == length && !memcmp(choices, word, length))
+        const char *letter = word;
+        while (*letter && *letter != ' ' && *letter == *choices)
+            letter++, choices++;
+        if (!*letter && (!*choices || *choices == ' '))
             return index;
-        choices += span + (choices[span] == ' ');
+        while (*choices && *choices++ != ' ')
+            continue;
     }
     return -1;
 }

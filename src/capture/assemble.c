@@ -118,9 +118,54 @@ static const char *append_rebound(assembly *job, ww_text *ptx, const char *start
     return first + found.size + 1;
 }
 
+/* The next body from `*index` on that ptxas need not read, since it is another kernel's. Debugging
+ * information refers to them all, and PTX that was kept in a cubin was parsed from another text. */
+static const char *next_spare_body(const ww_modules *modules, size_t input, const char *only_kernel,
+                                   const char *from, size_t *index, const char **end) {
+    const ww_ptx_module *module = modules->modules.items[input];
+    ww_bytes text = modules->inputs.items[input].text;
+    while (only_kernel && !module->debug && *index < module->functions.count) {
+        const ww_ptx_function *function = module->functions.items[(*index)++];
+        const char *body =
+            function->entry && function->defined ? ww_ptx_body_text(function, end) : NULL;
+        if ((uintptr_t)body - (uintptr_t)text.data < text.size && body >= from &&
+            strcmp(function->name, only_kernel) != 0)
+            return body;
+    }
+    return NULL;
+}
+
+size_t ww_assembly_bytes(const ww_modules *modules, const char *only_kernel) {
+    size_t size_bytes = 0;
+    for (size_t i = 0; i < modules->inputs.count; i++) {
+        const char *body, *from = (const char *)modules->inputs.items[i].text.data, *end;
+        size_bytes += modules->inputs.items[i].text.size;
+        for (size_t next = 0; (body = next_spare_body(modules, i, only_kernel, from, &next, &end));
+             from = end)
+            size_bytes -= (size_t)(end - body);
+    }
+    return size_bytes;
+}
+
+static ww_bytes needed_text(assembly *job, size_t input) {
+    ww_bytes text = job->modules->inputs.items[input].text;
+    const char *body, *from = (const char *)text.data, *end;
+    ww_text needed = {0};
+    for (size_t next = 0;
+         (body = next_spare_body(job->modules, input, job->only_kernel, from, &next, &end));
+         from = end) {
+        ww_text_append(&needed, from, (size_t)(body - from));
+        ww_text_printf(&needed, "{ret;}\n");
+    }
+    ww_text_append(&needed, from, text.size - (size_t)(from - (const char *)text.data));
+    text = (ww_bytes){ww_arena_copy(&job->arena, needed.bytes, needed.length), needed.length};
+    ww_text_release(&needed);
+    return text;
+}
+
 /* PTX for a newer GPU is relabelled: ptxas still refuses any instruction that this one lacks. */
 static bool write_ptx(assembly *job, size_t index, const char *path, ww_error *err) {
-    ww_bytes text = job->modules->inputs.items[index].text, word = target_word(text);
+    ww_bytes text = needed_text(job, index), word = target_word(text);
     const char *start = (const char *)text.data, *end = start + strnlen(start, text.size);
     const char *after = (const char *)word.data + word.size;
     bool relabel = word.size > 0 && after <= end &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/resources.h"
+#include "ptx/cubin.h"
 #include "ptx/dwarf.h"
 #include "ptx/fatbin.h"
 
@@ -15,7 +16,7 @@ typedef struct {
 
 typedef struct {
     const char *failure; /* why there is no cubin, or NULL */
-    ww_elf elf;
+    ww_cubin cubin;
     bool lines_read;
     ww_line_rows lines;
 } ww_machine_code;
@@ -39,8 +40,11 @@ struct ww_modules {
     const char *left_out;
 
     ww_map machine_code, resources; /* what has been found already */
+    size_t lone_bytes;              /* what compiling kernels one at a time has cost, as PTX */
 };
 
+/* The PTX of all the modules, or with `only_kernel` what ptxas is given for that. */
+size_t ww_assembly_bytes(const ww_modules *modules, const char *only_kernel);
 /* Runs ptxas on the image's modules, or finds its result in the user's cache. With `only_kernel`
  * the cubin may lack the others; `bounds`, unless NULL, are for that kernel. */
 bool ww_assemble(ww_modules *modules, unsigned architecture, const char *only_kernel,

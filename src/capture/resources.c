@@ -7,30 +7,39 @@
 
 #include <stdlib.h>
 
-/* ptxas takes about a second for this much PTX; above it, kernels are compiled one at a time. */
-enum { WHOLE_MODULE_BYTES = 512 << 10 };
+/* To start ptxas takes as long as to compile this much PTX. */
+enum { START_BYTES = 32 << 10 };
 
-static bool obtain_cubin(ww_modules *modules, unsigned architecture, const ww_fatbin_entry *own,
-                         const char *only_kernel, ww_elf *elf, ww_error *err) {
-    ww_bytes image;
-    if (own ? !ww_fatbin_unpack(&modules->arena, own, &image, err)
-            : !ww_assemble(modules, architecture, only_kernel, NULL, &image, err))
-        return false;
-    return ww_elf_open(image, elf) || ww_error_set(err, "the kernel's machine code is damaged");
+static void open_cubin(ww_modules *modules, ww_bytes image, ww_machine_code *code) {
+    ww_elf elf;
+    if (ww_elf_open(image, &elf))
+        code->cubin = ww_cubin_index(&modules->arena, &elf);
+    else
+        code->failure = "the kernel's machine code is damaged";
+}
+
+/* Most programs launch few of their kernels. So these are compiled one at a time, until that has
+ * cost half as much as all of them together would. */
+static bool compiles_alone(ww_modules *modules, const char *kernel) {
+    modules->lone_bytes += ww_assembly_bytes(modules, kernel) + START_BYTES * modules->inputs.count;
+    return 2 * modules->lone_bytes < ww_assembly_bytes(modules, NULL);
 }
 
 /* `own` is one of the program's cubins, or NULL to compile its PTX. */
 static ww_machine_code *machine_code_for(ww_modules *modules, const ww_fatbin_entry *own,
                                          const char *kernel, unsigned architecture) {
-    bool alone =
-        !own && !modules->relocatable && modules->inputs.items[0].text.size > WHOLE_MODULE_BYTES;
     uintptr_t key[] = {(uintptr_t)own, architecture};
-    ww_machine_code *code = alone ? NULL : ww_map_get(&modules->machine_code, key, sizeof key);
+    ww_machine_code *code = ww_map_get(&modules->machine_code, key, sizeof key);
     if (code)
         return code;
     code = WW_NEW(&modules->arena, ww_machine_code, 1);
+    bool alone = !own && compiles_alone(modules, kernel);
+    ww_bytes image;
     ww_error err;
-    if (!obtain_cubin(modules, architecture, own, alone ? kernel : NULL, &code->elf, &err))
+    if (own ? ww_fatbin_unpack(&modules->arena, own, &image, &err)
+            : ww_assemble(modules, architecture, alone ? kernel : NULL, NULL, &image, &err))
+        open_cubin(modules, image, code);
+    else
         code->failure = ww_arena_strdup(&modules->arena, err.message);
     if (!alone)
         ww_map_put(&modules->arena, &modules->machine_code, key, sizeof key, code);
@@ -59,7 +68,7 @@ static ww_spill_line *line_for(ww_spill_line *lines, size_t *count,
 static void add_spills(ww_arena *arena, ww_machine_code *code, const ww_cubin_kernel *kernel,
                        ww_resources *resources) {
     if (!code->lines_read)
-        code->lines = ww_dwarf_lines(arena, &code->elf, ".debug_line");
+        code->lines = ww_dwarf_lines(arena, &code->cubin.elf, ".debug_line");
     code->lines_read = true;
     ww_spill_line *lines = WW_NEW(arena, ww_spill_line, kernel->spills.count);
     for (size_t i = 0; i < kernel->spills.count; i++) {
@@ -82,7 +91,7 @@ static ww_resources read_resources(ww_modules *modules, ww_machine_code *code, c
     if (code->failure)
         return (ww_resources){.why_unknown = code->failure};
     ww_cubin_kernel kernel;
-    if (!ww_cubin_find_kernel(&modules->arena, &code->elf, architecture, name, &kernel))
+    if (!ww_cubin_find_kernel(&modules->arena, &code->cubin, architecture, name, &kernel))
         return (ww_resources){.why_unknown = "the program's machine code lacks this kernel"};
     ww_resources resources = {.known = true,
                               .registers = kernel.registers,
@@ -108,8 +117,9 @@ ww_resources ww_resources_under(ww_modules *modules, const ww_ptx_function *entr
     ww_machine_code code = {0};
     ww_bytes image;
     ww_error err;
-    if (!ww_assemble(modules, architecture, entry->name, &bounds, &image, &err) ||
-        !ww_elf_open(image, &code.elf))
+    if (ww_assemble(modules, architecture, entry->name, &bounds, &image, &err))
+        open_cubin(modules, image, &code);
+    else
         code.failure = "ptxas cannot build the kernel with these bounds";
     ww_resources resources = read_resources(modules, &code, entry->name, architecture);
     resources.bounds = bounds;

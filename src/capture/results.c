@@ -8,6 +8,7 @@
 #include "base/demangle.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "record/kept.h"
 #include "record/losses.h"
 #include "record/results.h"
 #include "record/settings.h"
@@ -79,10 +80,8 @@ bool ww_results_are_kept(void) {
 /* Files sort by rank, and then by age. */
 static bool name_file(void) {
     if (state.folder && state.owner != getpid()) {
-        const char *rank = getenv("OMPI_COMM_WORLD_RANK") ?: getenv("PMI_RANK");
-        state.path =
-            ww_arena_printf(&state.arena, "%s/%06ld-%020llu", state.folder,
-                            rank ? strtol(rank, NULL, 10) : 0, (unsigned long long)ww_clock_ns());
+        state.path = ww_arena_printf(&state.arena, "%s/%06d-%020llu", state.folder,
+                                     WW_MAX(ww_own_rank(), 0), (unsigned long long)ww_clock_ns());
         state.owner = getpid();
         state.file_bytes = 0;
         state.slots = (ww_map){0};

@@ -22,10 +22,7 @@ typedef struct {
 
 static bool charge(const ww_modules *modules) {
     static size_t spent_bytes;
-    size_t bytes = 0;
-    for (size_t i = 0; i < modules->inputs.count; i++)
-        bytes += modules->inputs.items[i].text.size;
-    bytes = WW_MAX(bytes, LEAST_CHARGE_BYTES);
+    size_t bytes = WW_MAX(ww_assembly_bytes(modules, NULL), LEAST_CHARGE_BYTES);
     return __atomic_fetch_add(&spent_bytes, bytes, __ATOMIC_RELAXED) < BUDGET_BYTES;
 }
 

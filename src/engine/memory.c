@@ -27,7 +27,12 @@ typedef enum {
     ZONE_COUNT
 } zone_id;
 
-enum { MAX_MAPPED = 1024, REMEMBERED_FREES = 8192, SMALLEST_ZONE_BYTES = 64 << 20 };
+enum {
+    MAX_MAPPED = 1024,
+    REMEMBERED_FREES = 8192,
+    RECENT_FINDS = 4,
+    SMALLEST_ZONE_BYTES = 64 << 20
+};
 
 /* What one thread of a large launch may well touch. */
 enum { LIKELY_THREAD_BYTES = 1024 };
@@ -216,7 +221,9 @@ static zone_id zone_for(const ww_memory *memory, ww_region_kind kind) {
 }
 
 ww_memory *ww_memory_create(void) {
+    static _Atomic uint64_t table_count;
     ww_memory *memory = ww_heap_alloc(sizeof *memory);
+    memory->generation = table_count++ << 48; /* so that no two tables share one */
     pthread_rwlock_init(&memory->lock, NULL);
     for (zone_id id = 0; id < ZONE_COUNT; id++)
         TAILQ_INIT(&memory->zones[id].frees);
@@ -350,7 +357,17 @@ void ww_memory_free(ww_memory *memory, ww_region *region) {
     pthread_rwlock_unlock(&memory->lock);
 }
 
+/* A call asks about the same few addresses many times over. */
 ww_region *ww_memory_find_present(ww_memory *memory, uint64_t address) {
+    static _Thread_local struct {
+        uint64_t generation, first, size_bytes;
+        ww_region *region;
+    } recent[RECENT_FINDS];
+    static _Thread_local unsigned next;
+    uint64_t generation = memory->generation;
+    for (unsigned i = 0; i < RECENT_FINDS; i++)
+        if (address - recent[i].first < recent[i].size_bytes && recent[i].generation == generation)
+            return recent[i].region;
     const zone *zone = memory->zones;
     while (zone < memory->zones + ZONE_FOREIGN && !zone_holds(zone, address))
         zone++;
@@ -358,6 +375,9 @@ ww_region *ww_memory_find_present(ww_memory *memory, uint64_t address) {
     ww_region *region = ww_region_set_around(&zone->live, address).before;
     if (region && (address - region->address >= region->size_bytes || ((record *)region)->hidden))
         region = NULL;
+    if (region)
+        recent[next++ % RECENT_FINDS] =
+            (__typeof__(*recent)){generation, region->address, region->size_bytes, region};
     pthread_rwlock_unlock(&memory->lock);
     return region;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* A program that queues faster than we run waits here, as it would for a driver's queue. */
-enum { MAX_QUEUED_LAUNCHES = 4096 };
+enum { MAX_QUEUED_TASKS = 4096 };
 
 ww_stream *ww_stream_create(ww_engine *engine, int group) {
     pthread_mutex_lock(&engine->lock);
@@ -164,7 +164,7 @@ void ww_task_complete(ww_task *task) {
 static void enqueue(ww_task *task) {
     ww_stream *stream = task->stream;
     ww_engine *engine = stream->engine;
-    bool may_wait = task->kind == WW_TASK_LAUNCH;
+    bool may_wait = task->kind == WW_TASK_LAUNCH || task->kind == WW_TASK_CALL;
     pthread_mutex_lock(&engine->lock);
     bool was_empty = STAILQ_EMPTY(&stream->tasks);
     STAILQ_INSERT_TAIL(&stream->tasks, task, in_stream);
@@ -174,8 +174,8 @@ static void enqueue(ww_task *task) {
         TAILQ_INSERT_TAIL(&engine->busy, stream, in_engine);
         move_on(stream, false);
     }
-    if (may_wait && stream->queued - stream->completed > MAX_QUEUED_LAUNCHES)
-        ww_scheduler_wait(engine, (ww_marker){stream, stream->queued - MAX_QUEUED_LAUNCHES / 2});
+    if (may_wait && stream->queued - stream->completed > MAX_QUEUED_TASKS)
+        ww_scheduler_wait(engine, (ww_marker){stream, stream->queued - MAX_QUEUED_TASKS / 2});
     ww_scheduler_wake(engine);
     pthread_mutex_unlock(&engine->lock);
 }

@@ -10,9 +10,10 @@ enum { SHUFFLE_STEPS = 5, BLOCK_SUM_INDEXING = 8 };
 void ww_workload_drop(ww_workload *workload, uint32_t instruction) {
     bool accesses = workload->items[instruction].op.part != WW_PART_PLAIN;
     ww_workload_respell(workload, instruction, NULL);
-    for (size_t i = 0; accesses && i < workload->accesses.count; i++)
-        if (workload->accesses.items[i].instruction == instruction)
-            ww_work_access_scale(&workload->accesses.items[i], 0);
+    ww_work_access *access;
+    for (size_t at = 0;
+         accesses && (access = ww_workload_access_in(workload, instruction, instruction + 1, &at));)
+        ww_work_access_scale(access, 0);
 }
 
 void ww_workload_lighten(ww_workload *workload, uint32_t instruction, double share) {
@@ -33,10 +34,10 @@ void ww_workload_pack(ww_workload *workload, uint32_t instruction, double share)
     ww_work_item *item = &workload->items[instruction];
     item->warps *= share;
     item->divergent_warps *= share;
-    for (size_t i = 0; item->op.part != WW_PART_PLAIN && i < workload->accesses.count; i++) {
-        ww_work_access *access = &workload->accesses.items[i];
-        if (access->instruction != instruction)
-            continue;
+    ww_work_access *access;
+    for (size_t at = 0;
+         item->op.part != WW_PART_PLAIN &&
+         (access = ww_workload_access_in(workload, instruction, instruction + 1, &at));) {
         access->requests *= share;
         access->flow.l1_missed_requests *= share;
         access->flow.l2_missed_requests *= share;

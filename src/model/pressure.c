@@ -3,6 +3,9 @@
 #include "model/listing.h"
 
 #include "base/bits.h"
+#include "base/map.h"
+
+#include "base/bits.h"
 
 #include <string.h>
 
@@ -32,7 +35,9 @@ static const lifetime *find_lifetimes(const ww_listing *listing) {
             WW_PUSH(listing->arena, &loops, it);
     }
     for (lifetime *life = lives; life < lives + listing->kernel->register_end; life++)
-        for (size_t i = 0; life->seen && i < loops.count; i++)
+        for (size_t i = 0;
+             life->seen && life->first < listing->code[life->last].loop_first && i < loops.count;
+             i++)
             if (life->first < loops.items[i]->loop_first &&
                 ww_is_in_loop(loops.items[i], life->last))
                 life->last = loops.items[i]->loop_end - 1;
@@ -63,29 +68,27 @@ uint32_t ww_peak_pressure(ww_arena *arena, const ww_record_kernel *kernel, uint3
     return peak_at;
 }
 
-static bool is_on_line(const ww_record_place *place, const ww_record_spill *spill) {
-    while (place && place->inlined_at)
-        place = place->inlined_at;
-    return !spill || (place && place->line == spill->line && !strcmp(place->file, spill->file));
+typedef WW_VEC(uint32_t) instructions;
+
+/* Those of a line of the kernel's own, which has what is inlined there. */
+static instructions *line_in(ww_arena *arena, ww_map *lines, const char *file, uint32_t line) {
+    uint64_t key[] = {ww_hash(file, strlen(file)), line};
+    instructions *found = ww_map_get(lines, key, sizeof key);
+    if (!found)
+        ww_map_put(arena, lines, key, sizeof key, found = WW_NEW(arena, instructions, 1));
+    return found;
 }
 
-/* Spreads a share of the spills over a line, or over the kernel when `spill` is NULL. */
-static void spread(const ww_listing *listing, const int32_t *live, const ww_record_spill *spill,
-                   double share, float *shares) {
+static void spread(const instructions *over, const int32_t *live, double share, float *shares) {
     int32_t peak = 0;
     uint32_t places = 0;
-    for (uint32_t at = 0; at < listing->count; at++)
-        if (live[at] > peak && is_on_line(listing->code[at].place, spill))
-            peak = live[at];
-    for (int pass = 0; pass < 2; pass++)
-        for (uint32_t at = 0; at < listing->count; at++) {
-            if (live[at] < HIGH_PRESSURE * peak || !is_on_line(listing->code[at].place, spill))
-                continue;
-            if (pass)
-                shares[at] += (float)(share / places);
-            else
-                places++;
-        }
+    for (size_t i = 0; i < over->count; i++)
+        peak = WW_MAX(peak, live[over->items[i]]);
+    for (size_t i = 0; i < over->count; i++)
+        places += live[over->items[i]] >= HIGH_PRESSURE * peak;
+    for (size_t i = 0; i < over->count; i++)
+        if (live[over->items[i]] >= HIGH_PRESSURE * peak)
+            shares[over->items[i]] += (float)(share / places);
 }
 
 const float *ww_spill_shares(ww_arena *arena, const ww_record_kernel *kernel,
@@ -95,10 +98,19 @@ const float *ww_spill_shares(ww_arena *arena, const ww_record_kernel *kernel,
     float *shares = WW_NEW(arena, float, listing.count + 1);
     uint32_t peak_at;
     const int32_t *live = live_words(&listing, &peak_at);
-    if (!spills)
-        spread(&listing, live, NULL, 1, shares);
+    instructions all = {0};
+    ww_map lines = {0};
+    for (uint32_t at = 0; at < listing.count; at++) {
+        const ww_record_place *place = listing.code[at].place;
+        while (place && place->inlined_at)
+            place = place->inlined_at;
+        if (place || !spills)
+            WW_PUSH(&scratch, spills ? line_in(&scratch, &lines, place->file, place->line) : &all,
+                    at);
+    }
+    spread(&all, live, 1, shares);
     for (uint32_t i = 0; all_bytes && i < ww_record_length(spills); i++)
-        spread(&listing, live, &spills[i],
+        spread(line_in(&scratch, &lines, spills[i].file, spills[i].line), live,
                (double)(spills[i].store_bytes + spills[i].load_bytes) / all_bytes, shares);
     ww_arena_release(&scratch);
     return shares;

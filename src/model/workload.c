@@ -97,6 +97,11 @@ static void join_accesses(ww_workload *workload) {
  * once in vain, and again. */
 void ww_workload_finish(ww_workload *workload, double longest_block) {
     enum { POLLS = 2 };
+    const ww_work_access *accesses = workload->accesses.items;
+    size_t *ordered = &workload->ordered_count;
+    while (*ordered < workload->accesses.count &&
+           (!*ordered || accesses[*ordered - 1].instruction <= accesses[*ordered].instruction))
+        ++*ordered;
     workload->longest_block = fmax(1, longest_block);
     for (uint32_t at = 1; at < workload->item_count; at++) {
         const ww_work_item *item = &workload->items[at];
@@ -158,6 +163,31 @@ ww_workload *ww_workload_copy(ww_arena *arena, const ww_workload *workload) {
     return copy;
 }
 
+static size_t first_access_from(const ww_workload *workload, uint32_t instruction) {
+    size_t low = 0, high = workload->ordered_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (workload->accesses.items[middle].instruction < instruction)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+ww_work_access *ww_workload_access_in(ww_workload *workload, uint32_t first, uint32_t end,
+                                      size_t *at) {
+    if (!*at)
+        *at = first_access_from(workload, first);
+    while (*at < workload->accesses.count) {
+        ww_work_access *access = &workload->accesses.items[(*at)++];
+        if (access->instruction >= first && access->instruction < end)
+            return access;
+        *at = WW_MAX(*at, workload->ordered_count);
+    }
+    return NULL;
+}
+
 void ww_work_access_scale(ww_work_access *access, double factor) {
     ww_cache_flow flow = {0};
     ww_cache_flow_add(&flow, &access->flow, factor);
@@ -175,11 +205,9 @@ void ww_workload_repeat(ww_workload *workload, uint32_t first, uint32_t end, dou
         item->divergent_warps *= factor;
         item->rounds *= factor;
     }
-    for (size_t i = 0; i < workload->accesses.count; i++) {
-        ww_work_access *access = &workload->accesses.items[i];
-        if (access->instruction >= first && access->instruction < end)
-            ww_work_access_scale(access, factor);
-    }
+    ww_work_access *access;
+    for (size_t at = 0; (access = ww_workload_access_in(workload, first, end, &at));)
+        ww_work_access_scale(access, factor);
 }
 
 /* An address that has more turns than one block makes is shared by the blocks, and gets busier as

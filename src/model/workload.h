@@ -40,6 +40,7 @@ typedef struct {
     uint32_t item_count;
     ww_work_item *items; /* one for each instruction */
     WW_VEC(ww_work_access) accesses;
+    size_t ordered_count; /* so many of them, from the first, are in the order of instructions */
 } ww_workload;
 
 typedef struct {
@@ -61,6 +62,11 @@ void ww_workload_finish(ww_workload *workload, double longest_block);
 /* The mean launch of a shape; NULL when it was not analysed. */
 ww_workload *ww_workload_of(ww_arena *arena, const ww_gpu *gpu, const ww_run_shape *shape);
 ww_workload *ww_workload_copy(ww_arena *arena, const ww_workload *workload);
+
+/* Goes through the accesses of the instructions in [first, end): the next from `*at` on, which
+ * starts at 0, or NULL. */
+ww_work_access *ww_workload_access_in(ww_workload *workload, uint32_t first, uint32_t end,
+                                      size_t *at);
 
 /* Changes that many fixes share. */
 

@@ -41,11 +41,24 @@ static bool next_attribute(ww_reader *reader, attribute *next) {
     return !reader->failed;
 }
 
-static void read_symbol_attributes(const ww_elf *cubin, size_t symbol, ww_cubin_kernel *kernel) {
-    ww_reader reader = {.rest = ww_elf_section_named(cubin, ".nv.info", "").contents};
+typedef struct {
+    uint32_t registers, stack_bytes;
+} symbol_facts;
+
+static ww_elf_section section_of(ww_arena *arena, const ww_cubin *cubin, const char *prefix,
+                                 const char *rest) {
+    const char *name = ww_arena_printf(arena, "%s%s", prefix, rest);
+    const uint32_t *index = ww_map_get(&cubin->sections, name, strlen(name));
+    return ww_elf_section_at(&cubin->elf, index ? *index : 0);
+}
+
+static void read_symbol_attributes(ww_bytes attributes, symbol_facts *symbols, size_t count) {
+    ww_reader reader = {.rest = attributes};
     for (attribute next; next_attribute(&reader, &next);) {
-        if (ww_read_integer(&next.payload, 4) != symbol)
+        uint64_t index = ww_read_integer(&next.payload, 4);
+        if (index >= count)
             continue;
+        symbol_facts *kernel = &symbols[index];
         uint32_t value = (uint32_t)ww_read_integer(&next.payload, 4);
         bool is_stack = next.id == ATTRIBUTE_FRAME_BYTES || next.id == ATTRIBUTE_STACK_BYTES;
         if (next.id == ATTRIBUTE_REGISTERS)
@@ -89,28 +102,45 @@ static void read_kernel_attributes(ww_arena *arena, ww_bytes attributes, ww_byte
     kernel->spills_known |= kernel->spills.count > 0 || kernel->stack_bytes == 0;
 }
 
-bool ww_cubin_find_kernel(ww_arena *arena, const ww_elf *cubin, unsigned architecture,
+/* Of several with one name, the first counts. */
+ww_cubin ww_cubin_index(ww_arena *arena, const ww_elf *elf) {
+    ww_cubin cubin = {.elf = *elf};
+    for (uint32_t i = elf->section_count; i-- > 1;) {
+        const char *name = ww_elf_section_at(elf, i).name;
+        ww_map_put(arena, &cubin.sections, name, strlen(name), ww_arena_copy(arena, &i, sizeof i));
+    }
+    ww_elf_symbols symbols = ww_elf_symbols_of(elf, SHT_SYMTAB);
+    symbol_facts *facts = WW_NEW(arena, symbol_facts, symbols.count);
+    for (size_t i = symbols.count; i-- > 1;) {
+        Elf64_Sym symbol;
+        const char *name = ww_elf_symbol_at(&symbols, i, &symbol);
+        if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
+            ww_map_put(arena, &cubin.symbols, name, strlen(name), &facts[i]);
+    }
+    read_symbol_attributes(section_of(arena, &cubin, ".nv.info", "").contents, facts,
+                           symbols.count);
+    return cubin;
+}
+
+bool ww_cubin_find_kernel(ww_arena *arena, const ww_cubin *cubin, unsigned architecture,
                           const char *name, ww_cubin_kernel *kernel) {
-    ww_elf_symbols symbols = ww_elf_symbols_of(cubin, SHT_SYMTAB);
-    Elf64_Sym symbol;
-    size_t index = ww_elf_symbol_named(&symbols, name, &symbol);
-    ww_elf_section code = ww_elf_section_named(cubin, ".text.", name);
-    if (index == 0 || code.index == 0)
+    const symbol_facts *facts = ww_map_get(&cubin->symbols, name, strlen(name));
+    ww_elf_section code = section_of(arena, cubin, ".text.", name);
+    if (!facts || code.index == 0)
         return false;
 
     /* Older cubins keep the registers and the barriers in the header of the code's section. */
     *kernel = (ww_cubin_kernel){
         .section = code.index,
-        .registers = code.header.sh_info >> 24,
+        .registers = facts->registers ?: code.header.sh_info >> 24,
+        .stack_bytes = facts->stack_bytes,
         .barriers = code.header.sh_flags >> 20 & 0x1F,
-        .shared_bytes = (uint32_t)ww_elf_section_named(cubin, ".nv.shared.", name).header.sh_size,
-        .constant_bytes =
-            (uint32_t)ww_elf_section_named(cubin, ".nv.constant3", "").header.sh_size};
+        .shared_bytes = (uint32_t)section_of(arena, cubin, ".nv.shared.", name).header.sh_size,
+        .constant_bytes = (uint32_t)section_of(arena, cubin, ".nv.constant3", "").header.sh_size};
     if (architecture >= FIRST_RESERVING_ARCHITECTURE &&
         kernel->shared_bytes >= RESERVED_SHARED_BYTES)
         kernel->shared_bytes -= RESERVED_SHARED_BYTES;
-    read_symbol_attributes(cubin, index, kernel);
-    read_kernel_attributes(arena, ww_elf_section_named(cubin, ".nv.info.", name).contents,
+    read_kernel_attributes(arena, section_of(arena, cubin, ".nv.info.", name).contents,
                            code.contents, kernel);
     return kernel->registers > 0;
 }

@@ -1,6 +1,7 @@
 /* What a cubin, an ELF file of machine code, says about its kernels. */
 #pragma once
 
+#include "base/map.h"
 #include "ptx/elf.h"
 #include "ptx/module.h"
 
@@ -19,8 +20,15 @@ typedef struct {
     WW_VEC(ww_cubin_spill) spills;
 } ww_cubin_kernel;
 
+/* A cubin may have thousands of kernels, so they are found by an index. */
+typedef struct {
+    ww_elf elf;
+    ww_map sections, symbols; /* by name */
+} ww_cubin;
+
+ww_cubin ww_cubin_index(ww_arena *arena, const ww_elf *elf);
 /* False when the cubin has no such kernel. */
-bool ww_cubin_find_kernel(ww_arena *arena, const ww_elf *cubin, unsigned architecture,
+bool ww_cubin_find_kernel(ww_arena *arena, const ww_cubin *cubin, unsigned architecture,
                           const char *name, ww_cubin_kernel *kernel);
 
 /* The PTX that a cubin built with -lineinfo or -G was made from: `plain` as it is kept, without

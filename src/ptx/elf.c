@@ -1,6 +1,23 @@
 /* Headers are copied out of the image, which may lie at any alignment inside a fatbin. */
 #include "ptx/elf.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+ww_bytes ww_elf_map(const char *path) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return (ww_bytes){0};
+    struct stat status;
+    void *data = fstat(descriptor, &status) == 0
+                     ? mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)
+                     : MAP_FAILED;
+    close(descriptor);
+    return data == MAP_FAILED ? (ww_bytes){0} : (ww_bytes){data, status.st_size};
+}
+
 bool ww_elf_open(ww_bytes image, ww_elf *elf) {
     *elf = (ww_elf){.image = image};
     const Elf64_Ehdr *header = &elf->header;

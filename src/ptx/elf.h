@@ -24,6 +24,9 @@ typedef struct {
     size_t count;
 } ww_elf_symbols;
 
+/* The whole file, for the caller to unmap; empty when it cannot be read. */
+ww_bytes ww_elf_map(const char *path);
+
 bool ww_elf_open(ww_bytes image, ww_elf *elf);
 
 ww_elf_section ww_elf_section_at(const ww_elf *elf, uint32_t index);

@@ -266,3 +266,8 @@ ww_ptx_function *ww_ptx_find_function(const ww_ptx_module *module, const char *n
 ww_ptx_variable *ww_ptx_find_variable(const ww_ptx_module *module, const char *name) {
     return ww_map_get(&module->scope->variables, name, strlen(name));
 }
+
+const char *ww_ptx_body_text(const ww_ptx_function *function, const char **end) {
+    *end = function->source->end;
+    return function->source->text;
+}

@@ -161,6 +161,8 @@ struct ww_ptx_module {
 bool ww_ptx_parse(ww_arena *arena, const char *text, size_t length, ww_ptx_module **module,
                   ww_error *err);
 bool ww_ptx_body_of(ww_ptx_function *function, const ww_ptx_body **body, ww_error *err);
+/* Where a defined function's body is in the module's text: from its brace to what follows it. */
+const char *ww_ptx_body_text(const ww_ptx_function *function, const char **end);
 
 /* NULL when the module has no such name. */
 ww_ptx_function *ww_ptx_find_function(const ww_ptx_module *module, const char *name);

@@ -85,6 +85,7 @@ static void merge_kernel(merger *merge, const void *entry) {
         kernel->instruction_count = count;
         kernel->instructions = WW_NEW(merge->arena, ww_record_instruction, count);
         kernel->tallies = WW_NEW(merge->arena, ww_record_tally, count);
+        kernel->access_at = WW_NEW(merge->arena, ww_run_access *, count);
         WW_PUSH(merge->arena, &merge->run->kernels, kernel);
     }
     for (uint32_t i = 0; i < count; i++)
@@ -161,7 +162,12 @@ static void merge_access(merger *merge, const void *entry) {
     bool added;
     ww_run_access *access = find_or_add(merge, WW_ENTRY_ACCESS, key, sizeof *access, &added);
     if (added) {
+        ww_run_access **last = &kernel->access_at[recorded->instruction];
+        while (*last)
+            last = &(*last)->next;
+        *last = access;
         access->is = *recorded;
+        access->index = kernel->accesses.count;
         WW_PUSH(merge->arena, &kernel->accesses, access);
     } else if (ww_sample_excess(&recorded->worst) > ww_sample_excess(&access->is.worst)) {
         access->is.worst = recorded->worst;

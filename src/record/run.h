@@ -8,10 +8,12 @@
 
 typedef struct ww_run_kernel ww_run_kernel;
 
-typedef struct {
+typedef struct ww_run_access {
     ww_record_access is; /* with the first sample and the worst of all the processes */
     ww_record_cost total;
     ww_cache_flow flow;
+    size_t index;               /* among its kernel's */
+    struct ww_run_access *next; /* of the same instruction */
 } ww_run_access;
 
 typedef struct {
@@ -47,6 +49,7 @@ struct ww_run_kernel {
     uint64_t launches, skipped_launches, unfinished_launches;
     WW_VEC(ww_run_shape *) shapes;
     WW_VEC(ww_run_access *) accesses;
+    ww_run_access **access_at; /* the first of each instruction, or NULL */
     WW_VEC(ww_record_fault *) faults;
     WW_VEC(ww_record_failure *) failures;
 };

@@ -10,9 +10,20 @@
 typedef struct {
     ww_arena *arena;
     ww_lines lines;
-    ww_map by_place; /* to an index into `lines` */
+    ww_map by_place, by_line; /* to an index into `lines` */
     ww_counters unplaced;
 } line_table;
+
+static size_t *index_of(line_table *table, ww_location at) {
+    ww_line_key key = ww_line_key_of(at);
+    size_t *index = ww_map_get(&table->by_line, &key, sizeof key);
+    if (!index) {
+        index = ww_arena_copy(table->arena, &table->lines.count, sizeof *index);
+        ww_map_put(table->arena, &table->by_line, &key, sizeof key, index);
+        WW_PUSH(table->arena, &table->lines, (ww_line_counts){.at = at});
+    }
+    return index;
+}
 
 static ww_counters *counters_at(line_table *table, const ww_record_place *place) {
     size_t *index = ww_map_get(&table->by_place, (const void *)&place, sizeof(void *));
@@ -20,11 +31,7 @@ static ww_counters *counters_at(line_table *table, const ww_record_place *place)
         ww_location at = ww_location_of(place);
         if (!at.file)
             return &table->unplaced;
-        index = WW_NEW(table->arena, size_t, 1);
-        while (*index < table->lines.count && !ww_same_line(table->lines.items[*index].at, at))
-            ++*index;
-        if (*index == table->lines.count)
-            WW_PUSH(table->arena, &table->lines, (ww_line_counts){.at = at});
+        index = index_of(table, at);
         ww_map_put(table->arena, &table->by_place, (const void *)&place, sizeof(void *), index);
     }
     return &table->lines.items[*index].counters;

@@ -6,6 +6,22 @@
 
 #include <string.h>
 
+static ww_findings *list_of(const ww_check *check, const ww_run_kernel *kernel) {
+    return ww_map_get(&check->kernel_findings, (const void *)&kernel, sizeof(void *));
+}
+
+ww_findings ww_findings_of(const ww_check *check, const ww_run_kernel *kernel) {
+    const ww_findings *list = list_of(check, kernel);
+    return list ? *list : (ww_findings){0};
+}
+
+static void list_with_kernel(ww_check *check, ww_finding *finding) {
+    ww_findings *list = list_of(check, finding->kernel) ?: WW_NEW(check->arena, ww_findings, 1);
+    ww_map_put(check->arena, &check->kernel_findings, (const void *)&finding->kernel,
+               sizeof(void *), list);
+    WW_PUSH(check->arena, list, finding);
+}
+
 ww_finding *ww_finding_add(ww_check *check, const ww_run_kernel *kernel, ww_location at) {
     ww_finding *finding = WW_NEW(check->arena, ww_finding, 1);
     finding->rule = check->rule;
@@ -15,6 +31,8 @@ ww_finding *ww_finding_add(ww_check *check, const ww_run_kernel *kernel, ww_loca
     finding->line_count = 1;
     ww_source_span(check->sources, &finding->at);
     WW_PUSH(check->arena, &check->findings, finding);
+    if (kernel)
+        list_with_kernel(check, finding);
     return finding;
 }
 
@@ -29,11 +47,13 @@ void ww_finding_relate(ww_check *check, ww_finding *finding, ww_location at, con
     at = ww_locate(check->sources, at);
     if (!at.origin && (!at.file || ww_same_line(at, finding->at)))
         return;
-    for (size_t i = 0; i < finding->related.count; i++) {
-        ww_location known = finding->related.items[i].at;
-        if (known.origin == at.origin && ww_same_line(known, at))
-            return;
-    }
+    struct {
+        ww_line_key line;
+        const ww_record_frame *origin;
+    } key = {ww_line_key_of(at), at.origin};
+    if (ww_map_get(&finding->related_lines, &key, sizeof key))
+        return;
+    ww_map_put(check->arena, &finding->related_lines, &key, sizeof key, finding);
     WW_PUSH(check->arena, &finding->related, (ww_related){at, label});
 }
 

@@ -35,6 +35,7 @@ typedef struct {
     const char *label;    /* what to say under the source; may be NULL */
     const char *evidence; /* the figures, beginning with where they come from; may be NULL */
     WW_VEC(ww_related) related;
+    ww_map related_lines;
     size_t line_count;              /* that have its cause, with its own */
     const ww_record_access *access; /* whose sample warp shows the trouble; may be NULL */
     ww_gain gain;
@@ -58,6 +59,7 @@ typedef struct {
     ww_map outlines;        /* and outline.c */
     const ww_rule *rule;
     ww_findings findings;
+    ww_map kernel_findings; /* the same, by their kernel */
 } ww_check;
 
 struct ww_rule {
@@ -90,6 +92,8 @@ ww_findings ww_rules_check(ww_check check);
 /* A new finding of the present rule, for it to fill in. */
 ww_finding *ww_finding_add(ww_check *check, const ww_run_kernel *kernel, ww_location at);
 ww_finding *ww_finding_add_at_call(ww_check *check, const ww_record_frame *origin);
+/* Those about a kernel so far. */
+ww_findings ww_findings_of(const ww_check *check, const ww_run_kernel *kernel);
 /* Does nothing for an unknown place, or a line that the finding names already. */
 void ww_finding_relate(ww_check *check, ww_finding *finding, ww_location at, const char *label);
 /* The same for another line that has the finding's cause. */

@@ -13,6 +13,7 @@
 enum { MAX_PROGRAM_BYTES = 1 << 30, FATBIN_ALIGNMENT = 8, FATBIN_HEADER_BYTES = 16 };
 
 typedef WW_VEC(ww_bytes) pieces;
+typedef WW_VEC(ww_cubin) cubin_list;
 
 static bool open_program(ww_arena *arena, const char *path, ww_elf *elf, ww_error *err) {
     size_t size_bytes = 0;
@@ -96,7 +97,7 @@ static void read_text(ww_arena *arena, const char *text, const ww_ptx_module *mo
     }
 }
 
-static void add_module(ww_arena *arena, ww_bytes ptx, pieces cubins, unsigned architecture,
+static void add_module(ww_arena *arena, ww_bytes ptx, cubin_list cubins, unsigned architecture,
                        ww_program_kernels *kernels) {
     const char *text =
         ww_arena_strndup(arena, (const char *)ptx.data, strnlen((const char *)ptx.data, ptx.size));
@@ -108,10 +109,9 @@ static void add_module(ww_arena *arena, ww_bytes ptx, pieces cubins, unsigned ar
         ww_ptx_function *entry = module->functions.items[i];
         ww_program_kernel_facts kernel = {.name = entry->name};
         bool found = false;
-        ww_elf cubin;
         for (size_t k = 0; entry->entry && entry->defined && !found && k < cubins.count; k++)
-            found = ww_elf_open(cubins.items[k], &cubin) &&
-                    ww_cubin_find_kernel(arena, &cubin, architecture, entry->name, &kernel.code);
+            found = ww_cubin_find_kernel(arena, &cubins.items[k], architecture, entry->name,
+                                         &kernel.code);
         if (!found)
             continue;
         read_body(entry, &kernel);
@@ -132,7 +132,11 @@ bool ww_program_kernels_of(ww_arena *arena, const char *path, unsigned architect
     unpack_all(arena, linked, WW_FATBIN_PTX, architecture, &texts);
     unpack_all(arena, relocatable, WW_FATBIN_PTX, architecture, &texts);
     *kernels = (ww_program_kernels){0};
+    cubin_list indexed = {0};
+    for (size_t i = 0; i < cubins.count; i++)
+        if (ww_elf_open(cubins.items[i], &elf))
+            WW_PUSH(arena, &indexed, ww_cubin_index(arena, &elf));
     for (size_t i = 0; i < texts.count; i++)
-        add_module(arena, texts.items[i], cubins, architecture, kernels);
+        add_module(arena, texts.items[i], indexed, architecture, kernels);
     return true;
 }

@@ -33,6 +33,7 @@ CANNOT_RUN = {
         "test_mpi_may_look_for_the_driver",
     ],
     "it needs terabytes of addresses, and files for itself": ["TestLimits", "a_limit_on_files"],
+    "its shadow memory counts as the program's": ["take_memory_only_where"],
     "it slows a sample down past its time limit": [
         "test_replayed_launches_have_the_hardwares_times_and_sectors",
     ],

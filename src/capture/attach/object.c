@@ -5,9 +5,7 @@
 #include "base/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 typedef struct {
@@ -35,20 +33,8 @@ size_t ww_encode_jump(uint8_t code[WW_JUMP_MAX_BYTES], uintptr_t target) {
     return encode(code, jump_to_literal, sizeof jump_to_literal, target);
 }
 
-static ww_bytes map_file(const char *path) {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return (ww_bytes){0};
-    struct stat status;
-    void *data = fstat(descriptor, &status) == 0
-                     ? mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)
-                     : MAP_FAILED;
-    close(descriptor);
-    return data == MAP_FAILED ? (ww_bytes){0} : (ww_bytes){data, status.st_size};
-}
-
 static bool open_as(const char *path, const struct link_map *map, ww_object *object) {
-    if (ww_elf_open(map_file(path), &object->elf) &&
+    if (ww_elf_open(ww_elf_map(path), &object->elf) &&
         ww_object_section(object, ww_elf_section_of_type(&object->elf, SHT_DYNAMIC)) == map->l_ld)
         return true;
     ww_object_close(object);

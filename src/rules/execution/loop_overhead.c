@@ -51,16 +51,16 @@ static void unroll(ww_workload *workload, const void *context) {
 
 /* A parameter that a thread's index is multiplied by or compared with is the size of the problem.
  */
-static bool is_a_size(const ww_outline *outline, ww_origin bound) {
+static uint64_t find_sizes(const ww_outline *outline) {
+    uint64_t parameters = 0;
     for (uint32_t at = 0; at < outline->count; at++) {
         const ww_record_register *reads = outline->code[at].operands.reads;
         for (int i = 0; i < 2 && ww_opcode_is(outline, at, "mul mad setp"); i++)
             if (outline->listing.values[reads[i].number].constant &&
-                ww_origin_of(outline, reads[i]).parameters & bound.parameters &&
                 ww_origin_of(outline, reads[!i]).kinds & (WW_FROM_THREAD | WW_FROM_BLOCK))
-                return true;
+                parameters |= ww_origin_of(outline, reads[i]).parameters;
     }
-    return false;
+    return parameters;
 }
 
 /* An inner loop that never goes round has had its trips laid out in the outer one. */
@@ -71,6 +71,7 @@ static double source_trips(const ww_outline *outline, size_t index) {
 }
 
 static bool is_short_nest(const ww_outline *outline, const ww_loop *outer) {
+    uint64_t sizes = find_sizes(outline);
     for (size_t i = 0; i < outline->loops.count; i++) {
         const ww_loop *loop = &outline->loops.items[i];
         ww_origin bound = ww_origin_of_sources(outline, loop->exit);
@@ -78,7 +79,7 @@ static bool is_short_nest(const ww_outline *outline, const ww_loop *outer) {
                        bound.parameters & ww_origin_of_sources(outline, outer->exit).parameters;
         if (belongs &&
             (source_trips(outline, i) > SHORT_TRIPS ||
-             bound.kinds & (WW_FROM_WHERE | WW_FROM_GRID_SIZE) || is_a_size(outline, bound)))
+             bound.kinds & (WW_FROM_WHERE | WW_FROM_GRID_SIZE) || bound.parameters & sizes))
             return false;
     }
     return !ww_runs_part(outline, outer->first, outer->end, WW_PART_BARRIER);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_OWN_INDICES = 8 };
+enum { LEAST_OWN_INDICES = 8, NEIGHBOURHOOD = 512 /* accesses, on each side */ };
 
 bool ww_lanes_share_row(const ww_record_warp *warp, uint32_t lane, uint32_t other) {
     uint32_t first = warp->warp * WW_RECORD_LANES, width = warp->block_size.x;
@@ -103,7 +103,9 @@ bool ww_sample_offset(const ww_record_sample *from, const ww_record_sample *to,
 
 static bool has_neighbour_in(const ww_run_kernel *kernel, const ww_record_access *access,
                              uint64_t least_bytes, uint64_t reach_bytes) {
-    for (size_t i = 0; i < kernel->accesses.count; i++) {
+    size_t own = ww_access_at(kernel, access->instruction, access->space)->index;
+    size_t end = WW_MIN(own + NEIGHBOURHOOD, kernel->accesses.count);
+    for (size_t i = own - WW_MIN(own, NEIGHBOURHOOD); i < end; i++) {
         const ww_record_access *other = &kernel->accesses.items[i]->is;
         if (other->space != access->space || other->operation != access->operation)
             continue;
@@ -220,12 +222,11 @@ bool ww_address_is_data(const ww_run_kernel *kernel, const ww_record_access *acc
 
 const ww_run_access *ww_access_at(const ww_run_kernel *kernel, uint32_t instruction,
                                   ww_record_space space) {
-    for (size_t i = 0; i < kernel->accesses.count; i++) {
-        const ww_run_access *access = kernel->accesses.items[i];
-        if (access->is.instruction == instruction && access->is.space == space)
-            return access;
-    }
-    return NULL;
+    const ww_run_access *access =
+        instruction < kernel->instruction_count ? kernel->access_at[instruction] : NULL;
+    while (access && access->is.space != space)
+        access = access->next;
+    return access;
 }
 
 const ww_run_access *ww_address_load(const ww_run_kernel *kernel, const ww_record_access *access) {

@@ -154,9 +154,10 @@ bool ww_gain_pays(ww_gain gain) {
 
 const ww_finding *ww_earlier_warning(const ww_check *check, const ww_run_kernel *kernel,
                                      const char *rules) {
-    for (size_t i = 0; i < check->findings.count; i++) {
-        const ww_finding *finding = check->findings.items[i];
-        if (finding->kernel == kernel && finding->severity == WW_SEVERITY_WARNING &&
+    ww_findings own = ww_findings_of(check, kernel);
+    for (size_t i = 0; i < own.count; i++) {
+        const ww_finding *finding = own.items[i];
+        if (finding->severity == WW_SEVERITY_WARNING &&
             (!rules || ww_word_index(finding->rule->name, rules) >= 0))
             return finding;
     }

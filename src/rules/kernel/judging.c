@@ -47,9 +47,10 @@ bool ww_is_mostly_launch(const ww_workload *workload) {
 
 bool ww_yields_to(const ww_check *check, const ww_run_kernel *kernel, const char *rules,
                   ww_gain gain) {
-    for (size_t i = 0; i < check->findings.count; i++) {
-        const ww_finding *finding = check->findings.items[i];
-        if (finding->kernel == kernel && finding->severity == WW_SEVERITY_WARNING &&
+    ww_findings own = ww_findings_of(check, kernel);
+    for (size_t i = 0; i < own.count; i++) {
+        const ww_finding *finding = own.items[i];
+        if (finding->severity == WW_SEVERITY_WARNING &&
             (!rules || ww_word_index(finding->rule->name, rules) >= 0) &&
             ww_gain_most(finding->gain) >= sqrt(ww_gain_most(gain)))
             return true;
@@ -67,11 +68,14 @@ ww_finding *ww_finding_add_for_shape(ww_check *check, const ww_run_shape *shape)
 void ww_lines_add(ww_check *check, ww_weighted_lines *lines, const ww_record_place *place,
                   uint32_t instruction, double weight) {
     ww_location at = ww_location_of(place);
-    for (size_t i = lines->count; i-- > 0;)
-        if (ww_same_line(lines->items[i].at, at)) {
-            lines->items[i].weight += weight;
-            return;
-        }
+    ww_line_key key = ww_line_key_of(at);
+    const size_t *index = ww_map_get(&lines->indices, &key, sizeof key);
+    if (index) {
+        lines->items[*index].weight += weight;
+        return;
+    }
+    ww_map_put(check->arena, &lines->indices, &key, sizeof key,
+               ww_arena_copy(check->arena, &lines->count, sizeof lines->count));
     WW_PUSH(check->arena, lines, (ww_weighted_line){at, place, instruction, weight});
 }
 

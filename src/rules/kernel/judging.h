@@ -34,7 +34,11 @@ typedef struct {
     double weight;
 } ww_weighted_line;
 
-typedef WW_VEC(ww_weighted_line) ww_weighted_lines;
+typedef struct {
+    ww_weighted_line *items;
+    size_t count, capacity;
+    ww_map indices; /* by line, until they are sorted */
+} ww_weighted_lines;
 
 void ww_lines_add(ww_check *check, ww_weighted_lines *lines, const ww_record_place *place,
                   uint32_t instruction, double weight);

@@ -1,6 +1,7 @@
 /* A program may have been built on another machine, so library headers are known by their paths. */
 #include "rules/source/location.h"
 
+#include "base/map.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -37,4 +38,8 @@ bool ww_same_line(ww_location a, ww_location b) {
 int ww_order_of_lines(ww_location a, ww_location b) {
     int order = strcmp(a.file, b.file);
     return order ? order : (a.line > b.line) - (a.line < b.line);
+}
+
+ww_line_key ww_line_key_of(ww_location at) {
+    return (ww_line_key){at.file ? ww_hash(at.file, strlen(at.file)) : 0, at.line};
 }

@@ -22,5 +22,12 @@ const ww_record_place *ww_user_place(const ww_record_place *place);
 ww_location ww_location_of(const ww_record_place *place);
 /* Unknown locations count as one line. */
 bool ww_same_line(ww_location a, ww_location b);
+
+/* For maps: equal for the same line. */
+typedef struct {
+    uint64_t file, line;
+} ww_line_key;
+
+ww_line_key ww_line_key_of(ww_location at);
 /* By file and then by line, for sorting places that have both. */
 int ww_order_of_lines(ww_location a, ww_location b);

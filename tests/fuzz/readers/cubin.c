@@ -5,10 +5,10 @@
 
 enum { MOST_KERNELS = 8 };
 
-static void read_kernel(ww_arena *arena, const ww_elf *elf, const ww_line_rows *lines,
+static void read_kernel(ww_arena *arena, const ww_cubin *cubin, const ww_line_rows *lines,
                         const char *name) {
     ww_cubin_kernel kernel;
-    if (!ww_cubin_find_kernel(arena, elf, 90, name, &kernel))
+    if (!ww_cubin_find_kernel(arena, cubin, 90, name, &kernel))
         return;
     for (size_t i = 0; i < kernel.spills.count; i++) {
         const ww_ptx_location *at =
@@ -20,12 +20,13 @@ static void read_kernel(ww_arena *arena, const ww_elf *elf, const ww_line_rows *
 
 static void read_symbols(ww_arena *arena, const ww_elf *elf, uint32_t type) {
     ww_line_rows lines = ww_dwarf_lines(arena, elf, ".debug_line");
+    ww_cubin cubin = ww_cubin_index(arena, elf);
     ww_elf_symbols symbols = ww_elf_symbols_of(elf, type);
     for (size_t i = 0, kernels = 0; i < symbols.count && kernels < MOST_KERNELS; i++) {
         Elf64_Sym symbol;
         const char *name = ww_elf_symbol_at(&symbols, i, &symbol);
         if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC) {
-            read_kernel(arena, elf, &lines, name);
+            read_kernel(arena, &cubin, &lines, name);
             kernels++;
         }
     }

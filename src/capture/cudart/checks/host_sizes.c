@@ -11,11 +11,8 @@
 #include "capture/mappings.h"
 #include "ptx/elf.h"
 
-#include <fcntl.h>
 #include <malloc.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { HEADER_BYTES = 16, LEAST_BLOCK_BYTES = 32, FLAG_BITS = 7, IS_MAPPED = 2, SITES = 1024 };
@@ -31,18 +28,6 @@ static struct {
     uint64_t bias, end;
 } program;
 
-static ww_bytes map_program(void) {
-    struct stat status;
-    int descriptor = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return (ww_bytes){0};
-    void *bytes = fstat(descriptor, &status) == 0
-                      ? mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0)
-                      : MAP_FAILED;
-    close(descriptor);
-    return bytes == MAP_FAILED ? (ww_bytes){0} : (ww_bytes){bytes, status.st_size};
-}
-
 static void find_program(void) {
     const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
     ww_elf elf;
@@ -53,7 +38,7 @@ static void find_program(void) {
         if (segments[i].p_type == PT_LOAD)
             program.end = segments[i].p_vaddr + segments[i].p_memsz;
     }
-    if (ww_elf_open(map_program(), &elf) &&
+    if (ww_elf_open(ww_elf_map("/proc/self/exe"), &elf) &&
         elf.header.e_entry + program.bias == getauxval(AT_ENTRY))
         program.symbols = ww_elf_symbols_of(&elf, SHT_SYMTAB);
 }
