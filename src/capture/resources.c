@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-/* To start ptxas takes as long as to compile this much PTX. */
-enum { START_BYTES = 32 << 10 };
+/* To start ptxas takes as long as to compile this much PTX, and to read PTX a part of that. */
+enum { START_BYTES = 32 << 10, READING_PART = 16 };
 
 static void open_cubin(ww_modules *modules, ww_bytes image, ww_machine_code *code) {
     ww_elf elf;
@@ -19,10 +19,13 @@ static void open_cubin(ww_modules *modules, ww_bytes image, ww_machine_code *cod
 }
 
 /* Most programs launch few of their kernels. So these are compiled one at a time, until that has
- * cost half as much as all of them together would. */
+ * cost as much as all of them together would. With -rdc, whatever is read is compiled too. */
 static bool compiles_alone(ww_modules *modules, const char *kernel) {
-    modules->lone_bytes += ww_assembly_bytes(modules, kernel) + START_BYTES * modules->inputs.count;
-    return 2 * modules->lone_bytes < ww_assembly_bytes(modules, NULL);
+    size_t common_bytes = ww_assembly_bytes(modules, "");
+    modules->lone_bytes += ww_assembly_bytes(modules, kernel) - common_bytes +
+                           common_bytes / (modules->relocatable ? 1 : READING_PART) +
+                           START_BYTES * modules->inputs.count;
+    return modules->lone_bytes < ww_assembly_bytes(modules, NULL);
 }
 
 /* `own` is one of the program's cubins, or NULL to compile its PTX. */

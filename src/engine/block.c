@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_IDLE_BLOCKS = 8 };
+/* A worker keeps the latest, and only a few of them after a large one. */
+enum { FEW_IDLE_BLOCKS = 8, MAX_IDLE_BLOCKS = 64, SMALL_BLOCK_BYTES = 128 << 10 };
 
 static bool fits(const ww_block *block, const ww_launch *launch) {
     return block->kernel_id == launch->kernel->code->id &&
@@ -90,6 +91,12 @@ ww_block *ww_block_acquire(ww_worker *worker, ww_grid *grid) {
     return block;
 }
 
+static bool is_small(const ww_block *block) {
+    const ww_routine *entry = block->view.launch->kernel->code->routines.items[0];
+    size_t thread_bytes = entry->written_count * sizeof(uint64_t) + block->local_capacity_bytes;
+    return block->shared_bytes + thread_bytes * ww_padded_threads(block) <= SMALL_BLOCK_BYTES;
+}
+
 void ww_block_release(ww_worker *worker, ww_block *block) {
     if (block->outcome != WW_BLOCK_FINISHED) {
         block->view.worker = worker->index; /* its last worker may be busy with another block */
@@ -98,7 +105,8 @@ void ww_block_release(ww_worker *worker, ww_block *block) {
         ww_block_destroy(block);
         return;
     }
-    if (worker->idle_blocks.count == MAX_IDLE_BLOCKS)
+    for (size_t most = is_small(block) ? MAX_IDLE_BLOCKS : FEW_IDLE_BLOCKS;
+         worker->idle_blocks.count >= most;)
         ww_block_destroy(take_idle(worker, 0));
     WW_PUSH(NULL, &worker->idle_blocks, block);
 }

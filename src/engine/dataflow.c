@@ -11,13 +11,14 @@ static unsigned origins_of(const ww_op *op, const uint8_t *origins) {
     return found;
 }
 
-/* What each register may ever derive from, whatever the path. */
+/* What each register may ever derive from, whatever the path. Sweeps go each way in turn, for
+ * chains of copies round a loop. */
 static uint8_t *find_origins(ww_lowering *l) {
     uint8_t *origins = WW_NEW(&l->scratch, uint8_t, l->registers.count);
-    for (bool changed = true; changed;) {
+    for (bool changed = true, backwards = false; changed; backwards = !backwards) {
         changed = false;
         for (size_t i = 0; i < l->drafts.count; i++) {
-            const ww_draft *draft = &l->drafts.items[i];
+            const ww_draft *draft = &l->drafts.items[backwards ? l->drafts.count - 1 - i : i];
             unsigned found = origins_of(&draft->op, origins) | (draft->loads ? FROM_MEMORY : 0) |
                              (draft->polls ? FROM_POLL : 0);
             for (unsigned d = 0; d < draft->op.dst_count; d++) {

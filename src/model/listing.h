@@ -30,6 +30,13 @@ static inline bool ww_is_in_loop(const ww_record_instruction *loop, uint32_t ins
     return instruction >= loop->loop_first && instruction < loop->loop_end;
 }
 
+/* The instruction at a place in one of several sweeps that spread facts until nothing changes. A
+ * chain of copies round a loop would take one sweep for each, so later ones also go backwards. */
+static inline uint32_t ww_swept(const ww_listing *listing, unsigned sweep, uint32_t place) {
+    enum { FORWARD_SWEEPS = 8 };
+    return sweep > FORWARD_SWEEPS && sweep % 2 ? listing->count - 1 - place : place;
+}
+
 /* The passes, in their order. */
 void ww_fold_instructions(ww_listing *listing);
 void ww_merge_accesses(ww_listing *listing);

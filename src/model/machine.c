@@ -31,9 +31,11 @@ static bool makes_lanes_differ(const ww_listing *listing, uint32_t at) {
 }
 
 static void find_varying(ww_listing *listing) {
-    for (bool changed = true; changed;) {
+    bool changed = true;
+    for (unsigned sweep = 0; changed; sweep++) {
         changed = false;
-        for (uint32_t at = 0; at < listing->count; at++) {
+        for (uint32_t place = 0; place < listing->count; place++) {
+            uint32_t at = ww_swept(listing, sweep, place);
             const ww_record_operands *operands = &listing->code[at].operands;
             if (!operands->write_count || listing->values[operands->writes[0].number].varies ||
                 !makes_lanes_differ(listing, at))

@@ -72,9 +72,11 @@ static low_bits result_bits(const low_bits *known, const ww_form *form,
 
 static const low_bits *follow_low_bits(const ww_listing *listing) {
     low_bits *known = WW_NEW(listing->arena, low_bits, listing->kernel->register_end + 1);
-    for (bool changed = true; changed;) {
+    bool changed = true;
+    for (unsigned sweep = 0; changed; sweep++) {
         changed = false;
-        for (uint32_t at = 0; at < listing->count; at++) {
+        for (uint32_t place = 0; place < listing->count; place++) {
+            uint32_t at = ww_swept(listing, sweep, place);
             const ww_record_operands *operands = &listing->code[at].operands;
             low_bits result = result_bits(known, &listing->forms[at], operands);
             for (uint32_t i = 0; i < operands->write_count; i++) {

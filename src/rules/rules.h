@@ -56,7 +56,7 @@ typedef struct {
     ww_sources *sources;
     struct ww_gains *gains; /* what gain.c remembers */
     struct ww_hosts *hosts; /* and host.c */
-    ww_map outlines;        /* and outline.c */
+    ww_map outlines, trips; /* and outline.c and trips.c */
     const ww_rule *rule;
     ww_findings findings;
     ww_map kernel_findings; /* the same, by their kernel */

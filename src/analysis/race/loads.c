@@ -167,6 +167,6 @@ bool ww_load_may_be_speculative(const ww_kernel *kernel, uint32_t site) {
         return false;
     if (address->items->kind == WW_OPERAND_VARIABLE)
         return is_optional(kernel, site, false, 0);
-    return is_optional(kernel, site, true, 0) &&
-           is_clamped(kernel, site, address->items, MAX_INDEX_OPERATIONS);
+    return is_clamped(kernel, site, address->items, MAX_INDEX_OPERATIONS) &&
+           is_optional(kernel, site, true, 0);
 }

@@ -188,10 +188,10 @@ static void follow_function(flow *f) {
     f->marks.count = 0;
     for (uint32_t site = f->first_site; site < f->end_site; site++)
         seed(f, instruction_at(f, site));
-    while (f->changed) {
+    for (bool forwards = false; f->changed; forwards = !forwards) {
         f->changed = false;
-        for (uint32_t site = f->end_site; site-- > f->first_site;)
-            spread(f, instruction_at(f, site));
+        for (uint32_t i = 0; i < f->end_site - f->first_site; i++)
+            spread(f, instruction_at(f, forwards ? f->first_site + i : f->end_site - 1 - i));
     }
     for (uint32_t site = f->first_site; site < f->end_site; site++) {
         const ww_ptx_instruction *in = instruction_at(f, site);

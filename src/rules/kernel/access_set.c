@@ -21,6 +21,8 @@ void ww_access_set_add(ww_check *check, const ww_run_kernel *kernel, ww_access_s
         set->chosen = WW_NEW(check->arena, bool, kernel->instruction_count);
     set->chosen[access->is.instruction] = true;
     WW_PUSH(check->arena, &set->members, access);
+    if (!set->leader || access->total.cost > set->leader->total.cost)
+        set->leader = access;
     ww_cost_add(&set->total, access->total);
     ww_cache_flow_add(&set->flow, &access->flow, 1);
     set->lanes += kernel->tallies[access->is.instruction].guarded_threads;
@@ -32,14 +34,6 @@ void ww_access_set_add_all(ww_check *check, const ww_run_kernel *kernel, ww_acce
         ww_access_set_add(check, kernel, set, more->members.items[i]);
 }
 
-const ww_run_access *ww_access_set_leader(const ww_access_set *set) {
-    const ww_run_access *leader = set->members.items[0];
-    for (size_t i = 1; i < set->members.count; i++)
-        if (set->members.items[i]->total.cost > leader->total.cost)
-            leader = set->members.items[i];
-    return leader;
-}
-
 double ww_access_set_per_thread(const ww_run_kernel *kernel, const ww_access_set *set) {
     return (double)set->lanes / (double)WW_MAX(kernel->tallies[0].threads, 1);
 }
@@ -47,7 +41,7 @@ double ww_access_set_per_thread(const ww_run_kernel *kernel, const ww_access_set
 ww_finding *ww_access_set_finding(ww_check *check, const ww_run_kernel *kernel,
                                   const ww_access_set *set, const char *unnamed,
                                   const char **name) {
-    const ww_record_access *is = &ww_access_set_leader(set)->is;
+    const ww_record_access *is = &set->leader->is;
     ww_written_access written =
         ww_access_as_written(check, kernel, is->instruction, is->operation, &is->first.buffer);
     *name = ww_say_name(check, written.name, unnamed);
@@ -92,7 +86,7 @@ bool ww_array_suits_constant(const ww_check *check, const ww_array *array) {
     if (!check->gpu || array->written || !loads->members.count || !array->buffer->size_bytes ||
         (double)array->buffer->size_bytes > check->gpu->rates.constant_bytes)
         return false;
-    const ww_record_access *is = &ww_access_set_leader(loads)->is;
+    const ww_record_access *is = &loads->leader->is;
     if (array->buffer->size_bytes > INDEXED_CONSTANT_BYTES &&
         !ww_address_is_fixed(is->kernel->instructions, is->instruction))
         return false;
@@ -210,7 +204,7 @@ ww_gain ww_gain_of_tile(ww_check *check, const ww_run_kernel *kernel, const ww_a
                                 ww_has_neighbour_at(kernel, is, is->width_bytes);
     }
     /* Within a loop, addresses only step; ww_workload_stage sees to that. */
-    bool looped = ww_is_looped(&kernel->instructions[ww_access_set_leader(set)->is.instruction]);
+    bool looped = ww_is_looped(&kernel->instructions[set->leader->is.instruction]);
     const ww_outline *outline = looped ? NULL : ww_outline_of(check, kernel);
     staging tile = {set->chosen, wide, outline ? ww_address_work(outline, set->chosen, NULL) : NULL,
                     1 / WW_MAX(ww_block_reuse(&set->flow), 1)};

@@ -8,7 +8,8 @@
 /* A zeroed one is empty. */
 typedef struct {
     WW_VEC(const ww_run_access *) members;
-    bool *chosen; /* for each instruction; NULL while it is empty */
+    const ww_run_access *leader; /* the member that costs most */
+    bool *chosen;                /* for each instruction; NULL while it is empty */
     ww_record_cost total;
     ww_cache_flow flow;
     uint64_t lanes;
@@ -18,8 +19,6 @@ void ww_access_set_add(ww_check *check, const ww_run_kernel *kernel, ww_access_s
                        const ww_run_access *access);
 void ww_access_set_add_all(ww_check *check, const ww_run_kernel *kernel, ww_access_set *set,
                            const ww_access_set *more);
-/* The member that costs most. */
-const ww_run_access *ww_access_set_leader(const ww_access_set *set);
 /* How many of its accesses a thread makes, on average. */
 double ww_access_set_per_thread(const ww_run_kernel *kernel, const ww_access_set *set);
 

@@ -58,9 +58,10 @@ static ww_origin origin_of_result(const ww_outline *outline, uint32_t at) {
     return sources;
 }
 
-static bool spread_origins(ww_outline *outline) {
+static bool spread_origins(ww_outline *outline, unsigned sweep) {
     bool changed = false;
-    for (uint32_t at = 0; at < outline->count; at++) {
+    for (uint32_t place = 0; place < outline->count; place++) {
+        uint32_t at = ww_swept(&outline->listing, sweep, place);
         const ww_record_operands *operands = &outline->code[at].operands;
         ww_origin result = operands->write_count ? origin_of_result(outline, at) : (ww_origin){0};
         for (uint32_t i = 0; i < operands->write_count; i++) {
@@ -149,7 +150,7 @@ static const ww_outline *make_outline(ww_check *check, const ww_run_kernel *kern
         const ww_record_access *access = &kernel->accesses.items[i]->is;
         outline->spaces[access->instruction] |= 1U << access->space;
     }
-    while (spread_origins(outline))
+    for (unsigned sweep = 0; spread_origins(outline, sweep); sweep++)
         continue;
     find_loops(outline);
     return outline;

@@ -21,6 +21,9 @@ typedef struct {
         *to;      /* by register: the old values that it has, and the new ones it goes into */
     bool *loaded; /* by register: it has a value that this loop loads */
     uint64_t sums, recurrences;
+    /* Sets: the addresses that it writes in any way, and those and the arrays of its global stores.
+     */
+    ww_map written, stored, stored_arrays;
     ww_trips found;
 } study;
 
@@ -71,10 +74,30 @@ static uint64_t new_values_from(const study *it, uint32_t at) {
     return bits;
 }
 
-static bool has_same_address(const ww_outline *outline, uint32_t a, uint32_t b) {
-    const ww_record_operands *left = &outline->code[a].operands,
-                             *right = &outline->code[b].operands;
-    return left->reads[0].number == right->reads[0].number && left->offset == right->offset;
+typedef struct {
+    int64_t base, offset;
+} address_key;
+
+static address_key address_of(const study *it, uint32_t at) {
+    const ww_record_operands *operands = &it->outline->code[at].operands;
+    return (address_key){operands->reads[0].number, operands->offset};
+}
+
+static uint64_t array_of(const study *it, uint32_t at) {
+    return ww_origin_of(it->outline, it->outline->code[at].operands.reads[0]).parameters;
+}
+
+static void find_writes(study *it, ww_arena *arena) {
+    for (uint32_t at = it->loop->first; at < it->loop->end; at++) {
+        address_key address = address_of(it, at);
+        uint64_t array = array_of(it, at);
+        if (it->outline->spaces[at] && !ww_opcode_is(it->outline, at, "ld ldu"))
+            ww_map_put(arena, &it->written, &address, sizeof address, it);
+        if (!ww_stores_to(it->outline, at, WW_RECORD_GLOBAL))
+            continue;
+        ww_map_put(arena, &it->stored, &address, sizeof address, it);
+        ww_map_put(arena, &it->stored_arrays, &array, sizeof array, it);
+    }
 }
 
 /* A bound such as `starts[row + 1]` is loaded again in each trip only because a store might alias
@@ -87,11 +110,8 @@ static bool reloads_a_constant(const study *it, uint32_t load) {
         ww_is_ordered(outline->code[load].spelling) || address->write_count != 1 ||
         address->writer >= it->loop->first)
         return false;
-    for (uint32_t at = it->loop->first; at < it->loop->end; at++)
-        if (outline->spaces[at] && !ww_opcode_is(outline, at, "ld ldu") &&
-            has_same_address(outline, load, at))
-            return false;
-    return true;
+    address_key key = address_of(it, load);
+    return !ww_map_get(&it->written, &key, sizeof key);
 }
 
 /* Twice each way, for the inner loops. */
@@ -153,17 +173,10 @@ static void judge_cycles(study *it) {
 
 /* Whether the loop stores to the array of this load, and not just where it reads. */
 static bool may_read_other_trips(const study *it, uint32_t load) {
-    const ww_outline *outline = it->outline;
-    uint64_t array = ww_origin_of(outline, outline->code[load].operands.reads[0]).parameters;
-    bool stored = false;
-    for (uint32_t at = it->loop->first; at < it->loop->end; at++) {
-        if (!ww_stores_to(outline, at, WW_RECORD_GLOBAL))
-            continue;
-        if (has_same_address(outline, load, at))
-            return false;
-        stored |= ww_origin_of(outline, outline->code[at].operands.reads[0]).parameters == array;
-    }
-    return stored;
+    address_key address = address_of(it, load);
+    uint64_t array = array_of(it, load);
+    return !ww_map_get(&it->stored, &address, sizeof address) &&
+           ww_map_get(&it->stored_arrays, &array, sizeof array);
 }
 
 static void judge_uses(study *it, uint32_t at) {
@@ -188,7 +201,7 @@ static void judge_uses(study *it, uint32_t at) {
         ww_stores_to(outline, at, WW_RECORD_SHARED) || ww_stores_to(outline, at, WW_RECORD_LOCAL);
 }
 
-ww_trips ww_trips_of(const ww_outline *outline, const ww_loop *loop) {
+static ww_trips study_loop(const ww_outline *outline, const ww_loop *loop) {
     ww_arena scratch = {0};
     size_t registers = outline->kernel->code->register_end + 1;
     study it = {.outline = outline,
@@ -198,6 +211,7 @@ ww_trips ww_trips_of(const ww_outline *outline, const ww_loop *loop) {
                 .loaded = WW_NEW(&scratch, bool, registers),
                 .found.bound = ww_origin_of_sources(outline, loop->exit)};
     find_carried(&it, &scratch, registers);
+    find_writes(&it, &scratch);
     trace(&it);
     judge_cycles(&it);
     for (uint32_t at = loop->first; at < loop->end; at++)
@@ -206,6 +220,18 @@ ww_trips ww_trips_of(const ww_outline *outline, const ww_loop *loop) {
                            !it.ordered && !it.found.reads_own_stores;
     ww_arena_release(&scratch);
     return it.found;
+}
+
+ww_trips ww_trips_of(const ww_outline *outline, const ww_loop *loop) {
+    ww_check *check = outline->check;
+    const uintptr_t key[] = {(uintptr_t)outline, loop->first, loop->end, loop->exit};
+    ww_trips *known = ww_map_get(&check->trips, key, sizeof key);
+    if (!known) {
+        ww_map_put(check->arena, &check->trips, key, sizeof key,
+                   known = WW_NEW(check->arena, ww_trips, 1));
+        *known = study_loop(outline, loop);
+    }
+    return *known;
 }
 
 ww_location ww_loop_location(const ww_outline *outline, const ww_loop *loop) {

@@ -71,7 +71,7 @@ static void add_warp_sums(ww_workload *workload, uint32_t beside, double count) 
 
 static void reduce_in_warps(ww_workload *workload, const void *context) {
     const contention *it = context;
-    ww_record_space space = ww_access_set_leader(it->atomics)->is.space;
+    ww_record_space space = it->atomics->leader->is.space;
     WW_EACH_CHOSEN (access, workload, it->atomics->chosen, space) {
         leave_one_lane(workload, access, 1);
         add_warp_sums(workload, access->instruction, access->requests);
@@ -130,7 +130,7 @@ static void add_flush(ww_workload *workload, const contention *it, uint32_t widt
 
 static void privatise(ww_workload *workload, const void *context) {
     const contention *it = context;
-    const ww_record_access *is = &ww_access_set_leader(it->atomics)->is;
+    const ww_record_access *is = &it->atomics->leader->is;
     const char *spelling = workload->kernel->instructions[it->leader].spelling;
     double passes =
         ww_bank_cost_of(&is->first, WW_RECORD_STORE, is->width_bytes, 1, (ww_bank_layout){0})
@@ -189,12 +189,12 @@ static void report_one_address(ww_check *check, const ww_run_kernel *kernel, con
 static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, contention *it,
                                 const ww_workload *workload) {
     const ww_cache_flow *flow = &it->atomics->flow;
-    uint32_t width_bytes = ww_access_set_leader(it->atomics)->is.width_bytes;
+    uint32_t width_bytes = it->atomics->leader->is.width_bytes;
     double launches = (double)WW_MAX(kernel->launches, 1);
     double fresh = flow->lanes - flow->block_repeats;
     it->own_part = it->size_bytes > WW_DEFAULT_SHARED_BYTES;
     if (it->own_part && (LEAST_SAVING * fresh > flow->lanes ||
-                         ww_address_is_data(kernel, &ww_access_set_leader(it->atomics)->is)))
+                         ww_address_is_data(kernel, &it->atomics->leader->is)))
         return;
     if (it->own_part)
         it->size_bytes =
@@ -221,7 +221,7 @@ static void check_few_addresses(ww_check *check, const ww_run_kernel *kernel, co
 
 /* Whether one address gets at least a whole block's requests. */
 static bool is_shared_by_block(const ww_run_kernel *kernel, const contention *it, double blocks) {
-    const ww_run_access *leader = ww_access_set_leader(it->atomics);
+    const ww_run_access *leader = it->atomics->leader;
     const ww_cache_flow *flow = &it->atomics->flow;
     double addresses = flow->lanes - flow->block_repeats;
     return leader->is.space == WW_RECORD_GLOBAL &&
@@ -232,7 +232,7 @@ static bool is_shared_by_block(const ww_run_kernel *kernel, const contention *it
 static void check_array(ww_check *check, const ww_run_kernel *kernel, const ww_array *array,
                         const ww_workload *workload) {
     const ww_access_set *atomics = &array->atomics;
-    const ww_record_access *is = &ww_access_set_leader(atomics)->is;
+    const ww_record_access *is = &atomics->leader->is;
     const char *spelling = kernel->instructions[is->instruction].spelling;
     if (strstr(spelling, ".cas") || strstr(spelling, ".exch"))
         return;

@@ -9,7 +9,7 @@ static const double LEAST_ADDRESSES = 1.5; /* in the mean request */
 
 static void read_through_l1(ww_workload *workload, const void *context) {
     const ww_access_set *loads = context;
-    const ww_record_access *is = &ww_access_set_leader(loads)->is;
+    const ww_record_access *is = &loads->leader->is;
     ww_spread spread = ww_spread_of(is->worst.addresses, is->worst.warp.lanes, is->width_bytes);
     WW_EACH_CHOSEN (access, workload, loads->chosen, WW_RECORD_CONSTANT) {
         double share = access->cost / access->requests / WW_MAX(is->worst.cost, 1);

@@ -68,7 +68,7 @@ static bool check_uniform(ww_check *check, const ww_run_kernel *kernel, const ww
 
 static void copy_to_shared(ww_workload *workload, const void *context) {
     const ww_array *array = context;
-    const ww_record_access *is = &ww_access_set_leader(&array->loads)->is;
+    const ww_record_access *is = &array->loads.leader->is;
     double others = ww_lane_pattern_of(&is->worst).distinct - 1;
     double passes = (1 + (PASSES_AT_RANDOM - 1) * others / (WW_RECORD_LANES - 1)) *
                     (is->width_bytes > 4 ? is->width_bytes / 4 : 1);
@@ -92,7 +92,7 @@ static bool check_table(ww_check *check, const ww_run_kernel *kernel, const ww_a
     uint64_t copied_words = kernel->tallies[0].rounds * array->buffer->size_bytes / 4;
     if (array->buffer->size_bytes > MOST_TABLE_BYTES || loads->lanes < 2 * copied_words ||
         loads->total.cost < LEAST_TABLE_SECTORS * loads->total.requests ||
-        ww_lane_pattern_of(&ww_access_set_leader(loads)->is.worst).regular)
+        ww_lane_pattern_of(&loads->leader->is.worst).regular)
         return false;
     ww_gain gain = ww_gain_of(check, kernel, copy_to_shared, array);
     if (!ww_gain_pays(gain))

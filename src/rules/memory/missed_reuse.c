@@ -74,7 +74,7 @@ static bool suits_tile(ww_check *check, const ww_run_kernel *kernel, const ww_ar
         ww_access_set_per_thread(kernel, loads) < LEAST_LOADS ||
         ww_block_reuse(&loads->flow) < WW_LEAST_TILE_REUSE)
         return false;
-    const ww_run_access *leader = ww_access_set_leader(loads);
+    const ww_run_access *leader = loads->leader;
     /* Each trip would fill a tile with a halo and wait twice, for a few neighbours that hit L1. */
     if (ww_is_looped(&kernel->instructions[leader->is.instruction]) &&
         ww_steps_of(&leader->is.first).x_bytes &&
@@ -108,7 +108,7 @@ static void report_tile(ww_check *check, const ww_run_kernel *kernel, const ww_a
 static const char *say_results(ww_check *check, const ww_register_tile *tile) {
     if (tile->columns > 1)
         return WW_SAY(check, "%u x %u times as many results", tile->rows, tile->columns);
-    bool has_rows = ww_access_set_leader(&tile->loads)->is.first.warp.block_size.y > 1;
+    bool has_rows = tile->loads.leader->is.first.warp.block_size.y > 1;
     return WW_SAY(check, "%u %s", tile->rows,
                   !tile->slides ? "results"
                   : has_rows    ? "results, one below another,"

@@ -50,7 +50,7 @@ static void report_runs(ww_check *check, const ww_run_kernel *kernel, const ww_a
         waste += (runs->items[i].length - 1) * runs->items[i].access->total.cost;
     }
     const ww_access_run *run = runs->items;
-    while (run->access != ww_access_set_leader(&firsts))
+    while (run->access != firsts.leader)
         run++;
     const ww_record_access *is = &run->access->is;
     const char *name, *type = vector_type(check, kernel, is, run->length);
@@ -137,9 +137,9 @@ static bool check_tile_fill(ww_check *check, const ww_run_kernel *kernel) {
     finding->message =
         WW_SAY(check, "each thread copies %s into a shared tile 4 bytes at a time", name);
     finding->label = "one 16-byte load would do the work of four";
-    finding->help = WW_SAY(
-        check, "give each thread %u adjacent elements of a row, and load them as one `%s`",
-        fix.length, vector_type(check, kernel, &ww_access_set_leader(&fix.loads)->is, fix.length));
+    finding->help =
+        WW_SAY(check, "give each thread %u adjacent elements of a row, and load them as one `%s`",
+               fix.length, vector_type(check, kernel, &fix.loads.leader->is, fix.length));
     finding->evidence = WW_SAY(check, "counted: %s",
                                ww_say_count(check->arena, fix.loads.total.requests, "request"));
     ww_finding_weigh(check, finding, widen_fill, &fix);
@@ -235,7 +235,7 @@ static void check_elementwise(ww_check *check, const ww_run_kernel *kernel) {
     bool loads = fix.streams.total.requests > fix.stores;
     if (gain.now < WW_SURE_GAIN && !(loads && gain.at_scale >= LEAST_GAIN_AT_SCALE))
         return;
-    const ww_record_access *is = &ww_access_set_leader(&fix.streams)->is;
+    const ww_record_access *is = &fix.streams.leader->is;
     const char *name;
     ww_finding *finding =
         ww_access_set_finding(check, kernel, &fix.streams, "global memory", &name);

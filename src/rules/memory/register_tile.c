@@ -40,10 +40,10 @@ typedef struct {
 static double reuse_of(const ww_array *array, ww_record_space space) {
     const ww_cache_flow *flow = &array->loads.flow;
     if (space == WW_RECORD_SHARED) {
-        uint32_t loaded = ww_access_set_leader(&array->loads)->is.width_bytes;
+        uint32_t loaded = array->loads.leader->is.width_bytes;
         return array->stores.lanes && !array->atomics.lanes
                    ? (double)array->loads.lanes * loaded / (double)array->stores.lanes /
-                         ww_access_set_leader(&array->stores)->is.width_bytes
+                         array->stores.leader->is.width_bytes
                    : 0;
     }
     return flow->lanes / WW_MAX(flow->lanes - flow->block_repeats, 1);
@@ -168,7 +168,7 @@ bool ww_find_register_tile(ww_check *check, const ww_run_kernel *kernel, ww_regi
         return false;
 
     all.window = fmax(ww_access_set_per_thread(kernel, window) / fmax(all.results, 1), 1);
-    if (window->lanes && ww_access_set_leader(window)->is.first.warp.block_size.y > 1)
+    if (window->lanes && window->leader->is.first.warp.block_size.y > 1)
         all.window = sqrt(all.window);
     for (uint32_t side = 4; side > 1; side /= 2) {
         plan each = {side, product ? side : 1, .results = ww_small_whole(ceil(all.results))};
