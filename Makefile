@@ -7,6 +7,7 @@
 #   make test-asan, make test-tsan  the tests, with a build that has sanitizers
 #   make fuzz      fuzz each reader for FUZZ_SECONDS
 #   make bench     time six kernels beside plain C, PoCL and Oclgrind, and a dozen applications
+#   make bench-scaling  time and memory at one size, and at ten times that
 #   make accuracy  compare predictions with what an H100 measured
 #   make lint      formatting and static checks
 #   make install   into PREFIX
@@ -27,7 +28,7 @@ VENV := .venv/bin
 CONFIGURE = cmake -S . -B "$(BUILD)" -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 FILES = find $(wildcard src tests bench scripts) -type f
 
-.PHONY: all setup demo bench accuracy test test-gpu test-aarch64 lint format install package wheel clean configure-tests
+.PHONY: all setup demo bench bench-scaling accuracy test test-gpu test-aarch64 lint format install package wheel clean configure-tests
 .PHONY: test-asan test-tsan fuzz
 .NOTPARALLEL:
 
@@ -46,6 +47,9 @@ demo: all
 bench: all
 	@scripts/install-packages.sh bench
 	python3 bench/run.py "$(BUILD)" "$$(scripts/find-toolkit.sh)" $(BENCH_FLAGS)
+
+bench-scaling: all
+	python3 bench/scaling.py "$(BUILD)" $(BENCH_FLAGS)
 
 accuracy: all
 	python3 scripts/accuracy.py --build "$(BUILD)" $(ACCURACY_FLAGS)
