@@ -157,8 +157,10 @@ WW_INLINE uint32_t foreign(uint32_t entry, unsigned thread, uint32_t oldest) {
 /* Keeps two threads, and of two warps if it can. */
 WW_INLINE void remember_reader(cell *c, uint32_t entry, uint32_t oldest) {
     uint32_t last = c->others[0], before = c->others[1];
-    int moves = (foreign(last, entry, oldest) != 0) &
-                ((before < oldest) | in_one_warp(before, entry) | !in_one_warp(last, entry));
+    uint32_t is_spare = before < oldest;
+    is_spare |= in_one_warp(before, entry);
+    is_spare |= !in_one_warp(last, entry);
+    uint32_t moves = is_spare & (foreign(last, entry, oldest) != 0);
     c->others[1] = before ^ ((before ^ last) & -moves);
     c->others[0] = entry;
 }
