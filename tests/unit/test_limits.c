@@ -171,7 +171,7 @@ static void cap(int resource, rlim_t most) {
 }
 
 static _Noreturn void try_example(const example *given) {
-    if (!WW_ADDRESS_SANITIZER && !WW_THREAD_SANITIZER) /* they reserve terabytes */
+    if (!*WW_SANITIZER_RUNTIME) /* which reserves terabytes */
         cap(RLIMIT_AS, MEMORY_CAP_BYTES);
     cap(RLIMIT_STACK, STACK_CAP_BYTES);
     cap(RLIMIT_CPU, HANG_SECONDS);

@@ -268,6 +268,16 @@ WW_TEST(test_an_empty_extent_is_not_replaced) {
         "b(8, , 1)@k<<<dim3(g.y, g.x), dim3(b.y, b.x, b.z)>>>"));
 }
 
+/* An extent is respelt in a copy of its text, which ends at a NUL. */
+WW_TEST(test_a_nul_inside_an_extent) {
+    static const char source[] = PLANE
+        "void f() { dim3 b(8, 4), g(h\0/ 1 / 1 / 1 / 1 / b.x, w / b.y); k<<<g, b>>>(a, w, h); }";
+    ww_arena arena = {0};
+    ww_version version = version_of(&arena, source, sizeof source - 1);
+    assert_true(moves_for(&arena, &(example)PLAIN(swap_axes, source, NULL), version).count > 0);
+    ww_arena_release(&arena);
+}
+
 WW_TEST(test_damaged_sources) {
     for (size_t i = 0; i < WW_COUNT_OF(block_sizes); i++)
         survive(&block_sizes[i]);
@@ -284,6 +294,7 @@ int main(void) {
         cmocka_unit_test(test_arithmetic_edits),
         cmocka_unit_test(test_what_is_no_code_is_passed_over),
         cmocka_unit_test(test_an_empty_extent_is_not_replaced),
+        cmocka_unit_test(test_a_nul_inside_an_extent),
         cmocka_unit_test(test_damaged_sources),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

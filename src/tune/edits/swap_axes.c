@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "tune/edits/ties.h"
 
+#include <string.h>
+
 static const char BUILTINS[] = "threadIdx blockIdx blockDim gridDim";
 
 typedef WW_VEC(const ww_cu_launch *) launches;
@@ -33,9 +35,13 @@ static void swap_in_kernel(ww_proposer *self, ww_move *move, const ww_cu_functio
 /* An extent as it must read once the block that it may mention has been swapped too. */
 static const char *respell(ww_proposer *self, ww_tokens extent, ww_tokens block, unsigned axis) {
     char *text = ww_arena_strdup(self->arena, ww_tokens_text(self->arena, extent));
-    WW_EACH_TOKEN (at, extent)
-        if (ww_same_text(at, block.first) && ww_is(at + 1, ".") && at[2].length == 1)
-            text[at[2].offset - extent.first->offset] = *swapped(at + 2, axis);
+    size_t length = strlen(text);
+    WW_EACH_TOKEN (at, extent) {
+        size_t member = at[2].offset - extent.first->offset;
+        if (ww_same_text(at, block.first) && ww_is(at + 1, ".") && at[2].length == 1 &&
+            member < length)
+            text[member] = *swapped(at + 2, axis);
+    }
     return text;
 }
 
