@@ -22,6 +22,9 @@ static const char *damaged_part(json_object *document) {
         if (!*ww_doc_text(finding, "rule") ||
             !ww_doc_is(finding, "severity", ww_severity_name(ww_doc_severity(finding))))
             return "findings";
+    WW_DOC_EACH (finding, document, "allowed")
+        if (!json_object_is_type(finding, json_type_object))
+            return "allowed";
     WW_DOC_EACH (kernel, document, "kernels")
         if (!has(kernel, "name", json_type_string))
             return "kernels";

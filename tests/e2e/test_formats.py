@@ -182,6 +182,12 @@ def places_in(value):
             yield from places_in(value[key])
 
 
+def test_an_allowed_finding_that_is_no_object_is_refused(warpwise, tmp_path):
+    path = save(tmp_path / "damaged.json", load(WITH_TIMES) | {"allowed": [1]})
+    run = warpwise("report", "--fail-on=error", path)
+    assert (run.status, '"allowed" is missing or malformed' in run.stderr) == (2, True)
+
+
 def test_no_value_in_a_saved_report_crashes(warpwise, tmp_path):
     wrong = [None, -1, 1e300, 2**63, "", "x", [], {}, [[]], True]
     original, chance, opened = load(WITH_TIMES), random.Random(1), 0
@@ -203,7 +209,7 @@ def test_no_value_in_a_saved_report_crashes(warpwise, tmp_path):
         (lambda text: "", "is empty"),
         (lambda text: text[:5000], "ends too early"),
         (lambda text: "warning: x", "not a JSON report"),
-        (lambda text: "[" * 100000, "not a JSON report"),
+        (lambda text: "[" * 100000, "over the limit of 32 on the nesting"),
         (lambda text: text.replace("warpwise-report", "warpwise-tune"), "is not a report"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "a newer warpwise"),
         (lambda text: text.replace('"findings"', '"lost"'), '"findings" is missing'),

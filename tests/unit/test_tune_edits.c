@@ -115,6 +115,7 @@ static const example memory_edits[] = {
     PLAIN(swap_axes, BODY("if (i >= w * h) return; int r = i % h, c = i / h;"),
           "r = i / w, c = i % w;"),
     VALUED(padding, BODY("__shared__ float t[T][T];"), "1", "t[T][T + 1];"),
+    VALUED(padding, BODY("__shared__ float t[T].x;"), "1", NULL),
     VALUED(padding, BODY("__shared__ float t[T * T]; a[i] = t[i * T + n];"), "1",
            "t[T * (T + 1)];@t[i * (T + 1) + n]"),
     PLAIN(accumulator,

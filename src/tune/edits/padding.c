@@ -41,7 +41,7 @@ static void offer(ww_proposer *self, const ww_definition *array, long amount, do
     move->to = WW_TEXT(self, "%ld", amount);
     if (close->match == array->name + 1)
         pad_flat(self, move, array, amount);
-    else
+    else if (close->match)
         pad_rows(self, move, close, amount);
     ww_move_offer(self, move);
 }
