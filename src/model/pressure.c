@@ -5,8 +5,6 @@
 #include "base/bits.h"
 #include "base/map.h"
 
-#include "base/bits.h"
-
 #include <string.h>
 
 /* Spills are looked for where this share of the peak is live. */
