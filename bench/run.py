@@ -49,7 +49,7 @@ LONG_APPLICATIONS = {
     "softmax": 16384,
     "spmv": 2**20,
 }
-LONG_ROUNDS = 5
+LONG_ROUNDS = 5  # at least 3, since the first two launches also feed the cache models
 OCLGRIND_ROUNDS = 2  # one round of it takes longer than all the others together
 
 Times = dict[str, dict[str, float]]
@@ -109,9 +109,11 @@ class Crowd(Runner):
 def build(folder: Path, toolkit: Path, with_opencl: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     fma = ["-mfma"] if platform.machine() == "x86_64" else []
+    # Where its short loops happen to lie would otherwise halve scalar C's speed.
+    scalar = ["-O2", *fma, "-fno-tree-vectorize", "-falign-loops=32"]
     nvcc: list[str | Path] = [toolkit / "bin/nvcc", "-O3", "-lineinfo", "-arch=sm_90"]
     commands: dict[str, list[str | Path]] = {
-        "scalar": ["cc", "-O2", *fma, "-fno-tree-vectorize", HERE / "scalar.c", "-lm"],
+        "scalar": ["cc", *scalar, HERE / "scalar.c", "-lm"],
         "opencl": ["cc", "-O2", HERE / "opencl.c", "-lOpenCL"],
         "cuda": [*nvcc, HERE / "cuda.cu"],
         "applications": [*nvcc, HERE / "applications/main.cu"],
