@@ -64,7 +64,6 @@ typedef struct {
      * remainder by 32 is among these bits. The engine then only adds one to `*quiet_count`. */
     uint64_t quiet_lanes_key, *quiet_count;
     uint32_t quiet_phases;
-    uint32_t checks;
     void *counter;
 } ww_notes;
 

@@ -47,10 +47,6 @@ WW_INLINE uint32_t ww_simd_firsts(const uint32_t *keys);
 /* Those of 16 lanes that are not `first` plus their number times `step`. */
 WW_INLINE uint32_t ww_simd_off_step(const uint32_t *lanes, uint32_t first, uint32_t step);
 
-static inline bool ww_simd_has_step(const uint32_t *lanes, uint32_t step) {
-    return !ww_simd_off_step(lanes, lanes[0], step);
-}
-
 /* For a constant size that is a multiple of 64 bytes. A fill repeats the low 4 or 8 of `bits`. */
 WW_INLINE void ww_simd_copy(void *to, const void *from, size_t size_bytes);
 WW_INLINE void ww_simd_fill(void *to, uint64_t bits, size_t lane_bytes, size_t size_bytes);

@@ -10,15 +10,19 @@
 enum { WARM_PASSES = 100, MOST_WATCHES = 4, MOST_WATCHED = 512 };
 
 /* Tests compile at once. 0 is never. */
-static uint32_t warm_passes(void) {
+static uint32_t warm_passes = WARM_PASSES;
+
+/* Before there are workers, which must not read the environment while the program changes it. */
+__attribute__((constructor)) static void read_warm_passes(void) {
     const char *given = getenv("WARPWISE_COMPILE_AFTER");
-    return given && *given ? (uint32_t)strtoul(given, NULL, 10) : WARM_PASSES;
+    if (given && *given)
+        warm_passes = (uint32_t)strtoul(given, NULL, 10);
 }
 
 static ww_head *enter(ww_arena *arena, ww_op *op) {
     if (!op->head) {
         ww_head *head = WW_NEW(arena, ww_head, 1);
-        *head = (ww_head){op->run, .passes_left = warm_passes(), .watches_left = MOST_WATCHES};
+        *head = (ww_head){op->run, .passes_left = warm_passes, .watches_left = MOST_WATCHES};
         __atomic_store_n(&op->head, head, __ATOMIC_RELEASE);
     }
     __atomic_store_n(&op->run, ww_run_head, __ATOMIC_RELEASE);
@@ -34,7 +38,7 @@ static size_t run_length(const ww_op *op) {
 }
 
 void ww_warming_prepare(ww_arena *arena, ww_op *ops, size_t count) {
-    for (size_t at = WW_COMPILES && warm_passes() ? 0 : count, length; at < count;
+    for (size_t at = WW_COMPILES && warm_passes ? 0 : count, length; at < count;
          at += WW_MAX(length, 1)) {
         length = run_length(&ops[at]);
         if (length)
@@ -81,7 +85,7 @@ const ww_op *ww_watch_and_compile(ww_block *block, const ww_op *first, ww_head *
     ww_seen seen[MOST_WATCHED];
     const ww_op *op = first;
     size_t count = run_length(first);
-    head->passes_left = warm_passes();
+    head->passes_left = warm_passes;
     for (size_t i = 0; i < count; i++)
         if (!watch(block, &op, &seen[i]))
             return op;

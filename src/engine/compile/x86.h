@@ -59,7 +59,6 @@ typedef enum {
     WW_R9,
     WW_R10,
     WW_R11,
-    WW_R12,
     WW_X86_START = 16 /* as a base: the first byte of the code */
 } ww_x86_register;
 
